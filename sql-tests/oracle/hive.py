@@ -9,8 +9,10 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
+from xml.sax.saxutils import escape
 
 HERE = Path(__file__).resolve().parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "skep-oracle"
@@ -54,34 +56,43 @@ def install() -> None:
         subprocess.run([*javac, HERE / "Oracle.java"], check=True)
 
 
-def write_site(home: Path) -> None:
-    places = {
-        "hive.metastore.warehouse.dir": f"{home}/warehouse",
-        "hive.exec.scratchdir": f"{home}/scratch",
-        "hadoop.tmp.dir": f"{home}/hadoop",
-        "javax.jdo.option.ConnectionURL": "jdbc:derby:memory:metastore;create=true",
-    }
+def write_site(folder: Path, settings: Mapping[str, str]) -> None:
     properties = "".join(
-        f"<property><name>{name}</name><value>{value}</value></property>"
-        for name, value in (SETTINGS | places).items()
+        f"<property><name>{name}</name><value>{escape(value)}</value></property>\n"
+        for name, value in settings.items()
     )
-    (home / "hive-site.xml").write_text(f"<configuration>{properties}</configuration>")
+    (folder / "hive-site.xml").write_text(f"<configuration>\n{properties}</configuration>\n")
+
+
+def java(home: Path, time_zone: str, more_classes: list[str]) -> list[str]:
+    """The command for a small JVM with Hive's jars, whose configuration is in `home`."""
+    command = [f"{CACHE}/java/bin/java", "-Xmx2g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
+    command += [f"-Duser.timezone={time_zone}", f"-Djava.io.tmpdir={home}", "-XX:-UsePerfData"]
+    command += ["-Dorg.apache.logging.log4j.level=OFF", "-Dfile.encoding=UTF-8"]
+    return [*command, "-cp", ":".join([str(home), str(CACHE), JARS, *more_classes])]
 
 
 class Hive:
-    """One Hive process with an empty warehouse."""
+    """One Hive process, with an empty warehouse unless the settings name another."""
 
-    def __init__(self, time_zone: str) -> None:
+    def __init__(
+        self,
+        time_zone: str,
+        settings: Mapping[str, str] | None = None,
+        more_classes: list[str] | None = None,
+    ) -> None:
         install()
         self.home = tempfile.TemporaryDirectory(prefix="skep-oracle-")
         home = Path(self.home.name)
-        write_site(home)
-        java = [f"{CACHE}/java/bin/java", "-Xmx2g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
-        java += [f"-Duser.timezone={time_zone}", f"-Djava.io.tmpdir={home}"]
-        java += ["-Dorg.apache.logging.log4j.level=OFF"]
-        java += ["-Dfile.encoding=UTF-8", "-cp", f"{home}:{CACHE}:{JARS}", "Oracle"]
+        places = {
+            "hive.metastore.warehouse.dir": f"{home}/warehouse",
+            "hive.exec.scratchdir": f"{home}/scratch",
+            "hadoop.tmp.dir": f"{home}/hadoop",
+            "javax.jdo.option.ConnectionURL": "jdbc:derby:memory:metastore;create=true",
+        }
+        write_site(home, {**SETTINGS, **places, **(settings or {})})
         self.process = subprocess.Popen(
-            ["nice", *java],
+            ["nice", *java(home, time_zone, more_classes or []), "Oracle"],
             cwd=home,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
