@@ -10,8 +10,9 @@ use skep_dag::{
 use skep_executor::{Executor, ExprEvaluator, Outcome, RowConsumer};
 use skep_planner::plan::Query;
 use skep_planner::{Environment, PhysicalPlan, Tables, plan_for_explain, plan_query};
+use skep_store::Store;
 use skep_types::function::Functions;
-use skep_types::{Batch, Error, Field, QueryContext, Result, Storage};
+use skep_types::{Batch, Field, Location, QueryContext, Result, Storage};
 
 use crate::mounts::Mounts;
 
@@ -25,8 +26,9 @@ pub(crate) struct Job {
     pub checking: bool,
     /// Plans get estimates even where no choice depends on them.
     pub explaining: bool,
-    /// An absolute path. The folder may not exist yet.
-    pub warehouse: PathBuf,
+    /// The folder may not exist yet.
+    pub warehouse: Location,
+    pub store: Store,
     /// What `ADD FILE` added.
     pub added_files: Vec<PathBuf>,
     pub mounts: Mounts,
@@ -35,27 +37,18 @@ pub(crate) struct Job {
 }
 
 impl Job {
-    /// The absolute local path of a location as the user wrote it or the catalog stores it.
-    pub fn resolve(&self, location: &str) -> Result<PathBuf> {
+    /// A location as the catalog stores it, where a path without a scheme is local.
+    pub fn resolve(&self, location: &str) -> Result<Location> {
         self.mounts.resolve(location)
     }
 
-    /// The paths that a location with `*`, `?` or `[...]` matches, in order. As in a shell, a wildcard
-    /// does not match a leading dot.
-    pub fn glob(&self, location: &str) -> Result<Vec<PathBuf>> {
-        let path = self.resolve(location)?;
-        if path.symlink_metadata().is_ok() {
-            return Ok(vec![path]);
-        }
-        // The working directory or a mount may have such characters in its own name.
-        let literal = path.ancestors().find(|folder| folder.is_dir()).unwrap_or(&path);
-        let rest = path.strip_prefix(literal).unwrap_or(&path).display();
-        let pattern = format!("{}/{rest}", glob::Pattern::escape(&literal.to_string_lossy()));
-        let options =
-            glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-        let paths =
-            glob::glob_with(&pattern, options).map_err(|e| Error::file("match", &path, e.msg))?;
-        paths.map(|found| found.map_err(|e| Error::file("list", e.path(), e.error()))).collect()
+    /// A path in a statement. Unless it says LOCAL, one without a scheme is on `fs.defaultFS`.
+    pub fn resolve_written(&self, written: &str, is_local: bool) -> Result<Location> {
+        if is_local { self.resolve(written) } else { self.resolve(&self.qualify(written)) }
+    }
+
+    pub fn qualify(&self, written: &str) -> String {
+        self.mounts.qualify(written, &self.context.user)
     }
 
     pub fn environment<'a>(&'a self, tables: &'a dyn Tables) -> Environment<'a> {

@@ -29,6 +29,7 @@ mod mounts;
 mod panics;
 mod rows;
 mod script;
+pub mod secrets;
 mod session;
 pub mod settings;
 mod time_zone;

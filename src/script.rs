@@ -8,6 +8,8 @@ use std::path::Path;
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use skep_types::{Error, ErrorKind, Result};
 
+use crate::secrets;
+
 /// How many characters of a long line are quoted on each side of an error's start.
 const QUOTED: usize = 50;
 
@@ -41,8 +43,8 @@ impl Script {
 
     /// Places `error` at `span` of the script.
     pub(crate) fn failure(&self, error: Error, span: Range<usize>) -> Failure {
-        let start = self.text.floor_char_boundary(span.start);
-        let (before, after) = self.text.split_at(start);
+        let text = secrets::masked(&self.text);
+        let (before, after) = text.split_at(text.floor_char_boundary(span.start));
         let line = self.first_line + before.matches('\n').count();
         let before = before.rsplit('\n').next().unwrap_or_default().trim_start_matches('\u{feff}');
         let after = after.lines().next().unwrap_or_default();

@@ -132,6 +132,7 @@ const TOPICS: &[(&str, &[&[Setting]])] = &[
     ("Execution", &[skep_dag::settings::SETTINGS, skep_executor::SETTINGS]),
     ("Tables and writes", &[crate::commands::SETTINGS, skep_catalog::SETTINGS]),
     ("File formats", &[skep_formats::SETTINGS]),
+    ("S3 and HDFS", &[skep_store::SETTINGS]),
 ];
 
 /// Every key that skep honours. One that two crates declare comes twice.

@@ -1,7 +1,6 @@
 //! Changing the catalog and the files of its tables, all at once or not at all.
 
 use std::ops::Deref;
-use std::path::PathBuf;
 
 use skep_types::{QueryContext, Result};
 
@@ -10,7 +9,7 @@ use crate::lock::{Lock, Locks, Mode, wait_for};
 use crate::moves::FileChanges;
 use crate::store::{Change, Kind};
 use crate::{Catalog, Database, Function, Partition, Table, TableName, Workspace};
-use crate::{lookup, recovery, trash};
+use crate::{lookup, recovery, steps, trash};
 
 /// Keeps the other writers of some tables waiting, but not their readers. A statement that
 /// replaces a table with rows read from it takes one first, or it would undo an INSERT made
@@ -144,7 +143,7 @@ impl Commit<'_> {
 
     /// Makes the changes. If it fails, none is made.
     pub fn finish(self) -> Result<()> {
-        let workspace = self.workspace();
+        let workspace = self.workspace(self.reservation.context);
         self.finish_with(workspace)
     }
 
@@ -157,21 +156,18 @@ impl Commit<'_> {
             catalog.store.apply(&changes)?;
             return catalog.temporary.apply(&temporary_changes);
         }
-        let vacated: Vec<PathBuf> = std::mem::take(&mut files.vacated);
+        let vacated = std::mem::take(&mut files.vacated);
         let journal = Journal { steps: files.into_steps(&mut workspace, context)?, changes };
-        journal.run(&catalog.store, &reservation.tables, &mut workspace)?;
+        journal.run(&catalog.store, &reservation.tables, &mut workspace, context)?;
         if !temporary_changes.is_empty() {
             catalog.temporary.apply(&temporary_changes)?;
         }
-        for directory in vacated {
-            // It fails, as it should, if the directory holds anything.
-            let _ = std::fs::remove_dir(directory);
-        }
+        steps::remove_directories(&skep_store::Store::new(context), &vacated);
         // Deleting files may take long, so it waits until the locks are gone.
         drop(reservation);
         drop(workspace);
-        recovery::clear_workspaces(catalog);
-        trash::expire(&catalog.home, &context.settings);
+        recovery::clear_workspaces(catalog, context);
+        trash::expire(&catalog.home, context);
         Ok(())
     }
 }

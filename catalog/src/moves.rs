@@ -1,49 +1,61 @@
-//! What a commit does to files, and the renames that do it.
+//! What a commit does to files, and the steps that do it.
 
 use std::collections::BTreeSet;
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
 
-use skep_types::{Error, QueryContext, Result};
+use skep_store::{Entry, Store, concurrently, has_renames};
+use skep_types::{DataFile, Error, Location, QueryContext, Result};
 
-use crate::journal::{Step, exists};
-use crate::listing::entries;
+use crate::settings::TRASH_HOURS;
+use crate::steps::{Step, Transfer};
 use crate::workspace::{Workspace, is_workspace, same_mount};
 
-/// Paths are absolute. Whatever the order of the calls, discards come first.
+/// Whatever the order of the calls, what is discarded is what was there before the commit.
 #[derive(Debug, Default)]
 pub struct FileChanges {
     /// Each with whether it skips the trash.
-    discards: BTreeSet<(PathBuf, bool)>,
-    directories: BTreeSet<PathBuf>,
+    discards: BTreeSet<(Location, bool)>,
+    directories: BTreeSet<Location>,
     /// From where, to where, and whether the file was staged.
-    moves: Vec<(PathBuf, PathBuf, bool)>,
-    pub(crate) vacated: Vec<PathBuf>,
+    moves: Vec<(Location, Location, bool)>,
+    pub(crate) vacated: Vec<Location>,
+}
+
+/// The steps being gathered.
+struct Plan<'a> {
+    store: &'a Store,
+    workspace: &'a mut Workspace,
+    departures: Vec<Step>,
+    arrivals: Vec<Step>,
+    /// The rest is for S3.
+    to_trash: Vec<Transfer>,
+    landings: Vec<Transfer>,
+    old_files: Vec<DataFile>,
+    old_directories: Vec<Location>,
 }
 
 impl FileChanges {
     /// Moves a file or directory, if it exists, to the trash, or deletes it with `purge`.
-    pub fn discard(&mut self, path: PathBuf, purge: bool) {
+    pub fn discard(&mut self, path: Location, purge: bool) {
         self.discards.insert((path, purge));
     }
 
-    pub fn create_directory(&mut self, path: PathBuf) {
+    pub fn create_directory(&mut self, path: Location) {
         self.directories.insert(path);
     }
 
-    /// Moves a synced file out of the commit's workspace.
-    pub fn publish(&mut self, staged: PathBuf, to: PathBuf) {
+    /// Moves a synced file out of the commit's workspace. Where there are no renames, nothing may
+    /// have the new name, not even what is discarded.
+    pub fn publish(&mut self, staged: Location, to: Location) {
         self.moves.push((staged, to, true));
     }
 
     /// Moves a file or directory that was there before the statement.
-    pub fn rename(&mut self, from: PathBuf, to: PathBuf) {
+    pub fn rename(&mut self, from: Location, to: Location) {
         self.moves.push((from, to, false));
     }
 
-    /// Removes the directory afterwards if it is empty. Name children before their parents.
-    pub fn remove_if_empty(&mut self, directory: PathBuf) {
+    /// Removes the directory afterwards if it is empty.
+    pub fn remove_if_empty(&mut self, directory: Location) {
         self.vacated.push(directory);
     }
 
@@ -52,66 +64,184 @@ impl FileChanges {
         workspace: &mut Workspace,
         context: &QueryContext,
     ) -> Result<Vec<Step>> {
-        let mut arrivals = Vec::new();
-        for (from, to, staged) in self.moves {
-            let directory = to.parent().unwrap_or(&to).to_owned();
-            if same_mount(from.parent().unwrap_or(&from), &directory) {
-                arrivals.push(Step::moving(from, to, staged));
-            } else if from.is_dir() {
-                let cause = format!("{} is on another file system", to.display());
-                return Err(Error::file("move", &from, cause));
-            } else {
-                let copy = workspace.staging(&directory)?.join("copy");
-                copy_durably(&from, &copy, context)?;
-                arrivals.push(Step::moving(copy, to, true));
-                self.discards.insert((from, true));
-            }
-            self.directories.insert(directory);
+        let store = &Store::new(context);
+        let discarded = self.discards.iter().map(|(path, _)| path);
+        let _ahead =
+            list_crowded(store, self.moves.iter().map(|(from, ..)| from).chain(discarded))?;
+        let (departures, arrivals, to_trash, landings, old_files, old_directories) =
+            Default::default();
+        let mut plan = Plan {
+            store,
+            workspace,
+            departures,
+            arrivals,
+            to_trash,
+            landings,
+            old_files,
+            old_directories,
+        };
+        let moves = std::mem::take(&mut self.moves);
+        let sources = look_up(store, moves.iter().map(|(from, ..)| from))?;
+        for ((from, to, staged), source) in moves.into_iter().zip(sources) {
+            self.plan_move(&mut plan, (from, source), to, staged)?;
         }
-        let mut steps = Vec::new();
         // The set is sorted, so a directory comes just before all that is inside it.
-        let mut last: Option<&Path> = None;
-        for (path, purge) in &self.discards {
-            if !last.is_some_and(|last| path.starts_with(last)) && exists(path)? {
-                retire(path, *purge, workspace, &mut steps)?;
-                last = Some(path);
+        let mut discards = Vec::from_iter(self.discards);
+        discards.dedup_by(|(path, _), (outer, _)| path.starts_with(outer));
+        let keeps_nothing = context.settings.integer(&TRASH_HOURS) <= 0;
+        let found = look_up(store, discards.iter().map(|(path, _)| path))?;
+        for ((path, purge), found) in discards.iter().zip(found) {
+            match found {
+                Some(found) => plan.delete(found, *purge || keeps_nothing)?,
+                None if has_renames(path) && store.exists(path)? => plan.retire(path, *purge)?,
+                None => {}
             }
         }
-        let mut missing = BTreeSet::new();
-        for directory in &self.directories {
-            missing.extend(directory.ancestors().take_while(|ancestor| !ancestor.is_dir()));
+        plan.finish(self.directories)
+    }
+
+    fn plan_move(
+        &mut self,
+        plan: &mut Plan,
+        (from, source): (Location, Option<Entry>),
+        to: Location,
+        staged: bool,
+    ) -> Result<()> {
+        let (store, directory) = (plan.store, to.parent().unwrap_or_default());
+        if !same_mount(store, &from.parent().unwrap_or_default(), &directory) {
+            if store.is_directory(&from)? {
+                return Err(Error::file("move", &from, format!("{to} is on another file system")));
+            }
+            let copy = plan.workspace.staging(&directory)?.join("copy");
+            store.copy(&store.find(&from)?, &copy)?;
+            self.discards.insert((from, true));
+            let source = look_up(store, [&copy].into_iter())?.remove(0);
+            return self.plan_move(plan, (copy, source), to, true);
+        } else if has_renames(&to) {
+            plan.arrivals.push(Step::Move { from, to, staged });
+            self.directories.insert(directory);
+            return Ok(());
         }
-        steps.extend(missing.into_iter().map(|path| Step::CreateDirectory(path.into())));
-        steps.extend(arrivals);
+        let source = source.ok_or_else(|| Error::file("move", &from, "it does not exist"))?;
+        for (entry, is_directory) in plan.objects(source, false)? {
+            let to = to.join(entry.path.strip_prefix(&from).unwrap_or("".as_ref()));
+            if is_directory {
+                self.directories.insert(to);
+                plan.old_directories.push(entry.path);
+            } else {
+                plan.old_files.extend((!staged).then(|| entry.clone()));
+                plan.landings.push(Transfer { from: entry, to, staged });
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Plan<'_> {
+    fn retire(&mut self, path: &Location, purge: bool) -> Result<()> {
+        let is_mount_point = path.local().is_some_and(|local| local.is_dir())
+            && path.parent().is_some_and(|parent| !same_mount(self.store, path, &parent));
+        if is_mount_point {
+            // It cannot be renamed, so it is emptied.
+            for entry in self.store.entries(path)?.iter().filter(|e| !is_workspace(&e.path)) {
+                self.retire(&entry.path, purge)?;
+            }
+        } else {
+            let to = self.workspace.resting_place(path, purge)?;
+            self.departures.push(Step::Move { from: path.clone(), to, staged: false });
+        }
+        Ok(())
+    }
+
+    /// [`Self::retire`], on S3.
+    fn delete(&mut self, found: Entry, purge: bool) -> Result<()> {
+        let outer = found.path.clone();
+        for (file, is_directory) in self.objects(found, purge)? {
+            if is_directory {
+                self.old_directories.push(file.path);
+                continue;
+            } else if !purge {
+                let inside = file.path.strip_prefix(&outer).unwrap_or("".as_ref());
+                let to = self.workspace.resting_place(&outer, false)?.join(inside);
+                self.to_trash.push(Transfer { from: file.clone(), to, staged: false });
+            }
+            self.old_files.push(file);
+        }
+        Ok(())
+    }
+
+    /// The entry and all beneath it, each with whether it is a directory.
+    fn objects(&self, top: Entry, with_workspaces: bool) -> Result<Vec<(DataFile, bool)>> {
+        let wanted = |path: &Location| with_workspaces || !is_workspace(path);
+        let beneath =
+            top.is_directory().then(|| self.store.walk(&top.path, &wanted)).transpose()?;
+        let beneath = beneath.into_iter().flatten().filter(|entry| wanted(&entry.path));
+        let object = |entry: Entry| {
+            let status = entry.status()?;
+            let is_directory = status.is_directory;
+            Ok((status.file(entry.path), is_directory))
+        };
+        [top].into_iter().chain(beneath).map(object).collect()
+    }
+
+    fn finish(mut self, directories: BTreeSet<Location>) -> Result<Vec<Step>> {
+        let (real, mut marked): (Vec<_>, Vec<_>) = directories.into_iter().partition(has_renames);
+        let mut missing = BTreeSet::new();
+        for ancestors in real.iter().map(Location::ancestors) {
+            for ancestor in ancestors {
+                if missing.contains(&ancestor) || self.store.is_directory(&ancestor)? {
+                    break;
+                }
+                missing.insert(ancestor);
+            }
+        }
+        // A directory on S3 needs a marker unless it is going to hold something.
+        let filled: BTreeSet<_> = self.landings.iter().flat_map(|l| l.to.ancestors()).collect();
+        let emptied: BTreeSet<_> = self.old_files.iter().flat_map(|f| f.path.ancestors()).collect();
+        self.old_directories
+            .retain(|old| !filled.contains(old) && marked.binary_search(old).is_err());
+        marked.retain(|path| !filled.contains(path));
+        let is_needed = |path: &_| Ok(emptied.contains(path) || !self.store.is_directory(path)?);
+        let mut needed = concurrently(&marked, is_needed)?.into_iter();
+        marked.retain(|_| needed.next().unwrap_or(true));
+
+        let (files, directories) = (self.old_files, self.old_directories);
+        let mut steps =
+            Vec::from_iter((!self.to_trash.is_empty()).then_some(Step::Copy(self.to_trash)));
+        steps.extend((!marked.is_empty()).then_some(Step::Mark(marked)));
+        steps.extend((!self.landings.is_empty()).then_some(Step::Copy(self.landings)));
+        steps.extend(self.departures);
+        steps.extend(missing.into_iter().map(Step::CreateDirectory));
+        steps.extend(self.arrivals);
+        let deletes = !files.is_empty() || !directories.is_empty();
+        steps.extend(deletes.then_some(Step::Delete { files, directories }));
         Ok(steps)
     }
 }
 
-fn retire(
-    path: &Path,
-    purge: bool,
-    workspace: &mut Workspace,
-    steps: &mut Vec<Step>,
-) -> Result<()> {
-    if path.is_dir() && !same_mount(path, path.parent().unwrap_or(path)) {
-        // A mount point cannot be renamed, so it is emptied.
-        for entry in entries(path)?.iter().filter(|entry| !is_workspace(entry)) {
-            retire(entry, purge, workspace, steps)?;
-        }
-    } else {
-        steps.push(Step::moving(path.into(), workspace.resting_place(path, purge)?, false));
-    }
-    Ok(())
+/// Lists the remote directories that hold several of the paths, to save asking after each.
+fn list_crowded<'a, 'p>(
+    store: &'a Store,
+    paths: impl Iterator<Item = &'p Location>,
+) -> Result<skep_store::Remembered<'a>> {
+    let mut parents: Vec<_> =
+        paths.filter(|p| p.is_remote()).filter_map(Location::parent).collect();
+    parents.sort();
+    let crowded = parents.chunk_by(|a, b| a == b).filter(|same| same.len() > 2);
+    store.list_ahead(crowded.map(|same| same[0].clone()))
 }
 
-/// Copies the bytes, but not the permissions, which might forbid the next write.
-pub fn copy_durably(from: &Path, to: &Path, context: &QueryContext) -> Result<()> {
-    const PIECE_BYTES: u64 = 32 << 20;
-    let failed = |e| Error::file("copy", from, e);
-    let source = File::open(from).map_err(|e| Error::file("read", from, e))?;
-    let mut copy = File::create_new(to).map_err(failed)?;
-    while io::copy(&mut (&source).take(PIECE_BYTES), &mut copy).map_err(failed)? > 0 {
-        context.check_cancelled()?;
+/// What is at each of the paths, for those on S3.
+fn look_up<'p>(
+    store: &Store,
+    paths: impl Iterator<Item = &'p Location>,
+) -> Result<Vec<Option<Entry>>> {
+    let paths: Vec<_> = paths.map(|path| Some(path).filter(|path| !has_renames(path))).collect();
+    if paths.iter().all(Option::is_none) {
+        return Ok(vec![None; paths.len()]);
     }
-    copy.sync_all().map_err(failed)
+    concurrently(&paths, |path| match path {
+        Some(path) => Ok(store.status(path)?.map(|status| Entry::new((*path).clone(), status))),
+        None => Ok(None),
+    })
 }

@@ -3,7 +3,6 @@
 use skep_types::{Error, QueryContext, Result};
 
 use crate::journal::{Failure, Journal};
-use crate::listing::entries;
 use crate::lock::{Lock, Locks, Mode};
 use crate::store::Kind;
 use crate::workspace::{WORK, settle};
@@ -23,7 +22,7 @@ pub(crate) fn before_reading(
         finish_journals(catalog, std::slice::from_ref(table), context)?;
     }
     if !catalog.tidied.replace(true) || unfinished {
-        clear_workspaces(catalog);
+        clear_workspaces(catalog, context);
     }
     Ok(())
 }
@@ -38,7 +37,7 @@ pub(crate) fn finish_journals(
     for (id, tables) in catalog.store.look_up(Kind::Journal, "", "")? {
         let Some(journal) = catalog.store.get::<Journal>(Kind::Journal, "", &id)? else { continue };
         let needed = needed.iter().find(|table| tables.contains(&Journal::mention(table)));
-        match (journal.complete(&catalog.store, &id, true), needed) {
+        match (journal.complete(&catalog.store, (&id, &tables), true, context), needed) {
             (Err(Failure::Undone(error)), _) => {
                 context.warnings.add(format!("an interrupted write was undone: {error}"));
             }
@@ -54,15 +53,16 @@ pub(crate) fn finish_journals(
 }
 
 /// What cannot be cleared now is tried again by a later statement.
-pub(crate) fn clear_workspaces(catalog: &Catalog) {
+pub(crate) fn clear_workspaces(catalog: &Catalog, context: &QueryContext) {
+    let files = skep_store::Store::new(context);
     let clear = || -> Result<()> {
-        for path in entries(&catalog.home.join(WORK))? {
-            let id = path.file_name().unwrap_or_default().to_string_lossy();
+        for entry in files.entries(&catalog.home.join(WORK).into())? {
+            let id = entry.path.file_name().unwrap_or_default().to_string_lossy();
             let locks = Locks::for_writing(&catalog.home)?;
             if locks.try_set(Lock::Workspace(&id), Mode::Exclusive)?
                 && !catalog.store.names(Kind::Journal, "")?.contains(&id.to_string())
             {
-                settle(&catalog.home, &id);
+                settle(&files, &catalog.home, &id);
             }
         }
         Ok(())

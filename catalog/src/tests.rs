@@ -9,11 +9,11 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 
+use skep_store::Store;
 use skep_types::settings::Settings;
-use skep_types::{Error, HiveType, QueryContext, Result, Storage, Value};
+use skep_types::{Error, HiveType, Location, QueryContext, Result, Storage, Value};
 use tempfile::TempDir;
 
-use crate::listing::{data_files, entries};
 use crate::*;
 
 thread_local! {
@@ -42,6 +42,20 @@ fn with_faults<T>(faults: Range<usize>, kill: bool, action: impl FnOnce() -> T) 
     result
 }
 
+fn at(path: impl AsRef<Path>) -> Location {
+    path.as_ref().into()
+}
+
+fn entries(directory: &Path) -> Result<Vec<PathBuf>> {
+    let entries = Store::default().entries(&at(directory))?;
+    Ok(entries.iter().map(|entry| entry.path.to_string().into()).collect())
+}
+
+fn data_files(directory: &Path) -> Result<Vec<PathBuf>> {
+    let files = listing::data_files(&Store::default(), &at(directory))?;
+    Ok(files.iter().map(|file| file.path.to_string().into()).collect())
+}
+
 fn name(table: &str) -> TableName {
     TableName::new(DEFAULT_DATABASE, table)
 }
@@ -62,14 +76,15 @@ fn table(location: &Path, table: &str) -> Table {
 
 /// Replaces the partitions with files of `text`, all under one name.
 fn overwrite(catalog: &Catalog, table: &Table, partitions: &[&str], text: &str) -> Result<()> {
-    let (context, mut workspace) = (context(&[]), catalog.workspace());
-    let staging = workspace.staging(table.location.as_ref())?;
+    let context = context(&[]);
+    let mut workspace = catalog.workspace(&context);
+    let staging = workspace.staging(&at(&table.location))?;
     let mut commit = catalog.begin(std::slice::from_ref(&table.name), &context)?;
     commit.put_table(table);
     for value in partitions {
         let partition = table.new_partition(vec![value.to_string()], 0);
-        let file = Path::new(&partition.location).join("000000_0");
-        fs::write(staging.join(value), text).unwrap();
+        let file = at(&partition.location).join("000000_0");
+        fs::write(staging.join(value).to_string(), text).unwrap();
         commit.files.discard(file.clone(), false);
         commit.files.publish(staging.join(value), file);
         commit.put_partition(table, partition)?;
@@ -84,7 +99,7 @@ fn read(warehouse: &Path, table: &str) -> Option<BTreeMap<String, String>> {
     let table = reader.table(&name(table)).unwrap()?;
     let text = |partition: Partition| {
         let files = data_files(partition.location.as_ref()).unwrap();
-        let text = files.iter().map(|(path, _)| fs::read_to_string(path).unwrap()).collect();
+        let text = files.iter().map(|path| fs::read_to_string(path).unwrap()).collect();
         (partition.values[0].clone(), text)
     };
     Some(catalog.all_partitions(&table).unwrap().into_iter().map(text).collect())
@@ -115,9 +130,9 @@ fn statement(kind: &str, warehouse: &Path) -> Result<()> {
         for partition in catalog.all_partitions(&old)? {
             commit.put_partition(&new, new.new_partition(partition.values, 0))?;
         }
-        commit.files.rename(old.location.into(), new.location.into());
+        commit.files.rename(at(old.location), at(new.location));
     } else {
-        commit.files.discard(old.location.into(), false);
+        commit.files.discard(at(old.location), false);
     }
     commit.finish()
 }
@@ -258,7 +273,7 @@ fn a_writer_waits_for_a_reader_until_its_timeout() {
 
 fn trashed(warehouse: &Path) -> Vec<String> {
     let files = data_files(&warehouse.join(".skep/trash")).unwrap();
-    files.iter().map(|(path, _)| fs::read_to_string(path).unwrap()).collect()
+    files.iter().map(|path| fs::read_to_string(path).unwrap()).collect()
 }
 
 #[test]
@@ -335,7 +350,7 @@ fn reading_and_rehearsing_change_nothing() {
     assert_eq!(catalog.all_partitions(&table).unwrap().len(), 2);
     let mut commit = catalog.begin(&[name("t")], &context).unwrap();
     commit.drop_table(&table);
-    commit.files.discard(table.location.into(), true);
+    commit.files.discard(at(table.location), true);
     commit.finish().unwrap();
     assert_eq!(catalog.table(&name("t")).unwrap(), None);
     assert!(!has_happened("drop", warehouse.path()));
@@ -349,11 +364,8 @@ fn listing_skips_hidden_names_and_refuses_transactional_tables() {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, "").unwrap();
     }
-    let listed = data_files(directory.path()).unwrap().into_iter().map(|(path, _)| path);
-    assert_eq!(
-        Vec::from_iter(listed),
-        ["a/y", "b", "base_rates/z"].map(|f| directory.path().join(f))
-    );
+    let listed = data_files(directory.path()).unwrap();
+    assert_eq!(listed, ["a/y", "b", "base_rates/z"].map(|f| directory.path().join(f)));
     fs::create_dir(directory.path().join("delta_0000002_0000002_0000")).unwrap();
     assert!(data_files(directory.path()).unwrap_err().message.starts_with("not supported"));
 }

@@ -4,9 +4,9 @@ use std::fs;
 use std::path::Path;
 
 use jiff::Timestamp;
-use skep_types::settings::Settings;
+use skep_store::Store;
+use skep_types::QueryContext;
 
-use crate::listing::entries;
 use crate::settings::{TRASH_HOURS, TRASH_SIZE};
 use crate::workspace::areas;
 
@@ -17,30 +17,35 @@ fn stamp(time: Timestamp) -> String {
     time.strftime("%Y%m%dT%H%M%S%.6fZ").to_string()
 }
 
+pub(crate) fn now() -> String {
+    stamp(Timestamp::now())
+}
+
 /// If it fails, the workspace stays where it is and a later statement tries again.
 pub(crate) fn admit(home: &Path, workspace: &Path, id: &str, bytes: u64) {
     let trash = home.join(TRASH);
-    let entry = trash.join(format!("{}_{id}_{bytes}", stamp(Timestamp::now())));
+    let entry = trash.join(format!("{}_{id}_{bytes}", now()));
     let _ = fs::create_dir_all(&trash).and_then(|()| fs::rename(workspace, entry));
 }
 
-/// Deletes the entries that are too old, or beyond the size limit.
-pub(crate) fn expire(home: &Path, settings: &Settings) {
+/// Deletes the entries that are too old, or beyond the size limit. One with files on a store that
+/// is not at hand stays.
+pub(crate) fn expire(home: &Path, context: &QueryContext) {
+    let (settings, store) = (&context.settings, Store::new(context));
     let seconds = settings.integer(&TRASH_HOURS).max(0).saturating_mul(3600);
     let now = Timestamp::now();
     let oldest = Timestamp::from_second(now.as_second().saturating_sub(seconds).max(0));
     let oldest = stamp(oldest.ok().filter(|_| seconds > 0).unwrap_or(now));
     let mut total = 0;
-    for (index, entry) in entries(&home.join(TRASH)).unwrap_or_default().iter().rev().enumerate() {
+    let entries = store.entries(&home.join(TRASH).into()).unwrap_or_default();
+    for (index, entry) in entries.iter().filter_map(|entry| entry.path.local()).rev().enumerate() {
         let name = entry.file_name().unwrap_or_default().to_string_lossy();
         let Some(Ok(bytes)) = name.rsplit_once('_').map(|(_, bytes)| bytes.parse::<u64>()) else {
             continue;
         };
         total += bytes;
         if *name < *oldest || (index > 0 && total > settings.bytes(&TRASH_SIZE)) {
-            for area in areas(entry) {
-                let _ = fs::remove_dir_all(area);
-            }
+            let _ = areas(entry).iter().all(|a| store.is_at_hand(a) && store.remove_all(a).is_ok());
         }
     }
 }

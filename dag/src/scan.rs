@@ -1,8 +1,8 @@
 //! What a vertex reads from files.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use skep_types::DataFile;
 use skep_types::{Field, Storage, Value};
 
 use crate::{Column, ColumnId, EdgeId, Expr};
@@ -50,24 +50,6 @@ pub struct ScanPartition {
     /// The partition's own columns, if an ALTER has made the table's differ from them.
     pub own_schema: Option<Arc<[Field]>>,
     pub files: Vec<DataFile>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct DataFile {
-    pub path: PathBuf,
-    pub bytes: u64,
-    /// Nanoseconds since 1970. With the path and size, it tells whether a file has changed.
-    pub modified: i64,
-}
-
-impl DataFile {
-    /// The clock of file times has ticked since it was written, so another version would differ in
-    /// `modified`. Only then may what was read from it be kept.
-    pub fn is_at_rest(&self) -> bool {
-        let tick = if self.modified % 1_000_000_000 == 0 { 2_000_000_000 } else { 20_000_000 };
-        let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as i64;
-        now.saturating_sub(self.modified) > tick
-    }
 }
 
 /// Allows the scan to drop the rows whose `column` is not among the values of one key of a

@@ -1,8 +1,6 @@
 //! What a vertex writes to files. Workers only stage them: the client commits.
 
-use std::path::PathBuf;
-
-use skep_types::{Field, Storage};
+use skep_types::{Field, Location, Storage};
 
 use crate::SortKey;
 
@@ -12,8 +10,9 @@ use crate::SortKey;
 pub struct Sink {
     /// `database.table` or the directory, for messages.
     pub target: String,
-    /// An empty directory. Files are created directly in it, under names of no meaning.
-    pub staging: PathBuf,
+    /// An empty directory. Files are created in it, under names of no meaning, and whatever is
+    /// not reported is deleted with it.
+    pub staging: Location,
     /// Its properties include the table's, which `parquet.compression` is one of.
     pub storage: Storage,
     pub schema: Vec<Field>,
@@ -38,7 +37,7 @@ pub struct Buckets {
 /// A staged file, whole and synced. A partition's files are listed in the order of their rows.
 #[derive(Clone, Debug)]
 pub struct WrittenFile {
-    pub path: PathBuf,
+    pub path: Location,
     /// The values of the dynamic keys, unescaped. `None` stands for NULL and for `''`.
     pub partition: Vec<Option<String>>,
     pub bucket: Option<u32>,

@@ -1,9 +1,8 @@
 //! Counts the values of a scan that were not read as they are written, and words the warning.
 
-use std::path::Path;
-use std::sync::Arc;
-
 use parking_lot::Mutex;
+
+use skep_store::StoredFile;
 
 use crate::serdes::{Table, literal};
 
@@ -24,7 +23,7 @@ pub enum Fault {
 pub struct Finding {
     pub fault: Fault,
     pub count: usize,
-    pub path: Arc<Path>,
+    pub path: StoredFile,
     /// See [`crate::row_scan::Origin::place`].
     pub place: u64,
     /// The last place in the same file.
@@ -41,7 +40,7 @@ impl Findings {
         let mut known = self.0.lock();
         if let Some(mut other) = known.take() {
             let rank = |f: &Finding| {
-                (f.fault, f.path.clone(), f.place, f.value.as_ref().map(|value| value.0))
+                (f.fault, f.path.path.clone(), f.place, f.value.as_ref().map(|value| value.0))
             };
             if rank(&other) < rank(&kept) {
                 std::mem::swap(&mut other, &mut kept);
@@ -49,7 +48,7 @@ impl Findings {
             if other.fault == kept.fault {
                 kept.count += other.count;
             }
-            if other.path == kept.path && other.fault != Fault::Garbled {
+            if other.path.path == kept.path.path && other.fault != Fault::Garbled {
                 kept.last_place = kept.last_place.max(other.last_place);
             }
         }
@@ -73,7 +72,7 @@ impl Findings {
             (Fault::Garbled, _) => "strings are not UTF-8 and read with \u{FFFD}",
         };
         let mut warning =
-            format!("{} {what}{FIRST_AT}{place} of {}", finding.count, finding.path.display());
+            format!("{} {what}{FIRST_AT}{place} of {}", finding.count, finding.path.path);
         if let Some((column, text)) = &finding.value {
             let (field, text) = (&table.schema[*column], literal(format!("{text:.40}").as_bytes()));
             warning += &format!(": {text} in column {} ({})", field.name, field.ty);

@@ -2,22 +2,63 @@
 
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::os::fd::AsRawFd;
-use std::path::{Path, PathBuf};
 
-use skep_types::{Error, ErrorKind, Result};
+use skep_store::{Held, RemoteFile, StoredFile};
+use skep_types::{Error, Location, Result};
+
+/// The end of a remote file that is fetched at once, in the hope that it holds the footer.
+const TAIL_BYTES: u64 = 64 << 10;
 
 pub struct InputFile {
-    file: File,
-    path: PathBuf,
+    source: Source,
+    path: Location,
     length: u64,
 }
 
+enum Source {
+    Local(File),
+    Remote(RemoteFile),
+}
+
 impl InputFile {
-    pub fn open(path: &Path) -> Result<Self> {
-        let opened = File::open(path).and_then(|file| Ok((file.metadata()?.len(), file)));
-        let (length, file) = opened.map_err(|error| Error::file("read", path, error))?;
-        Ok(Self { file, path: path.to_owned(), length })
+    pub fn open(file: &StoredFile) -> Result<Self> {
+        Self::new(file, false)
+    }
+
+    /// For a file that is read from start to end.
+    pub fn open_in_order(file: &StoredFile) -> Result<Self> {
+        Self::new(file, true)
+    }
+
+    fn new(file: &StoredFile, in_order: bool) -> Result<Self> {
+        let (length, source) = match file.path.local() {
+            Some(path) => File::open(path)
+                .and_then(|file| Ok((file.metadata()?.len(), Source::Local(file))))
+                .map_err(|error| Error::file("read", path, error))?,
+            None => {
+                let remote = file.open_remote(in_order).map_err(|error| error.of("read", file))?;
+                (remote.length(), Source::Remote(remote))
+            }
+        };
+        Ok(Self { source, path: file.path.clone(), length })
+    }
+
+    pub fn is_remote(&self) -> bool {
+        matches!(self.source, Source::Remote(_))
+    }
+
+    /// Starts to fetch the ranges of a remote file, which reads then find while the result lives.
+    pub fn hold(&self, ranges: impl IntoIterator<Item = Range<u64>>) -> Held {
+        match &self.source {
+            Source::Local(_) => Held::default(),
+            Source::Remote(file) => file.hold(ranges),
+        }
+    }
+
+    pub fn hold_tail(&self) -> Held {
+        self.hold(std::iter::once(self.length.saturating_sub(TAIL_BYTES)..self.length))
     }
 
     pub fn length(&self) -> u64 {
@@ -32,9 +73,15 @@ impl InputFile {
             return Err(truncated());
         }
         let mut bytes = crate::kernels::page_buffer(length as usize);
+        let file = match &self.source {
+            Source::Local(file) => file,
+            Source::Remote(file) => {
+                return file.read(offset..offset + length, &mut bytes).map(|()| bytes);
+            }
+        };
         while (bytes.len() as u64) < length {
             let done = bytes.len() as u64;
-            match self.append(offset + done, (length - done) as usize, &mut bytes) {
+            match Self::append(file, offset + done, (length - done) as usize, &mut bytes) {
                 Ok(0) => return Err(truncated()),
                 Err(error) if error.kind() != io::ErrorKind::Interrupted => {
                     return Err(Error::execution(error.to_string()));
@@ -47,19 +94,15 @@ impl InputFile {
 
     /// Names this file in an error.
     pub fn blame(&self, error: Error) -> Error {
-        match error.kind {
-            ErrorKind::Cancelled => error,
-            kind => Error { kind, ..Error::file("read", &self.path, error) },
-        }
+        error.of("read", &self.path)
     }
 
     /// A positioned read into spare capacity, which the standard library would have us zero first.
-    fn append(&self, offset: u64, most: usize, bytes: &mut Vec<u8>) -> io::Result<usize> {
+    fn append(file: &File, offset: u64, most: usize, bytes: &mut Vec<u8>) -> io::Result<usize> {
         let spare = bytes.spare_capacity_mut()[..most].as_mut_ptr();
         // SAFETY: `spare` has room for `most` bytes, and the call says how many it has written.
         unsafe {
-            let read =
-                libc::pread(self.file.as_raw_fd(), spare.cast(), most, offset as libc::off_t);
+            let read = libc::pread(file.as_raw_fd(), spare.cast(), most, offset as libc::off_t);
             let read = usize::try_from(read).map_err(|_| io::Error::last_os_error())?;
             bytes.set_len(bytes.len() + read);
             Ok(read)

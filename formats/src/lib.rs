@@ -10,7 +10,6 @@ mod input_file;
 mod kernels;
 mod names;
 mod orc;
-mod output_file;
 mod parquet;
 mod partition_columns;
 mod rcfile;
@@ -28,10 +27,10 @@ mod varint;
 mod writable;
 mod write;
 
-use std::path::Path;
 use std::sync::Arc;
 
 use skep_dag::{DataFile, FileSummary};
+use skep_store::OutputFile;
 use skep_types::settings::Setting;
 use skep_types::{Error, Field, HiveType, QueryContext, Result, Storage};
 
@@ -72,8 +71,8 @@ pub trait Format: Send + Sync {
     /// Prepares to read many files alike.
     fn scanner(&self, request: ReadRequest) -> Result<Box<dyn Scanner>>;
 
-    /// Creates the file at `path`, for batches of `schema`.
-    fn create(&self, path: &Path, schema: &[Field]) -> Result<Box<dyn FileWriter>>;
+    /// Begins an empty `file`, for batches of `schema`.
+    fn create(&self, file: OutputFile, schema: &[Field]) -> Result<Box<dyn FileWriter>>;
 
     /// What the names of written files must end in, such as `.gz`.
     fn extension(&self) -> &str {
@@ -84,7 +83,7 @@ pub trait Format: Send + Sync {
     fn summary(&self, file: &DataFile, schema: &[Field], columns: &[usize]) -> Result<FileSummary>;
 
     /// Fails if the file is plainly of another format. LOAD DATA asks.
-    fn check(&self, path: &Path) -> Result<()>;
+    fn check(&self, file: &DataFile) -> Result<()>;
 }
 
 /// The files of one scan. It carries what is learnt from one file to the next.
@@ -101,7 +100,7 @@ pub trait Scanner: Send + Sync {
 /// The format that `storage` describes, or `not supported` with the class's name.
 pub fn format(storage: &Storage, context: &QueryContext) -> Result<Arc<dyn Format>> {
     match class_name(&storage.serde) {
-        "CsvSerDe" if storage.serde == csv::SERDE => Ok(Arc::new(csv::Csv::new(storage))),
+        "CsvSerDe" if storage.serde == csv::SERDE => Ok(Arc::new(csv::Csv::new(storage, context))),
         "ParquetHiveSerDe" => Ok(Arc::new(parquet::Parquet::new(storage, context)?)),
         "AvroSerDe" => Ok(Arc::new(avro::Avro::new(storage, context)?)),
         "OrcSerde" => Ok(Arc::new(orc::Orc::new(storage, context)?)),
@@ -129,12 +128,16 @@ fn row_format(table: serdes::Table) -> Result<Arc<dyn Format>> {
 }
 
 /// The columns of a table that was declared with `columns`. Some SerDes impose their own.
-pub fn declared_columns(storage: &Storage, columns: &[Field]) -> Result<Vec<Field>> {
+pub fn declared_columns(
+    storage: &Storage,
+    columns: &[Field],
+    context: &QueryContext,
+) -> Result<Vec<Field>> {
     match class_name(&storage.serde) {
         "OpenCSVSerde" | "MetadataTypedColumnsetSerDe" => {
             Ok(columns.iter().map(|field| Field::new(&field.name, HiveType::String)).collect())
         }
-        "AvroSerDe" => avro::declared_columns(storage, columns),
+        "AvroSerDe" => avro::declared_columns(storage, columns, context),
         "RegexSerDe" => {
             let table = serdes::Table::new(storage, columns, &QueryContext::default());
             table.serde().map(|_| columns.to_vec())

@@ -1,10 +1,10 @@
 //! Decodes and filters rows with a SerDe, for every kind of file that holds such rows.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array};
 use skep_dag::{ColumnSummary, DataFile, FileSummary};
+use skep_store::StoredFile;
 use skep_types::{Batch, Error, Field, Result};
 
 use crate::filter::{Columns, Filter};
@@ -23,7 +23,7 @@ pub struct RowScan {
 
 /// Where a stretch of rows comes from.
 pub trait Origin {
-    fn path(&self) -> &Arc<Path>;
+    fn path(&self) -> &StoredFile;
 
     /// A row's `BLOCK__OFFSET__INSIDE__FILE`.
     fn offset(&self, row: usize) -> u64;
@@ -38,14 +38,14 @@ pub trait Origin {
 
 /// Rows of a binary file, which are known by their numbers.
 pub struct Numbered<'a> {
-    pub path: &'a Arc<Path>,
+    pub path: &'a StoredFile,
     pub first_row: u64,
     /// One for each row, or one for all.
     pub offsets: &'a [u64],
 }
 
 impl Origin for Numbered<'_> {
-    fn path(&self) -> &Arc<Path> {
+    fn path(&self) -> &StoredFile {
         self.path
     }
 

@@ -1,9 +1,9 @@
 //! The one interface to writing, whatever the format.
 
+use skep_store::OutputFile;
 use skep_types::{Batch, Result};
 
-/// Writes one file, on one thread at a time. It holds no file descriptor between calls, so any
-/// number may be open.
+/// Writes one file, on one thread at a time. Any number may be open.
 pub trait FileWriter: Send {
     fn write(&mut self, batch: &Batch) -> Result<()>;
 
@@ -13,6 +13,6 @@ pub trait FileWriter: Send {
     /// Writes out what is buffered, to free its memory.
     fn flush(&mut self) -> Result<()>;
 
-    /// Completes the file. The caller syncs it.
-    fn finish(self: Box<Self>) -> Result<()>;
+    /// Writes the end of the file, which the caller closes.
+    fn finish(self: Box<Self>) -> Result<OutputFile>;
 }

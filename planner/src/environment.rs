@@ -41,6 +41,15 @@ pub trait Tables {
     /// The files of a partition, or of an unpartitioned table, in the order of their names.
     fn files(&self, table: &Table, partition: Option<&Partition>) -> Result<Vec<DataFile>>;
 
+    /// [`Self::files`] for many partitions, which a remote store lists concurrently.
+    fn files_of_each(
+        &self,
+        table: &Table,
+        partitions: &[Option<&Partition>],
+    ) -> Result<Vec<Vec<DataFile>>> {
+        partitions.iter().map(|partition| self.files(table, *partition)).collect()
+    }
+
     /// What `CREATE TEMPORARY MACRO` or `CREATE FUNCTION` defined under this name.
     fn user_function(&self, name: &str) -> Result<Option<UserFunction>>;
 

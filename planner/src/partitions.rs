@@ -80,7 +80,9 @@ fn list(scan: &Scan, terms: &[Expr], environment: Environment) -> Result<Listing
         typed_keys(table, &entries.iter().map(|p| &p.values).collect::<Vec<_>>(), environment)?;
     let whole_table = table.partition_keys.is_empty().then_some(None);
     let mut partitions = Vec::new();
-    for (row, entry) in entries.iter().map(Some).chain(whole_table).enumerate() {
+    let listed: Vec<_> = entries.iter().map(Some).chain(whole_table).collect();
+    let files = tables.files_of_each(table, &listed)?;
+    for (row, (entry, mut files)) in listed.into_iter().zip(files).enumerate() {
         environment.context.check_cancelled()?;
         let declared = entry.map_or(&table.storage, |entry| &entry.storage);
         let storage = match last_storage.take() {
@@ -88,7 +90,6 @@ fn list(scan: &Scan, terms: &[Expr], environment: Environment) -> Result<Listing
             _ => Arc::new(table.effective_storage(entry)),
         };
         last_storage = Some((declared, storage.clone()));
-        let mut files = tables.files(table, entry)?;
         if let Some(sample) = scan.bucket_sample {
             keep_sampled_buckets(&mut files, sample, table);
         }

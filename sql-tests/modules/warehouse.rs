@@ -7,7 +7,8 @@ use std::process::Stdio;
 use std::thread;
 use std::time::Instant;
 
-use skep_catalog::listing::{data_files, entries};
+use skep_catalog::listing::data_files;
+use skep_store::Store;
 
 use super::Test;
 use crate::harness::{Finished, Sandbox};
@@ -79,13 +80,18 @@ fn a_killed_write_leaves_the_old_or_the_new() {
         child.wait().unwrap();
         let check = "SELECT count(*), count(DISTINCT n) FROM t".to_owned();
         assert_eq!(at_once(&sandbox, &[check]), ["40\t1\n"]);
-        assert!(entries(&sandbox.warehouse().join(".skep/work")).unwrap().is_empty());
+        assert!(entries(&sandbox.warehouse().join(".skep/work")).is_empty());
     }
 }
 
+fn entries(directory: &Path) -> Vec<String> {
+    let entries = Store::default().entries(&directory.into()).unwrap();
+    entries.iter().map(|entry| entry.path.file_name().unwrap().display().to_string()).collect()
+}
+
 fn texts(directory: &Path) -> Vec<String> {
-    let files = data_files(directory).unwrap();
-    files.iter().map(|(path, _)| fs::read_to_string(path).unwrap()).collect()
+    let files = data_files(&Store::default(), &directory.into()).unwrap();
+    files.iter().map(|file| fs::read_to_string(file.path.to_string()).unwrap()).collect()
 }
 
 fn dropped_and_overwritten_files_go_to_the_trash() {
@@ -123,7 +129,7 @@ fn temporary_tables_end_with_their_session() {
     let script = "CREATE TEMPORARY TABLE t AS SELECT 1 AS n; SELECT * FROM t".to_owned();
     assert_eq!(at_once(&sandbox, &[script.clone(), script]), ["1\n"; 2]);
     assert!(sandbox.lines("SHOW TABLES").is_empty());
-    assert!(entries(&sandbox.warehouse().join(".skep/work")).unwrap().is_empty());
+    assert!(entries(&sandbox.warehouse().join(".skep/work")).is_empty());
 }
 
 fn show_create_table_round_trips() {
@@ -207,6 +213,6 @@ fn every_bucket_has_a_file() {
     );
     let directory = sandbox.warehouse().join("t");
     let names = ["000000_0", "000001_0", "000001_0_copy_1", "000002_0"];
-    assert_eq!(entries(&directory).unwrap(), names.map(|name| directory.join(name)));
+    assert_eq!(entries(&directory), names);
     assert_eq!(texts(&directory), ["", "1\n", "4\n", ""]);
 }

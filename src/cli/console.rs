@@ -83,7 +83,7 @@ impl Console {
         self.buffer.clear();
         written.map_err(|cause| {
             self.closed |= cause.kind() == io::ErrorKind::BrokenPipe;
-            Error::file("write to", "standard output".as_ref(), cause)
+            Error::file("write to", "standard output", cause)
         })
     }
 
@@ -141,7 +141,7 @@ impl RowSink for Console {
 impl Client for Console {
     fn started(&mut self, started: &Started) {
         if self.verbose && !self.in_prelude {
-            _ = writeln!(self.buffer, "{}", started.text);
+            _ = writeln!(self.buffer, "{}", skep::secrets::masked(started.text));
             // A fault shows again when the statement ends.
             _ = self.flush();
         }

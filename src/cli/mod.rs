@@ -153,7 +153,7 @@ fn run_standard_input(session: &mut Session, console: &mut Console) -> Result<u8
         }
         let read = io::stdin().lock().read_line(&mut script.text);
         cancel.store(false, Ordering::Relaxed);
-        let read = read.map_err(|cause| Error::file("read", script.name.as_ref(), cause))?;
+        let read = read.map_err(|cause| Error::file("read", &script.name, cause))?;
         let mut pieces = script.text[script.text.len() - read..].split("--");
         if read > 0 && !pieces.any(|code| code.trim_end().ends_with(';')) {
             continue;

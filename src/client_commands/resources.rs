@@ -1,8 +1,13 @@
 //! ADD, LIST and DELETE of files and JARs.
 
-use skep_parser::ast::ResourceKind;
-use skep_types::{Error, Result};
+use std::path::PathBuf;
 
+use skep_parser::ast::ResourceKind;
+use skep_store::Entry;
+use skep_types::{Error, Location, Result};
+use tempfile::TempDir;
+
+use super::dfs::copy_tree;
 use crate::job::Job;
 use crate::{Client, Session};
 
@@ -17,12 +22,12 @@ pub(super) fn add(
     } else if argument.is_empty() {
         return Err(Error::execution("ADD needs one or more paths"));
     }
-    for resource in named(job, kind, argument)? {
+    for name in names(argument) {
         // A JAR is never opened, so it need not be on this machine.
         if kind == ResourceKind::File && !job.checking {
-            let path = resource.1.as_ref();
-            std::fs::metadata(path).map_err(|cause| Error::file("add", path, cause))?;
+            fetch(session, job, &job.resolve(name)?)?;
         }
+        let resource = resource(session, job, kind, name)?;
         if !session.resources.contains(&resource) {
             session.resources.push(resource);
         }
@@ -42,18 +47,53 @@ pub(super) fn delete(
     kind: ResourceKind,
     argument: &str,
 ) -> Result<()> {
-    let named = named(job, kind, argument)?;
+    let named = names(argument).map(|name| resource(session, job, kind, name));
+    let named = named.collect::<Result<Vec<_>>>()?;
     let deleted = |resource: &_| named.is_empty() || named.contains(resource);
     session.resources.retain(|resource| resource.0 != kind || !deleted(resource));
     Ok(())
 }
 
-fn named(job: &Job, kind: ResourceKind, argument: &str) -> Result<Vec<(ResourceKind, String)>> {
-    let names = argument.split_whitespace().map(|name| name.trim_matches(['\'', '"']));
-    let resource = |name: &str| match (kind, job.resolve(name)) {
-        (ResourceKind::File, Ok(path)) => Ok((kind, path.display().to_string())),
+fn names(argument: &str) -> impl Iterator<Item = &str> {
+    argument.split_whitespace().map(|name| name.trim_matches(['\'', '"']))
+}
+
+fn resource(
+    session: &Session,
+    job: &Job,
+    kind: ResourceKind,
+    name: &str,
+) -> Result<(ResourceKind, String)> {
+    match (kind, job.resolve(name)) {
+        (ResourceKind::File, Ok(path)) => {
+            Ok((kind, local_path(session, &path).display().to_string()))
+        }
         (ResourceKind::File, Err(error)) if !job.checking => Err(error),
         _ => Ok((kind, name.into())),
-    };
-    names.map(resource).collect()
+    }
+}
+
+/// Where a file is, or where the session keeps its copy of a remote one.
+fn local_path(session: &Session, path: &Location) -> PathBuf {
+    match (path.parts(), &session.downloads) {
+        (Some((_, authority, rest)), Some(folder)) => folder.path().join(authority).join(rest),
+        _ => path.to_string().into(),
+    }
+}
+
+fn fetch(session: &mut Session, job: &Job, path: &Location) -> Result<()> {
+    if let Some(path) = path.local() {
+        return path.metadata().map(drop).map_err(|cause| Error::file("add", path, cause));
+    }
+    let status =
+        job.store.status(path)?.ok_or_else(|| Error::file("add", path, "it does not exist"))?;
+    if session.downloads.is_none() {
+        let folder = TempDir::with_prefix("skep-files-");
+        session.downloads = Some(folder.map_err(|cause| Error::file("add", path, cause))?);
+    }
+    let copy = Location::from(local_path(session, path));
+    job.store.create_directory(&copy.parent().unwrap_or_default())?;
+    copy_tree(&job.store, Entry::new(path.clone(), status), &copy)?;
+    // As in Hive, a script that was downloaded can be run.
+    job.store.set_mode(&copy, 0o700)
 }

@@ -6,6 +6,7 @@ use skep_types::{Error, Result};
 
 use crate::Client;
 use crate::job::Job;
+use crate::secrets;
 use crate::session::Configuration;
 use crate::settings::{self, SILENT, TIME_ZONE};
 
@@ -31,14 +32,14 @@ pub(super) fn set(
         }
         None if matches!(argument, "" | "-v") => {
             let all = everything(configuration, argument == "-v");
-            all.iter().try_for_each(|(name, value)| show(name, value, client))
+            all.iter().try_for_each(|(name, value)| show(name, value, job, client))
         }
         None if argument.contains(':') => match configuration.lookup(argument) {
-            Some(value) => show(argument, &value, client),
+            Some(value) => show(argument, &value, job, client),
             None => Err(Error::execution(format!("{argument} is undefined"))),
         },
         None => match configuration.setting(argument) {
-            Some(value) => show(argument, &value, client),
+            Some(value) => show(argument, &value, job, client),
             None => client.line(format!("{argument} is undefined").as_bytes()),
         },
     }
@@ -69,22 +70,11 @@ fn everything(configuration: &Configuration, with_defaults: bool) -> BTreeMap<St
     all
 }
 
-/// Output ends up in logs, so what is named like a credential is not printed.
-fn show(name: &str, value: &str, client: &mut dyn Client) -> Result<()> {
-    const SECRETS: &[&str] = &[
-        "password",
-        "passwd",
-        "secret",
-        "token",
-        "credential",
-        "access.key",
-        "account.key",
-        "_key",
-    ];
-    let lower = name.to_ascii_lowercase();
-    let secret = !lower.starts_with("hivevar:") && SECRETS.iter().any(|word| lower.contains(word));
-    let line =
-        if secret { format!("{name} is a hidden config") } else { format!("{name}={value}") };
+fn show(name: &str, value: &str, job: &Job, client: &mut dyn Client) -> Result<()> {
+    let line = match secrets::names_a_credential(name) {
+        true => format!("{name} is a hidden config"),
+        false => format!("{name}={}", secrets::scrubbed(value, &job.context.settings)),
+    };
     client.line(line.as_bytes())
 }
 

@@ -14,7 +14,7 @@ pub(super) fn run(job: &Job, argument: &str, client: &mut dyn Client) -> Result<
     if job.checking {
         return Ok(());
     }
-    let failed = |cause| Error::file("run", program.as_ref(), cause);
+    let failed = |cause| Error::file("run", program, cause);
     let mut command = Command::new(program);
     let child = command.args(words).stdin(Stdio::null()).stdout(Stdio::piped()).spawn();
     let mut child = child.map_err(failed)?;

@@ -61,7 +61,9 @@ impl Command<'_> {
     ) -> Result<()> {
         let (table, write) = self.bind_create(create, query, &tables)?;
         let leftovers = match self.directory(&table.location)? {
-            Some(directory) => listing::entries(&directory)?.iter().any(|e| !listing::is_hidden(e)),
+            Some(directory) => {
+                self.job.store.entries(&directory)?.iter().any(|e| !listing::is_hidden(&e.path))
+            }
             None => false,
         };
         if leftovers && create.location.is_some() {

@@ -21,7 +21,7 @@ impl Command<'_> {
         }
         let location = match &create.location {
             Some(location) => self.location(location)?,
-            None => format!("{}/{}.db", self.job.warehouse.display(), names::escape(&name)),
+            None => format!("{}/{}.db", self.job.warehouse, names::escape(&name)),
         };
         self.create_directory(&mut commit, &location)?;
         commit.put_database(&Database {

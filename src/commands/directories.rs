@@ -1,18 +1,24 @@
 //! The directories of tables, and which ones a statement may empty.
 
-use std::path::{Path, PathBuf};
-
 use skep_catalog::{Commit, Database, HOME, Table, TableKind, listing, names};
-use skep_types::{Error, Result};
+use skep_store::{Remembered, canonical, has_renames};
+use skep_types::{DataFile, Error, Location, Result};
 
 use super::Command;
+use crate::mounts::check_has_no_keys;
 
 impl Command<'_> {
     /// What to store for a LOCATION. A URI or an absolute path stays, for mounts to apply to.
     pub(super) fn location(&self, written: &str) -> Result<String> {
+        self.stored_location(written, false)
+    }
+
+    pub(super) fn stored_location(&self, written: &str, is_local: bool) -> Result<String> {
         if written.trim().is_empty() {
             return Err(Error::semantic("a LOCATION cannot be empty"));
         }
+        check_has_no_keys(written)?;
+        let written = &*if is_local { written.into() } else { self.job.qualify(written) };
         if !is_relative(written)
             && !written.starts_with("file:")
             && !written.split('/').any(|name| name == "." || name == "..")
@@ -20,13 +26,28 @@ impl Command<'_> {
             let trimmed = written.trim_end_matches('/');
             return Ok(if trimmed.is_empty() { written } else { trimmed }.into());
         }
-        Ok(self.job.resolve(written)?.to_string_lossy().into_owned())
+        Ok(self.job.resolve(written)?.to_string())
     }
 
-    /// The local path of a location, or `None` when only checking, which touches no file.
-    pub(super) fn directory(&self, location: &str) -> Result<Option<PathBuf>> {
+    /// Where a location is, or `None` when only checking, which touches no file.
+    pub(super) fn directory(&self, location: &str) -> Result<Option<Location>> {
         let absent = self.job.checking || location.is_empty();
         if absent { Ok(None) } else { self.job.resolve(location).map(Some) }
+    }
+
+    /// The data files at a location, of which there are none when only checking.
+    pub(super) fn data_files(&self, location: &str) -> Result<Vec<DataFile>> {
+        let list = |directory| listing::data_files(&self.job.store, &directory);
+        self.directory(location)?.map_or(Ok(Vec::new()), list)
+    }
+
+    /// Lists many remote directories at once, for whatever then looks at each.
+    pub(super) fn list_ahead(
+        &self,
+        locations: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<Remembered<'_>> {
+        let remote = locations.into_iter().filter(|location| !location.as_ref().starts_with('/'));
+        self.job.store.list_ahead(remote.filter_map(|at| self.directory(at.as_ref()).ok()?))
     }
 
     /// Where a table goes that names no LOCATION.
@@ -35,16 +56,16 @@ impl Command<'_> {
             return Ok(format!("{}/{}", database.location, names::escape(&table.name.table)));
         }
         let mut scratch = self.state.scratch.borrow_mut();
-        let scratch = scratch.get_or_insert_with(|| self.catalog.workspace());
-        Ok(scratch.staging(&self.job.warehouse.join(HOME))?.to_string_lossy().into_owned())
+        let scratch = scratch.get_or_insert_with(|| self.catalog.workspace(self.context));
+        Ok(scratch.staging(&self.job.warehouse.join(HOME))?.to_string())
     }
 
     pub(super) fn create_directory(&self, commit: &mut Commit, location: &str) -> Result<()> {
         let Some(directory) = self.directory(location)? else { return Ok(()) };
-        if directory.exists() && !directory.is_dir() {
-            let path = directory.display();
+        // On S3 an object does not stand in a directory's way, but it would not be read either.
+        if self.job.store.status(&directory)?.is_some_and(|status| !status.is_directory) {
             return Err(Error::semantic(format!(
-                "a LOCATION is a directory, but {path} is a file"
+                "a LOCATION is a directory, but {directory} is a file"
             )));
         }
         commit.files.create_directory(directory);
@@ -56,18 +77,22 @@ impl Command<'_> {
     pub(super) fn empty_directory(
         &self,
         commit: &mut Commit,
-        directory: &Path,
-        keep: &[&Path],
+        directory: &Location,
+        keep: &[&Location],
         purge: bool,
     ) -> Result<()> {
         self.check_expendable(directory)?;
-        for entry in listing::entries(directory)? {
-            let stale =
-                !listing::is_hidden(&entry) || entry.extension().is_some_and(|e| e == "crc");
-            if entry.is_dir() && keep.iter().any(|kept| kept.starts_with(&entry)) {
-                self.empty_directory(commit, &entry, keep, purge)?;
-            } else if stale && !keep.contains(&&*entry) {
-                commit.files.discard(entry, purge);
+        if !has_renames(directory) {
+            // It would vanish with its last object.
+            commit.files.create_directory(directory.clone());
+        }
+        for entry in self.job.store.entries(directory)? {
+            let is_checksum = entry.path.within_root().extension().is_some_and(|e| e == "crc");
+            let stale = is_checksum || !listing::is_hidden(&entry.path);
+            if keep.iter().any(|kept| kept.starts_with(&entry.path)) && entry.is_directory() {
+                self.empty_directory(commit, &entry.path, keep, purge)?;
+            } else if stale && !keep.contains(&&entry.path) {
+                commit.files.discard(entry.path, purge);
             }
         }
         Ok(())
@@ -94,12 +119,12 @@ impl Command<'_> {
     }
 
     /// Fails for a directory whose loss no statement about one table can have meant.
-    pub(super) fn check_expendable(&self, path: &Path) -> Result<()> {
+    pub(super) fn check_expendable(&self, path: &Location) -> Result<()> {
         self.check_not_precious(path)?;
-        let real = real_path(path);
+        let real = canonical(path);
         for name in self.catalog.database_names()? {
             let home = self.job.resolve(&self.database_named(&name)?.location);
-            if home.is_ok_and(|home| real_path(&home).starts_with(&real)) {
+            if home.is_ok_and(|home| canonical(&home).starts_with(&real)) {
                 return Err(may_not_empty(path, &format!("it holds the database {name}")));
             }
         }
@@ -107,12 +132,18 @@ impl Command<'_> {
     }
 
     /// Fails for a path whose loss no statement can have meant.
-    pub(super) fn check_not_precious(&self, path: &Path) -> Result<()> {
-        let (real, warehouse) = (real_path(path), real_path(&self.job.warehouse));
+    pub(super) fn check_not_precious(&self, path: &Location) -> Result<()> {
+        let (real, warehouse) = (canonical(path), canonical(&self.job.warehouse));
+        let root = real.ancestors().last().filter(Location::is_remote);
         let precious = [
             (Some(warehouse.clone()), "the warehouse"),
-            (std::env::current_dir().ok(), "the working directory"),
-            (std::env::home_dir().map(|home| real_path(&home)), "the home directory"),
+            (std::env::current_dir().ok().map(Location::from), "the working directory"),
+            (std::env::home_dir().map(|home| canonical(&home.into())), "the home directory"),
+            (root.clone(), "the root of its file system"),
+            (
+                root.filter(has_renames).map(|root| root.join("user").join(&self.context.user)),
+                "the home directory",
+            ),
         ];
         for (directory, what) in precious {
             if let Some(directory) = directory.filter(|directory| directory.starts_with(&real)) {
@@ -121,15 +152,15 @@ impl Command<'_> {
             }
         }
         let temporary = self.state.scratch.borrow().as_ref().is_some_and(|own| own.holds(path));
-        if real.starts_with(warehouse.join(HOME)) && !temporary {
+        if real.starts_with(&warehouse.join(HOME)) && !temporary {
             return Err(may_not_empty(path, "it belongs to the catalog"));
         }
         Ok(())
     }
 }
 
-pub(super) fn may_not_empty(path: &Path, reason: &str) -> Error {
-    Error::semantic(format!("{} may not be emptied: {reason}", path.display()))
+pub(super) fn may_not_empty(path: &Location, reason: &str) -> Error {
+    Error::semantic(format!("{path} may not be emptied: {reason}"))
 }
 
 pub(super) fn is_relative(location: &str) -> bool {
@@ -147,12 +178,4 @@ pub(super) fn owns_data(table: &Table) -> bool {
 
 pub(super) fn skips_trash(table: &Table) -> bool {
     table.flag("auto.purge") || table.flag("skip.trash")
-}
-
-/// The path with the links in its existing part followed.
-pub(super) fn real_path(path: &Path) -> PathBuf {
-    let resolve = |ancestor: &Path| {
-        Some(ancestor.canonicalize().ok()?.join(path.strip_prefix(ancestor).ok()?))
-    };
-    path.ancestors().find_map(resolve).unwrap_or_else(|| path.into())
 }

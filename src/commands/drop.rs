@@ -2,9 +2,10 @@
 
 use skep_catalog::{Commit, Statistics, Table, TableName};
 use skep_parser::ast::{Ident, ObjectName, PartitionSpec, RelationKind};
+use skep_store::canonical;
 use skep_types::{Error, Result};
 
-use super::directories::{owns_data, real_path, skips_trash};
+use super::directories::{owns_data, skips_trash};
 use super::names::{expect_kind, kind_of};
 use super::settings::IGNORE_MISSING;
 use super::{Command, constraints};
@@ -62,7 +63,7 @@ impl Command<'_> {
 
     /// A table that stays, and lies beneath the LOCATION that was chosen for this one.
     fn table_inside(&self, table: &Table, dropped: &[Table]) -> Result<Option<TableName>> {
-        let real = |table: &Table| Some(real_path(&self.directory(&table.location).ok()??));
+        let real = |table: &Table| Some(canonical(&self.directory(&table.location).ok()??));
         let Some(outer) = real(table).filter(|_| owns_data(table) && !table.temporary) else {
             return Ok(None);
         };
@@ -97,6 +98,7 @@ impl Command<'_> {
         check_truncatable(&table, name, force)?;
         let partitions = self.selected_partitions(&table, spec)?;
         let purge = skips_trash(&table) || table.temporary;
+        let _ahead = self.list_ahead(partitions.iter().map(|partition| &partition.location))?;
         let empty = |commit: &mut Commit, location: &str| match self.directory(location)? {
             Some(directory) => self.empty_directory(commit, &directory, &[], purge),
             None => Ok(()),

@@ -21,13 +21,11 @@ mod tables;
 mod view;
 mod write;
 
-use std::path::PathBuf;
-
 use skep_catalog::{Catalog, Commit, TableName};
 use skep_parser::ast::{self, RelationKind, StatementKind, TableSource};
 use skep_planner::PhysicalPlan;
 use skep_types::settings::Setting;
-use skep_types::{Error, QueryContext, Result};
+use skep_types::{Error, Location, QueryContext, Result};
 
 pub(crate) use self::settings::SETTINGS;
 pub(crate) use self::state::State;
@@ -112,7 +110,7 @@ pub(crate) fn plan(
 }
 
 /// Moves files and directories to the trash, or deletes them with `purge`.
-pub(crate) fn discard(job: &Job, paths: &[PathBuf], purge: bool) -> Result<()> {
+pub(crate) fn discard(job: &Job, paths: &[Location], purge: bool) -> Result<()> {
     let state = State::default();
     let command = state.command(job)?;
     let mut commit = command.begin(&[])?;

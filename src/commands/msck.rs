@@ -1,11 +1,11 @@
 //! MSCK: making a table's partitions agree with its directories.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 
-use skep_catalog::{DEFAULT_PARTITION, Table, listing, names};
+use skep_catalog::{DEFAULT_PARTITION, Table, TableColumn, listing, names};
 use skep_parser::ast::{Msck, RelationKind};
-use skep_types::{Error, Result};
+use skep_store::Entry;
+use skep_types::{Error, Location, Result};
 
 use super::Command;
 use super::names::expect_kind;
@@ -13,7 +13,7 @@ use super::settings::MSCK_VALIDATION;
 use crate::RowSink;
 
 /// The values of each partition directory, and its path.
-type Found = BTreeMap<Vec<String>, PathBuf>;
+type Found = BTreeMap<Vec<String>, Location>;
 
 impl Command<'_> {
     pub(super) fn msck(&self, msck: &Msck, rows: &mut dyn RowSink) -> Result<()> {
@@ -23,13 +23,14 @@ impl Command<'_> {
             return Ok(());
         };
         let mut found = Found::new();
-        self.find_partitions(&table, &root, &mut Vec::new(), &mut found)?;
+        self.find_partitions(&table, root.clone(), &mut found)?;
+        let seen: std::collections::HashSet<_> = found.values().cloned().collect();
         let mut vanished = Vec::new();
         let mut known = std::collections::HashSet::new();
         for partition in commit.all_partitions(&table)? {
             let directory = self.job.resolve(&partition.location)?;
             found.remove(&partition.values);
-            if !directory.exists() {
+            if !seen.contains(&directory) && self.job.store.status(&directory)?.is_none() {
                 vanished.push(partition.values);
             }
             known.insert(directory);
@@ -53,7 +54,7 @@ impl Command<'_> {
             for values in unknown.into_iter().filter(|_| msck.add) {
                 report.push(format!("Repair: Added partition to metastore {}", label(&values)));
                 // The directory may differ from the usual name in its letter case or escapes.
-                let relative = found[&values].strip_prefix(&root).unwrap_or(&root).to_owned();
+                let relative = found[&values].strip_prefix(&root).unwrap_or("".as_ref());
                 let mut partition = self.new_partition(&table, values)?;
                 partition.location = format!("{}/{}", table.location, relative.display());
                 commit.put_partition(&table, partition)?;
@@ -84,44 +85,50 @@ impl Command<'_> {
         Ok(chosen.into_iter().collect())
     }
 
-    fn find_partitions(
-        &self,
-        table: &Table,
-        directory: &Path,
-        values: &mut Vec<String>,
-        found: &mut Found,
-    ) -> Result<()> {
-        self.context.check_cancelled()?;
-        let Some(key) = table.partition_keys.get(values.len()) else {
-            return match found.insert(values.clone(), directory.into()) {
-                Some(twin) => self.stray(directory, format!("{} is the same", twin.display())),
-                None => Ok(()),
-            };
-        };
-        for entry in listing::entries(directory)? {
-            let name = entry.file_name().and_then(|name| name.to_str()).unwrap_or_default();
-            let pair = name.split_once('=').filter(|(named, value)| {
-                names::unescape(named).to_lowercase() == key.name && !value.is_empty()
-            });
-            match pair.filter(|_| entry.is_dir()).map(|(_, value)| names::unescape(value)) {
-                Some(value) => {
-                    if value != DEFAULT_PARTITION && self.key_value(&value, &key.ty)?.is_null() {
-                        let (path, ty) = (entry.display(), &key.ty);
-                        self.context.warnings.add(format!("{path} reads as NULL: it is no {ty}"));
+    /// Goes level by level, so that a remote table's directories are listed many at once.
+    fn find_partitions(&self, table: &Table, root: Location, found: &mut Found) -> Result<()> {
+        let mut level = vec![(Vec::new(), root)];
+        for key in &table.partition_keys {
+            let _ahead = self.job.store.list_ahead(level.iter().map(|(_, path)| path.clone()))?;
+            for (values, directory) in std::mem::take(&mut level) {
+                self.context.check_cancelled()?;
+                for entry in self.job.store.entries(&directory)? {
+                    if let Some(value) = self.value_of(key, &entry)? {
+                        level.push(([&values[..], &[value]].concat(), entry.path));
                     }
-                    values.push(value);
-                    self.find_partitions(table, &entry, values, found)?;
-                    values.pop();
                 }
-                None if listing::is_hidden(&entry) => {}
-                None => self.stray(&entry, format!("expected a directory {}=VALUE", key.name))?,
+            }
+        }
+        for (values, directory) in level {
+            if let Some(twin) = found.insert(values, directory.clone()) {
+                self.stray(&directory, format!("{twin} is the same"))?;
             }
         }
         Ok(())
     }
 
-    fn stray(&self, path: &Path, reason: String) -> Result<()> {
-        let message = format!("{} is not a partition: {reason}", path.display());
+    /// The value of `key` that an entry is the directory of, if it is one.
+    fn value_of(&self, key: &TableColumn, entry: &Entry) -> Result<Option<String>> {
+        let (path, ty) = (&entry.path, &key.ty);
+        let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+        let pair = name.split_once('=').filter(|(named, value)| {
+            names::unescape(named).to_lowercase() == key.name && !value.is_empty()
+        });
+        let value = pair.filter(|_| entry.is_directory()).map(|(_, value)| names::unescape(value));
+        match &value {
+            Some(value) if value != DEFAULT_PARTITION && self.key_value(value, ty)?.is_null() => {
+                self.context.warnings.add(format!("{path} reads as NULL: it is no {ty}"));
+            }
+            None if !listing::is_hidden(path) => {
+                self.stray(path, format!("expected a directory {}=VALUE", key.name))?;
+            }
+            _ => {}
+        }
+        Ok(value)
+    }
+
+    fn stray(&self, path: &Location, reason: String) -> Result<()> {
+        let message = format!("{path} is not a partition: {reason}");
         if !self.context.settings.text(&MSCK_VALIDATION).eq_ignore_ascii_case("throw") {
             self.context.warnings.add(message);
             return Ok(());

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use skep_catalog::{Catalog, Workspace};
 use skep_planner::UserFunction;
-use skep_types::Result;
+use skep_types::{Error, Result};
 
 use super::Command;
 use super::tables::{CatalogTables, StatementTables};
@@ -30,7 +30,12 @@ impl State {
         if let Some(catalog) = self.catalog.get() {
             return Ok(catalog);
         }
-        let warehouse = &job.warehouse;
+        let warehouse = job.warehouse.local().ok_or_else(|| {
+            Error::unsupported(format_args!(
+                "the embedded catalog in {0}; map it to a local folder, as in --mount {0}=./data",
+                job.warehouse
+            ))
+        })?;
         let catalog =
             if job.checking { Catalog::rehearsal(warehouse)? } else { Catalog::new(warehouse) };
         Ok(self.catalog.get_or_init(|| catalog))

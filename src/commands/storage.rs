@@ -151,7 +151,7 @@ pub(super) fn schema_file(table: &Table, job: &Job) -> Result<Option<(String, St
     let sources = [&table.properties, &table.storage.properties];
     match sources.iter().find_map(|properties| properties.get(AVRO_SCHEMA_FILE)) {
         Some(url) if url != "none" && has_serde(&table.storage, "AvroSerDe") => {
-            Ok(Some((AVRO_SCHEMA_FILE.into(), job.resolve(url)?.to_string_lossy().into_owned())))
+            Ok(Some((AVRO_SCHEMA_FILE.into(), job.resolve(url)?.to_string())))
         }
         _ => Ok(None),
     }
@@ -160,7 +160,7 @@ pub(super) fn schema_file(table: &Table, job: &Job) -> Result<Option<(String, St
 fn take_declared_columns(table: &mut Table, job: &Job) -> Result<()> {
     let mut storage = table.effective_storage(None);
     storage.properties.extend(schema_file(table, job)?);
-    let fields = skep_formats::declared_columns(&storage, &table.schema())?;
+    let fields = skep_formats::declared_columns(&storage, &table.schema(), &job.context)?;
     let column = |field: Field| {
         let declared = table.columns.iter().find(|column| column.name == field.name);
         let mut column = TableColumn::new(field.name, field.ty);

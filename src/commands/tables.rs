@@ -2,8 +2,6 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
-use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -45,9 +43,8 @@ impl<'a> CatalogTables<'a> {
     }
 }
 
-pub(super) fn data_file((path, metadata): (PathBuf, Metadata)) -> DataFile {
-    let modified = metadata.mtime().saturating_mul(1_000_000_000) + metadata.mtime_nsec();
-    DataFile { path, bytes: metadata.len(), modified }
+fn of_table(error: Error, table: &Table) -> Error {
+    Error { message: format!("{error} (table {})", table.name), ..error }
 }
 
 impl Tables for CatalogTables<'_> {
@@ -92,19 +89,29 @@ impl Tables for CatalogTables<'_> {
             return Ok(Vec::new());
         }
         let directory = self.job.resolve(partition.map_or(&table.location, |p| &p.location))?;
-        let files = listing::data_files(&directory).map_err(|error| Error {
-            message: format!("{error} (table {})", table.name),
-            ..error
-        })?;
-        if files.is_empty() && !directory.exists() {
+        let files = listing::data_files(&self.job.store, &directory)
+            .map_err(|error| of_table(error, table))?;
+        if files.is_empty() && !self.job.store.is_directory(&directory)? {
             let what = if partition.is_some() { "a partition of " } else { "" };
             self.job.context.warnings.add(format!(
-                "{what}{} reads as empty, because {} does not exist",
-                table.name,
-                directory.display()
+                "{what}{} reads as empty, because {directory} does not exist",
+                table.name
             ));
         }
-        Ok(files.into_iter().map(data_file).collect())
+        Ok(files)
+    }
+
+    fn files_of_each(
+        &self,
+        table: &Table,
+        partitions: &[Option<&Partition>],
+    ) -> Result<Vec<Vec<DataFile>>> {
+        let is_listed = !self.job.checking && !self.substituted.borrow().contains_key(&table.name);
+        let locations = partitions.iter().map(|p| p.map_or(&table.location, |p| &p.location));
+        let remote = locations.filter(|location| is_listed && !location.starts_with('/'));
+        let ahead = self.job.store.list_ahead(remote.filter_map(|at| self.job.resolve(at).ok()));
+        let _ahead = ahead.map_err(|error| of_table(error, table))?;
+        partitions.iter().map(|partition| self.files(table, *partition)).collect()
     }
 
     fn user_function(&self, name: &str) -> Result<Option<UserFunction>> {

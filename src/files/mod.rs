@@ -3,13 +3,11 @@
 mod tables;
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
 
 use skep_catalog::{DEFAULT_PARTITION, Table, TableColumn, TableKind, TableName, listing, names};
 use skep_dag::DataFile;
-use skep_types::{Error, Field, HiveType, Result, Storage, coerce};
+use skep_store::{StoredFile, concurrently};
+use skep_types::{Error, Field, HiveType, Location, Result, Storage, coerce};
 
 pub(crate) use self::tables::WithFiles;
 use crate::job::Job;
@@ -24,12 +22,12 @@ pub(crate) struct FileTable {
 /// file's name decides.
 pub(crate) fn infer(pattern: &str, format: Option<&str>, job: &Job) -> Result<FileTable> {
     let files = list(pattern, job)?;
-    let paths: Vec<_> = files.iter().map(|file| file.path.as_path()).collect();
-    let Some(first) = paths.first() else {
+    let paths: Vec<_> = files.iter().map(|file| job.store.sample(file)).collect();
+    let Some(first) = files.first() else {
         return Err(Error::semantic(format!("no file with data matches '{pattern}'")));
     };
     let parquet = Storage::stored_as("parquet").ok_or_else(|| Error::internal("no Parquet"))?;
-    let named = format.map_or_else(|| extension(first), str::to_ascii_lowercase);
+    let named = format.map_or_else(|| extension(&first.path), str::to_ascii_lowercase);
     let (fields, storage) = match named.as_str() {
         "csv" => skep_formats::csv::infer(&paths, b',', &job.context)?,
         "tsv" | "tab" => skep_formats::csv::infer(&paths, b'\t', &job.context)?,
@@ -43,21 +41,21 @@ pub(crate) fn infer(pattern: &str, format: Option<&str>, job: &Job) -> Result<Fi
             return Err(Error::unsupported(format_args!(
                 "reading {} without DDL, as it is not Parquet, .csv or .tsv; declare it with \
                  CREATE EXTERNAL TABLE t (columns) ROW FORMAT ... LOCATION '{}'",
-                first.display(),
-                first.parent().unwrap_or(first).display()
+                first.path,
+                first.path.parent().unwrap_or_default()
             )));
         }
     };
 
-    let keys_of = |path: &Path| -> (Vec<_>, Vec<_>) {
+    let keys_of = |path: &Location| -> (Vec<_>, Vec<_>) {
         folder_pairs(path).filter(|(key, _)| fields.iter().all(|field| field.name != *key)).unzip()
     };
-    let keys = keys_of(first).0;
+    let keys = keys_of(&first.path).0;
     let mut partitions = BTreeMap::<_, Vec<_>>::new();
     for file in &files {
         let (own_keys, values) = keys_of(&file.path);
         if own_keys != keys {
-            let other = first.display();
+            let other = &first.path;
             return Err(Error::file(
                 "read",
                 &file.path,
@@ -80,45 +78,46 @@ pub(crate) fn infer(pattern: &str, format: Option<&str>, job: &Job) -> Result<Fi
 /// Empty files are left out, as are the markers and checksums that folders hold.
 fn list(pattern: &str, job: &Job) -> Result<Vec<DataFile>> {
     let (named, mut files) = (job.resolve(pattern)?, Vec::new());
-    for path in job.glob(pattern)? {
+    let mut entries = job.store.glob(&named)?;
+    entries.retain(|entry| !is_hidden_match(&entry.path, &named));
+    let folders = entries.iter().filter(|entry| entry.path.is_remote() && entry.is_directory());
+    let _ahead = job.store.list_ahead(folders.map(|folder| folder.path.clone()))?;
+    for entry in entries {
         job.context.check_cancelled()?;
-        let metadata = fs::metadata(&path).map_err(|cause| Error::file("read", &path, cause))?;
-        if is_hidden_match(&path, &named) {
-            continue;
-        } else if metadata.is_dir() {
-            files.extend(listing::data_files(&path)?);
-        } else if metadata.is_file() {
-            files.push((path, metadata));
-        } else {
-            return Err(Error::file("read", &path, "it is not a regular file"));
+        match entry.status()? {
+            status if status.is_directory => {
+                files.extend(listing::data_files(&job.store, &entry.path)?)
+            }
+            status if !status.is_special => files.push(status.file(entry.path)),
+            _ => return Err(Error::file("read", &entry.path, "it is not a regular file")),
         }
     }
-    let data_file = |(path, metadata): (PathBuf, fs::Metadata)| {
-        let modified = metadata.mtime() * 1_000_000_000 + metadata.mtime_nsec();
-        DataFile { path, bytes: metadata.len(), modified }
-    };
-    Ok(files.into_iter().map(data_file).filter(|file| file.bytes > 0).collect())
+    files.retain(|file| file.bytes > 0);
+    Ok(files)
 }
 
 /// Whether a wildcard of `pattern`, and not a name in it, matched something such as `_SUCCESS`.
-fn is_hidden_match(path: &Path, pattern: &Path) -> bool {
-    let mut names = path.iter().zip(pattern);
-    names.any(|(name, written)| {
-        listing::is_hidden(name.as_ref()) && !listing::is_hidden(written.as_ref())
-    }) || (listing::is_hidden(path) && !listing::is_hidden(pattern))
+fn is_hidden_match(path: &Location, pattern: &Location) -> bool {
+    let mut names = path.within_root().iter().zip(pattern.within_root());
+    names.any(|(name, written)| listing::is_hidden_name(name) && !listing::is_hidden_name(written))
+        || (listing::is_hidden(path) && !listing::is_hidden(pattern))
 }
 
 /// In lower case, and before any `.gz`.
-fn extension(path: &Path) -> String {
+fn extension(path: &Location) -> String {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     name.trim_end_matches(".gz").rsplit_once('.').map_or("", |(_, extension)| extension).into()
 }
 
 /// The columns of all the files, each in a type that holds every file's values.
-fn parquet_columns(paths: &[&Path]) -> Result<Vec<Field>> {
+fn parquet_columns(paths: &[StoredFile]) -> Result<Vec<Field>> {
     let mut all: Vec<Field> = Vec::new();
-    for path in paths {
-        for field in skep_formats::parquet_columns(path)? {
+    let columns = match paths.iter().any(|file| file.path.is_remote()) {
+        true => concurrently(paths, skep_formats::parquet_columns),
+        false => paths.iter().map(skep_formats::parquet_columns).collect(),
+    };
+    for (path, fields) in paths.iter().zip(columns?) {
+        for field in fields {
             let Some(known) = all.iter_mut().find(|known| known.name == field.name) else {
                 all.push(field);
                 continue;
@@ -137,8 +136,8 @@ fn parquet_columns(paths: &[&Path]) -> Result<Vec<Field>> {
 }
 
 /// The `key=value` folders above a file.
-fn folder_pairs(file: &Path) -> impl Iterator<Item = (String, String)> {
-    file.parent().into_iter().flatten().filter_map(|folder| {
+fn folder_pairs(file: &Location) -> impl Iterator<Item = (String, String)> {
+    file.within_root().parent().into_iter().flatten().filter_map(|folder| {
         let (key, value) = folder.to_str()?.split_once('=').filter(|(key, _)| !key.is_empty())?;
         let value = if value.is_empty() { DEFAULT_PARTITION } else { value };
         Some((names::unescape(key).to_lowercase(), names::unescape(value)))

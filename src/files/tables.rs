@@ -85,6 +85,17 @@ impl<T: Tables> Tables for WithFiles<'_, T> {
         }
     }
 
+    fn files_of_each(
+        &self,
+        table: &Table,
+        partitions: &[Option<&Partition>],
+    ) -> Result<Vec<Vec<DataFile>>> {
+        match self.file_table(&table.name)? {
+            Some(_) => partitions.iter().map(|partition| self.files(table, *partition)).collect(),
+            None => self.catalog.files_of_each(table, partitions),
+        }
+    }
+
     fn user_function(&self, name: &str) -> Result<Option<UserFunction>> {
         self.catalog.user_function(name)
     }

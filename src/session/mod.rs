@@ -15,8 +15,9 @@ use skep_executor::Executor;
 use skep_functions::BuiltIns;
 use skep_parser::ast::ResourceKind;
 use skep_parser::{CommandKind, parse_command};
+use skep_store::{DEFAULT_FILE_SYSTEM, Store};
 use skep_types::settings::Settings;
-use skep_types::{Error, QueryContext, Result, Warnings};
+use skep_types::{Error, Location, QueryContext, Result, Warnings};
 use tempfile::TempDir;
 
 pub(crate) use self::configuration::Configuration;
@@ -52,7 +53,9 @@ pub struct Session {
     /// What ADD added: a local path for a file, and for a JAR what was written.
     pub(crate) resources: Vec<(ResourceKind, String)>,
     /// The warehouse, as it was named and where it is, once it may no longer change.
-    warehouse: Option<(String, PathBuf)>,
+    warehouse: Option<(String, Location)>,
+    /// Holds the remote files that ADD FILE fetched.
+    pub(crate) downloads: Option<TempDir>,
     executor: Arc<Executor>,
     cancelled: Arc<AtomicBool>,
     warnings: Warnings,
@@ -85,9 +88,10 @@ impl Session {
         Ok(Self {
             database: "default".into(),
             state: commands::State::default(),
-            warehouse: warehouse.map(|folder| (folder.to_string_lossy().into(), folder)),
+            warehouse: warehouse.map(|folder| (folder.to_string_lossy().into(), folder.into())),
             configuration,
             resources: Vec::new(),
+            downloads: None,
             executor: Arc::new(Executor::new(Arc::new(BuiltIns))),
             cancelled: Arc::default(),
             warnings,
@@ -148,7 +152,7 @@ impl Session {
         Ok(())
     }
 
-    fn warehouse_folder(&self, mounts: &Mounts) -> Result<PathBuf> {
+    fn warehouse_folder(&self, mounts: &Mounts) -> Result<Location> {
         match (&self.warehouse, self.settings().text(&WAREHOUSE)) {
             (Some((_, folder)), _) => Ok(folder.clone()),
             (None, named) if named.is_empty() || default_warehouse() == Path::new(named) => {
@@ -164,14 +168,15 @@ impl Session {
         let now = self.now.map_or(Ok(Timestamp::now()), |now| time_zone.to_timestamp(now));
         let now = now.map_err(|cause| Error::execution(cause.to_string()))?;
         let mut mounts = Mounts::parse(settings.text(&MOUNTS))?;
+        mounts.default_file_system = settings.text(&DEFAULT_FILE_SYSTEM).into();
         let warehouse = match self.warehouse_folder(&mounts) {
             Ok(folder) => {
-                mounts.keep(folder.clone());
+                folder.local().into_iter().for_each(|folder| mounts.keep(folder.into()));
                 folder
             }
             // The command may be the one that mounts it.
             Err(_) if parse_command(&text).is_some_and(|c| c.kind != CommandKind::Dfs) => {
-                PathBuf::new()
+                Location::default()
             }
             Err(error) => {
                 return Err(Error {
@@ -181,17 +186,19 @@ impl Session {
             }
         };
         let files = self.resources.iter().filter(|(kind, _)| *kind == ResourceKind::File);
+        let context = QueryContext {
+            settings,
+            time_zone,
+            now,
+            database: self.database.clone(),
+            user: configuration::user_name(),
+            warnings,
+            cancelled: self.cancelled.clone(),
+        };
         Ok(Job {
             text,
-            context: QueryContext {
-                settings,
-                time_zone,
-                now,
-                database: self.database.clone(),
-                user: configuration::user_name(),
-                warnings,
-                cancelled: self.cancelled.clone(),
-            },
+            store: Store::new(&context),
+            context,
             functions: Arc::new(BuiltIns),
             checking: self.checking,
             explaining: false,

@@ -12,7 +12,7 @@ use crate::job::Job;
 use crate::settings::IGNORE_ERRORS;
 use crate::variables::Substituted;
 use crate::{Client, Report, RowSink, Script, Session, Started, StatementClass};
-use crate::{client_commands, commands, explain, panics};
+use crate::{client_commands, commands, explain, panics, secrets};
 
 /// Planning recurses over trees as high as the parser allows. Only the pages that it touches cost memory.
 const STACK_BYTES: usize = 256 << 20;
@@ -101,7 +101,9 @@ impl Session {
         let failure = outcome.as_ref().err().map(|error| {
             let span = substituted.original_span(error.span.clone().unwrap_or_default());
             let offset = statement.span.start;
-            script.failure(error.clone(), offset + span.start..offset + span.end)
+            let message = secrets::scrubbed(&error.message, self.settings());
+            script
+                .failure(Error { message, ..error.clone() }, offset + span.start..offset + span.end)
         });
         let status = failure.as_ref().map_or(0, |failure| failure.status());
         client.finished(&Report {
@@ -150,7 +152,10 @@ impl Session {
                     return Err(Error::execution(message));
                 }
                 let path = job.resolve(argument.trim_matches(['\'', '"']))?;
-                return Ok(Next::Source(Script { name: argument, ..Script::read(&path)? }));
+                let path = path.local().ok_or_else(|| {
+                    Error::unsupported(format_args!("SOURCE of {path}, which is not local"))
+                })?;
+                return Ok(Next::Source(Script { name: argument, ..Script::read(path)? }));
             }
             Parsed::Command(command) => client_commands::run(self, job, &command, client)?,
             Parsed::Sql(statement) => match &statement.kind {

@@ -1,1 +1,23 @@
-//! Files on local disks, S3 and HDFS.
+//! Files on local disks, S3 and HDFS, behind one blocking interface: [`Store`].
+//!
+//! Nothing is started or opened until a remote location is used.
+
+mod clients;
+mod entry;
+mod glob;
+mod input;
+mod output;
+mod pieces;
+mod remote;
+mod runtime;
+mod settings;
+mod store;
+
+pub use clients::{canonical, has_renames, is_supported};
+pub use entry::{Entry, Status};
+pub use input::{StoredFile, Stream};
+pub use output::{Closing, OutputFile};
+pub use pieces::{Held, RemoteFile};
+pub use runtime::{Task, background, concurrently};
+pub use settings::{DEFAULT_FILE_SYSTEM, SETTINGS};
+pub use store::{Remembered, Store};

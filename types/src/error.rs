@@ -2,7 +2,8 @@
 
 use std::fmt;
 use std::ops::Range;
-use std::path::Path;
+
+use crate::Place;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -56,8 +57,16 @@ impl Error {
     }
 
     /// A failure to `action` ("read", "create", ...) the file at `path`.
-    pub fn file(action: &str, path: &Path, cause: impl fmt::Display) -> Self {
-        Self::execution(format!("cannot {action} {}: {cause}", path.display()))
+    pub fn file(action: &str, path: &(impl Place + ?Sized), cause: impl fmt::Display) -> Self {
+        Self::execution(format!("cannot {action} {}: {cause}", path.shown()))
+    }
+
+    /// Names the file in an error that arose while trying to `action` it.
+    pub fn of(self, action: &str, path: &(impl Place + ?Sized)) -> Self {
+        match self.kind {
+            ErrorKind::Cancelled => self,
+            kind => Self { kind, ..Self::file(action, path, self) },
+        }
     }
 
     pub fn with_code(mut self, code: u32) -> Self {

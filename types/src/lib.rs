@@ -10,6 +10,7 @@ pub mod function;
 pub mod hash;
 mod hive_type;
 pub mod java_regex;
+mod location;
 pub mod settings;
 pub mod simd;
 mod storage;
@@ -22,6 +23,7 @@ pub use batch::{BATCH_ROWS, Batch, Datum};
 pub use context::{QueryContext, Warnings};
 pub use error::{Error, ErrorKind, Result};
 pub use hive_type::{Field, HiveType};
+pub use location::{DataFile, Location, Place};
 pub use storage::{Properties, Storage};
 pub use value::{TotalF64, Value};
 

@@ -145,7 +145,7 @@ impl<'a> Request<'a> {
                 ScanSource::Partition(key) => {
                     self.scan.partitions[constants.partition].values[key].clone()
                 }
-                _ => Value::String(format!("file:{}", constants.file.path.display())),
+                _ => Value::String(constants.file.path.uri()),
             };
             constants
                 .arrays

@@ -76,7 +76,7 @@ impl<'a> WriteSink<'a> {
                 return Err(error);
             }
         }
-        let file = file.finish()?;
+        let file = self.staging.finish(file)?;
         self.written.lock().push((position, file));
         Ok(())
     }
@@ -92,6 +92,7 @@ impl<'a> Sink<'a> for WriteSink<'a> {
         self.step
             .runtime
             .parallel(stored, &|(target, pieces)| self.write_target(target, pieces))?;
+        self.staging.wait()?;
         let mut written = self.written.into_inner();
         written.sort_by(|(a_position, a), (b_position, b)| {
             (&a.partition, a.bucket, a_position).cmp(&(&b.partition, b.bucket, b_position))

@@ -5,30 +5,51 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use skep_dag::{Sink, WrittenFile};
 use skep_formats::{FileWriter, Format};
-use skep_types::{Batch, Error, QueryContext, Result};
+use skep_store::{Closing, OutputFile, Store};
+use skep_types::{Batch, QueryContext, Result};
 
 use super::targets::Target;
 
 pub struct Staging<'a> {
     spec: &'a Sink,
     format: Arc<dyn Format>,
+    store: Store,
     created: AtomicUsize,
+    closing: Closing,
 }
 
 impl<'a> Staging<'a> {
     pub fn new(spec: &'a Sink, context: &QueryContext) -> Result<Self> {
-        Ok(Self { spec, format: skep_formats::format(&spec.storage, context)?, created: 0.into() })
+        Ok(Self {
+            spec,
+            format: skep_formats::format(&spec.storage, context)?,
+            store: Store::new(context),
+            created: 0.into(),
+            closing: Closing::default(),
+        })
     }
 
     pub fn create(&self, Target { partition, bucket }: Target) -> Result<StagedFile> {
         let extension = self.format.extension().to_owned();
         let number = self.created.fetch_add(1, Ordering::Relaxed);
         let path = self.spec.staging.join(format!("{number}{extension}"));
-        let writer = self.format.create(&path, &self.spec.schema)?;
+        let writer =
+            self.format.create(OutputFile::create(&self.store, &path)?, &self.spec.schema)?;
         Ok(StagedFile {
             writer,
             file: WrittenFile { path, partition, bucket, extension, rows: 0, bytes: 0 },
         })
+    }
+
+    /// The file is whole only after [`Self::wait`].
+    pub fn finish(&self, StagedFile { writer, file }: StagedFile) -> Result<WrittenFile> {
+        let output = writer.finish()?;
+        let bytes = output.position();
+        self.closing.add(output).map(|()| WrittenFile { bytes, ..file })
+    }
+
+    pub fn wait(&self) -> Result<()> {
+        self.closing.wait()
     }
 }
 
@@ -49,14 +70,5 @@ impl StagedFile {
 
     pub fn flush(&mut self) -> Result<()> {
         self.writer.flush()
-    }
-
-    pub fn finish(self) -> Result<WrittenFile> {
-        self.writer.finish()?;
-        let path = &self.file.path;
-        let synced =
-            std::fs::File::open(path).and_then(|file| file.sync_all().and(file.metadata()));
-        let bytes = synced.map_err(|cause| Error::file("write", path, cause))?.len();
-        Ok(WrittenFile { bytes, ..self.file })
     }
 }

@@ -131,7 +131,7 @@ impl<'a> Worker<'a> {
 
     fn close(&self, files: Vec<OpenFile>) -> Result<()> {
         for open in files {
-            let file = open.file.finish()?;
+            let file = self.sink.staging.finish(open.file)?;
             self.sink.written.lock().push((open.position, file));
         }
         Ok(())

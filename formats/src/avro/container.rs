@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 use std::io::{self, Read};
-use std::path::Path;
 use std::sync::Arc;
 
 use sirocco::Format::Deflate;
 use sirocco::deflate::Level;
+use skep_store::StoredFile;
 use skep_types::{Error, Result};
 
 use super::corrupt;
@@ -119,8 +119,8 @@ pub struct Block {
 }
 
 impl Container {
-    pub fn open(path: &Path) -> Result<Self> {
-        let file = Arc::new(InputFile::open(path)?);
+    pub fn open(path: &StoredFile) -> Result<Self> {
+        let file = Arc::new(InputFile::open_in_order(path)?);
         let (codec, marker) = (Codec::Null, Marker::default());
         let mut container =
             Self { file, schema: None, codec, time_zone: None, marker, position: 0 };

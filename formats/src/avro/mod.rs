@@ -14,6 +14,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use skep_dag::{DataFile, FileSummary};
+use skep_store::{OutputFile, Store};
 use skep_types::settings::{Kind, Setting};
 use skep_types::{Error, Field, Properties, QueryContext, Result, Storage};
 
@@ -45,6 +46,7 @@ pub struct Avro {
     given: Option<Arc<Given>>,
     /// Its settings are overlaid with the table's properties.
     context: QueryContext,
+    store: Store,
 }
 
 struct Given {
@@ -56,7 +58,8 @@ impl Avro {
     pub fn new(storage: &Storage, context: &QueryContext) -> Result<Self> {
         Ok(Self {
             properties: Arc::new(storage.properties.clone()),
-            given: given_schema(&storage.properties)?.map(Arc::new),
+            given: given_schema(&storage.properties, context)?.map(Arc::new),
+            store: Store::new(context),
             context: with_table_settings(context, storage, &[OUTPUT_CODEC])?,
         })
     }
@@ -67,13 +70,13 @@ impl Format for Avro {
         Ok(read::scanner(self, request))
     }
 
-    fn create(&self, path: &Path, schema: &[Field]) -> Result<Box<dyn FileWriter>> {
-        write::create(self, path, schema)
+    fn create(&self, file: OutputFile, schema: &[Field]) -> Result<Box<dyn FileWriter>> {
+        write::create(self, file, schema)
     }
 
     /// Judges by the first block.
     fn summary(&self, file: &DataFile, schema: &[Field], columns: &[usize]) -> Result<FileSummary> {
-        let mut container = Container::open(&file.path)?;
+        let mut container = Container::open(&self.store.sample(file))?;
         let rows = container.next_block()?.map_or(0.0, |block| {
             let share =
                 block.stored.len().max(1) as f64 / (file.bytes as f64 - block.offset as f64);
@@ -82,14 +85,18 @@ impl Format for Avro {
         Ok(even_summary(rows as u64, file, schema, columns))
     }
 
-    fn check(&self, path: &Path) -> Result<()> {
-        Container::open(path).map(drop)
+    fn check(&self, file: &DataFile) -> Result<()> {
+        Container::open(&self.store.sample(file)).map(drop)
     }
 }
 
 /// The columns of the table's schema, or else the declared ones as Avro holds them.
-pub fn declared_columns(storage: &Storage, columns: &[Field]) -> Result<Vec<Field>> {
-    let schema = match given_schema(&storage.properties)? {
+pub fn declared_columns(
+    storage: &Storage,
+    columns: &[Field],
+    context: &QueryContext,
+) -> Result<Vec<Field>> {
+    let schema = match given_schema(&storage.properties, context)? {
         Some(given) => given.schema,
         None if columns.is_empty() => {
             let message = "an Avro table needs columns, avro.schema.literal or avro.schema.url";
@@ -101,18 +108,21 @@ pub fn declared_columns(storage: &Storage, columns: &[Field]) -> Result<Vec<Fiel
     Ok(columns.map(|m| Field::new(m.name.to_lowercase(), m.schema.hive_type())).collect())
 }
 
-fn given_schema(properties: &Properties) -> Result<Option<Given>> {
+fn given_schema(properties: &Properties, context: &QueryContext) -> Result<Option<Given>> {
     let property = |key: &str| properties.get(key).filter(|value| *value != "none");
     let (json, origin) = match (property("avro.schema.literal"), property("avro.schema.url")) {
-        (Some(literal), _) => (literal.clone(), "avro.schema.literal"),
+        (Some(literal), _) => (literal.clone().into_bytes(), "avro.schema.literal"),
         (None, Some(path)) => {
-            let unreadable = |error| Error::file("read the Avro schema", Path::new(path), error);
-            (std::fs::read_to_string(path).map_err(unreadable)?, path.as_str())
+            let json = Store::new(context).read(&Path::new(path).into()).map_err(|error| Error {
+                message: error.message.replacen("read", "read the Avro schema", 1),
+                ..error
+            });
+            (json?, path.as_str())
         }
         (None, None) => return Ok(None),
     };
     let placed = |error: Error| Error { message: format!("{origin}: {error}"), ..error };
-    let json = schema::parse_json(json.as_bytes()).map_err(placed)?;
+    let json = schema::parse_json(&json).map_err(placed)?;
     Ok(Some(Given { schema: Schema::of_rows(&json).map_err(placed)?, json: json.to_string() }))
 }
 

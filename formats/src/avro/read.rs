@@ -55,7 +55,7 @@ impl Scan {
 
 impl Scanner for Arc<Scan> {
     fn open(&self, file: &DataFile) -> Result<Box<dyn FileReader>> {
-        let mut container = Container::open(&file.path)?;
+        let mut container = Container::open(&self.format.store.file(file))?;
         let Some(schema) = container.schema.take() else { return Ok(Box::new(NoRows)) };
         let (members, table) = (schema.members(), &self.request.schema);
         let mut sources = vec![None; table.len()];

@@ -2,9 +2,9 @@
 
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
-use std::path::Path;
 use std::sync::Arc;
 
+use skep_store::OutputFile;
 use skep_types::cast::cast;
 use skep_types::{Batch, Error, Field, HiveType, QueryContext, Result};
 
@@ -13,7 +13,6 @@ use super::datum::{EMPTY_ITEMS, write_bytes};
 use super::encode::Encoder;
 use super::{Avro, Given, OUTPUT_CODEC, derive};
 use crate::codec::COMPRESS_OUTPUT;
-use crate::output_file::OutputFile;
 use crate::{FileWriter, varint};
 
 /// Avro's own default.
@@ -31,7 +30,11 @@ struct AvroWriter {
     context: QueryContext,
 }
 
-pub fn create(format: &Avro, path: &Path, schema: &[Field]) -> Result<Box<dyn FileWriter>> {
+pub fn create(
+    format: &Avro,
+    mut file: OutputFile,
+    schema: &[Field],
+) -> Result<Box<dyn FileWriter>> {
     let given = match &format.given {
         Some(given) => given.clone(),
         None => Arc::new(derive::schema(schema, &format.properties)?),
@@ -52,7 +55,7 @@ pub fn create(format: &Avro, path: &Path, schema: &[Field]) -> Result<Box<dyn Fi
         if is_compressed { Codec::named(settings.text(&OUTPUT_CODEC))? } else { Codec::Null };
     let random = RandomState::new();
     let marker = std::array::from_fn(|index| random.hash_one(index) as u8);
-    let mut file = OutputFile::create(path)?;
+    let path = &file.path().clone();
     let header = container::header(&given.json, codec, &marker);
     file.write_all(&header).map_err(|error| Error::file("write", path, error))?;
     let (block, context) = (Encoder::default(), format.context.clone());
@@ -108,7 +111,7 @@ impl FileWriter for AvroWriter {
         flushed.map_err(|error| Error::file("write", self.file.path(), error))
     }
 
-    fn finish(mut self: Box<Self>) -> Result<()> {
-        self.flush()
+    fn finish(mut self: Box<Self>) -> Result<OutputFile> {
+        self.flush().map(|()| self.file)
     }
 }

@@ -5,12 +5,11 @@ mod inflate;
 mod lzop;
 
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::path::Path;
 
 use sirocco::Format::{Gzip, Zlib};
 use sirocco::deflate::Level;
 use skep_types::settings::{Kind, Setting};
-use skep_types::{Error, QueryContext, Result};
+use skep_types::{Error, Location, QueryContext, Result};
 
 use self::inflate::Inflater;
 use crate::class_name;
@@ -59,7 +58,7 @@ const NAMES: [(Codec, &str, &str); 9] = [
 
 impl Codec {
     /// Hadoop goes by the end of a text file's name, never by its content.
-    pub fn of_file(path: &Path) -> Option<Self> {
+    pub fn of_file(path: &Location) -> Option<Self> {
         let name = path.file_name()?.as_encoded_bytes().to_ascii_lowercase();
         NAMES.iter().find(|names| name.ends_with(names.1.as_bytes())).map(|names| names.0)
     }

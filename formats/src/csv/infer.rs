@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 use std::io::Read;
-use std::path::Path;
 
 use arrow::datatypes::DataType;
 use csv::StringRecord;
-use skep_types::{Error, Field, HiveType, QueryContext, Result, Storage};
+use skep_store::{Store, StoredFile};
+use skep_types::{Error, Field, HiveType, Place, QueryContext, Result, Storage};
 
 use super::records::{self, Dialect, Records};
 use super::{Csv, values};
@@ -22,15 +22,15 @@ const SAMPLE_ROWS: usize = 100;
 /// The columns of `paths`, of which there is at least one, and how to read them. `delimiter` is
 /// the one that their names suggest.
 pub fn infer(
-    paths: &[&Path],
+    paths: &[StoredFile],
     delimiter: u8,
     context: &QueryContext,
 ) -> Result<(Vec<Field>, Storage)> {
-    let mut dialect = dialect(paths[0], delimiter)?;
-    let header = header(paths[0], dialect)?;
+    let mut dialect = dialect(&paths[0], delimiter)?;
+    let header = header(&paths[0], dialect)?;
     dialect.padded = header.len() > 1 && header.iter().skip(1).all(|name| name.starts_with(' '));
     let mut names = names(&header);
-    let format = Csv { dialect, header: names.join("\n") };
+    let format = Csv { dialect, header: names.join("\n"), store: Store::new(context) };
 
     let (mut rows, wanted) = (Vec::new(), (SAMPLE_VALUES / names.len()).max(SAMPLE_ROWS));
     let files = paths.iter().step_by(paths.len().div_ceil(SAMPLE_FILES));
@@ -48,18 +48,18 @@ pub fn infer(
     let types = types(&rows, names.len())?;
     let fields: Vec<_> =
         names.into_iter().zip(types).map(|(name, ty)| Field::new(name, ty)).collect();
-    warn_of_doubts(paths[0], &header, &rows, &fields, context);
+    warn_of_doubts(&paths[0], &header, &rows, &fields, context);
     Ok((fields, format.storage()))
 }
 
 fn warn_of_doubts(
-    path: &Path,
+    path: &StoredFile,
     header: &StringRecord,
     rows: &[StringRecord],
     fields: &[Field],
     context: &QueryContext,
 ) {
-    let path = path.display();
+    let path = path.shown();
     let reads_as_data = |(index, Field { ty, .. }): &(usize, &Field)| {
         let parsed = values::parse(std::slice::from_ref(header), *index, ty);
         !ty.is_text() && parsed.is_ok_and(|value| value.is_valid(0))
@@ -90,7 +90,7 @@ fn looks_numeric(text: &str) -> bool {
     bare.trim().parse::<f64>().is_ok_and(f64::is_finite)
 }
 
-fn dialect(path: &Path, suggested: u8) -> Result<Dialect> {
+fn dialect(path: &StoredFile, suggested: u8) -> Result<Dialect> {
     let mut sample = Vec::new();
     let read = records::text(path)?.take(SAMPLE_BYTES).read_to_end(&mut sample);
     read.map_err(|cause| Error::file("read", path, cause))?;
@@ -134,7 +134,7 @@ fn commonest(widths: &[usize]) -> usize {
 }
 
 /// The first row, unless it is plainly a title.
-fn header(path: &Path, dialect: Dialect) -> Result<StringRecord> {
+fn header(path: &StoredFile, dialect: Dialect) -> Result<StringRecord> {
     let rows: Vec<_> = Records::open(path, dialect)?.take(SAMPLE_ROWS).collect::<Result<_>>()?;
     let filled = |row: &StringRecord| row.iter().filter(|field| !field.trim().is_empty()).count();
     let width = commonest(&rows.iter().map(filled).collect::<Vec<_>>());

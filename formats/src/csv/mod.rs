@@ -8,7 +8,6 @@ mod records;
 mod values;
 
 use std::io::Read;
-use std::path::Path;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BooleanArray};
@@ -16,7 +15,8 @@ use arrow::buffer::BooleanBuffer;
 use arrow::compute::filter;
 use csv::StringRecord;
 use skep_dag::{ColumnSummary, DataFile, FileSummary};
-use skep_types::{BATCH_ROWS, Batch, Error, Field, Result, Storage};
+use skep_store::{OutputFile, Store, StoredFile};
+use skep_types::{BATCH_ROWS, Batch, Error, Field, QueryContext, Result, Storage};
 
 pub use self::infer::infer;
 use self::records::{Dialect, Records};
@@ -31,15 +31,16 @@ pub(crate) struct Csv {
     dialect: Dialect,
     /// The columns' names, separated by line feeds. Every file's first row must give them.
     header: String,
+    store: Store,
 }
 
 impl Csv {
-    pub fn new(storage: &Storage) -> Self {
+    pub fn new(storage: &Storage, context: &QueryContext) -> Self {
         let property = |key| storage.properties.get(key).map_or("", String::as_str);
         let delimiter = property("field.delim").bytes().next().unwrap_or(b',');
         let [quoting, padded] = ["quoting", "padded"].map(|key| property(key) == "true");
         let dialect = Dialect { delimiter, quoting, padded };
-        Self { dialect, header: property("header").into() }
+        Self { dialect, header: property("header").into(), store: Store::new(context) }
     }
 
     fn storage(&self) -> Storage {
@@ -58,7 +59,7 @@ impl Csv {
     }
 
     /// Opens a file, and reads past its header.
-    fn open(&self, path: &Path) -> Result<Records> {
+    fn open(&self, path: &StoredFile) -> Result<Records> {
         let mut records = Records::open(path, self.dialect)?;
         match records.next().transpose()?.map(|first| infer::names(&first).join("\n")) {
             Some(header) if header != self.header => {
@@ -82,7 +83,7 @@ impl Format for Csv {
         Ok(Box::new(Arc::new(Scan { format: self.clone(), request })))
     }
 
-    fn create(&self, _: &Path, _: &[Field]) -> Result<Box<dyn FileWriter>> {
+    fn create(&self, _: OutputFile, _: &[Field]) -> Result<Box<dyn FileWriter>> {
         Err(Error::unsupported(
             "writing to a table whose format was inferred from a CSV or TSV file",
         ))
@@ -92,7 +93,8 @@ impl Format for Csv {
         const SAMPLE_BYTES: u64 = 64 << 10;
         const TYPICAL_GZIP_RATIO: u64 = 4;
         let mut sample = Vec::new();
-        let read = records::text(&file.path)?.take(SAMPLE_BYTES).read_to_end(&mut sample);
+        let read =
+            records::text(&self.store.sample(file))?.take(SAMPLE_BYTES).read_to_end(&mut sample);
         let read = read.map_err(|cause| Error::file("read", &file.path, cause))? as u64;
         let ratio = if Codec::of_file(&file.path).is_some() { TYPICAL_GZIP_RATIO } else { 1 };
         let bytes = if read < SAMPLE_BYTES { read } else { (file.bytes * ratio).max(read) };
@@ -102,8 +104,8 @@ impl Format for Csv {
         Ok(FileSummary { rows: rows.max(1), columns: vec![column; columns.len()] })
     }
 
-    fn check(&self, path: &Path) -> Result<()> {
-        self.open(path).map(drop)
+    fn check(&self, file: &DataFile) -> Result<()> {
+        self.open(&self.store.sample(file)).map(drop)
     }
 }
 
@@ -114,7 +116,10 @@ struct Scan {
 
 impl Scanner for Arc<Scan> {
     fn open(&self, file: &DataFile) -> Result<Box<dyn FileReader>> {
-        Ok(Box::new(Reader { scan: self.clone(), records: self.format.open(&file.path)? }))
+        Ok(Box::new(Reader {
+            scan: self.clone(),
+            records: self.format.open(&self.format.store.file(file))?,
+        }))
     }
 }
 
@@ -133,7 +138,7 @@ impl FileReader for Reader {
 
 struct Rows {
     scan: Arc<Scan>,
-    path: Arc<Path>,
+    path: StoredFile,
     rows: Vec<StringRecord>,
 }
 

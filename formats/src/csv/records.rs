@@ -1,11 +1,10 @@
 //! A file's rows, as text.
 
 use std::io::{BufRead, BufReader, Chain, Read};
-use std::path::Path;
-use std::sync::Arc;
 
 use csv::{ErrorKind, Position, ReaderBuilder, StringRecord, Trim};
-use skep_types::{Error, Result};
+use skep_store::StoredFile;
+use skep_types::{Error, Place, Result};
 
 /// A row that is added to every file. It arrives whole unless a quote was left open.
 const END: &str = "\0end";
@@ -31,7 +30,7 @@ impl Dialect {
     /// Says what is wrong with `row`, and gives the DDL with which Hive's lenient SerDe reads the file.
     pub fn misfit<'a>(
         self,
-        path: &Path,
+        path: &StoredFile,
         row: &StringRecord,
         cause: &str,
         names: impl Iterator<Item = &'a str>,
@@ -47,7 +46,7 @@ impl Dialect {
             ),
             false => format!("DELIMITED FIELDS TERMINATED BY '{delimiter}'"),
         };
-        let file = path.display().to_string().replace('\\', "\\\\").replace('\'', "\\'");
+        let file = path.shown().to_string().replace('\\', "\\\\").replace('\'', "\\'");
         let remedy = format!(
             "CREATE TEMPORARY TABLE t ({}) ROW FORMAT {format} \
              TBLPROPERTIES ('skip.header.line.count'='{header_lines}'); \
@@ -66,7 +65,7 @@ impl Dialect {
 }
 
 /// The line that a row starts on, for a message. The reader's own count misses blank lines before it.
-pub(super) fn line(path: &Path, position: Option<&Position>) -> u64 {
+pub(super) fn line(path: &StoredFile, position: Option<&Position>) -> u64 {
     let start = position.map_or(0, Position::byte) as usize;
     let bytes =
         text(path).into_iter().flat_map(|text| BufReader::new(text).bytes().map_while(Result::ok));
@@ -86,20 +85,20 @@ pub(super) fn is_blank(row: &StringRecord) -> bool {
     row.len() == 1 && row[0].trim().is_empty()
 }
 
-pub(super) fn text(path: &Path) -> Result<Text> {
+pub(super) fn text(path: &StoredFile) -> Result<Text> {
     crate::open_text(path).map_err(|cause| Error::file("read", path, cause))
 }
 
 /// The rows that are not blank lines.
 pub(super) struct Records {
-    pub path: Arc<Path>,
+    pub path: StoredFile,
     rows: csv::StringRecordsIntoIter<Chain<Text, &'static [u8]>>,
 }
 
 impl Records {
-    pub fn open(path: &Path, dialect: Dialect) -> Result<Self> {
+    pub fn open(path: &StoredFile, dialect: Dialect) -> Result<Self> {
         let rows = dialect.reader(text(path)?.chain(AFTER_THE_FILE)).into_records();
-        Ok(Self { path: path.into(), rows })
+        Ok(Self { path: path.clone(), rows })
     }
 }
 

@@ -11,10 +11,10 @@ mod types;
 mod write;
 
 use std::fmt::Display;
-use std::path::Path;
 use std::sync::Arc;
 
 use skep_dag::{DataFile, FileSummary};
+use skep_store::{OutputFile, Store};
 use skep_types::settings::{Kind, Setting};
 use skep_types::{Error, Field, Properties, QueryContext, Result, Storage};
 
@@ -71,6 +71,7 @@ pub struct Orc {
     properties: Arc<Properties>,
     /// Its settings are overlaid with the table's properties.
     context: QueryContext,
+    store: Store,
 }
 
 impl Orc {
@@ -78,7 +79,11 @@ impl Orc {
         let settings =
             [COMPRESSION, CHUNK_SIZE, STRIPE_SIZE, INDEX_STRIDE, CREATE_INDEX, BY_POSITION];
         let context = with_table_settings(context, storage, &settings)?;
-        Ok(Self { properties: Arc::new(storage.properties.clone()), context })
+        Ok(Self {
+            properties: Arc::new(storage.properties.clone()),
+            store: Store::new(&context),
+            context,
+        })
     }
 }
 
@@ -87,17 +92,17 @@ impl Format for Orc {
         Ok(read::scanner(self, request))
     }
 
-    fn create(&self, path: &Path, schema: &[Field]) -> Result<Box<dyn FileWriter>> {
-        write::create(path, schema, &self.context.settings)
+    fn create(&self, file: OutputFile, schema: &[Field]) -> Result<Box<dyn FileWriter>> {
+        write::create(file, schema, &self.context.settings)
     }
 
     fn summary(&self, file: &DataFile, schema: &[Field], columns: &[usize]) -> Result<FileSummary> {
-        let file = OrcFile::open(&file.path)?;
+        let file = OrcFile::open(&self.store.file(file))?;
         read::summary(self, &file, schema, columns).map_err(|error| file.blame(error))
     }
 
-    fn check(&self, path: &Path) -> Result<()> {
-        OrcFile::open(path).map(drop)
+    fn check(&self, file: &DataFile) -> Result<()> {
+        OrcFile::open(&self.store.file(file)).map(drop)
     }
 }
 

@@ -1,10 +1,10 @@
 //! Opens a file by its tail: the stripes' statistics, the footer, the postscript and its length.
 
 use std::ops::Range;
-use std::path::Path;
 use std::sync::Arc;
 
 use prost::Message;
+use skep_store::StoredFile;
 use skep_types::{Error, Result};
 
 use super::codec::{Codec, LARGEST_CHUNK};
@@ -29,7 +29,7 @@ pub struct OrcFile {
 }
 
 impl OrcFile {
-    pub fn open(path: &Path) -> Result<Self> {
+    pub fn open(path: &StoredFile) -> Result<Self> {
         let file = InputFile::open(path)?;
         let read = read_postscript(&file).and_then(|(postscript, start)| {
             Ok((Codec::from_id(postscript.compression)?, postscript, start))

@@ -9,10 +9,10 @@ mod thrift;
 mod write;
 
 use std::fmt::Display;
-use std::path::Path;
 use std::sync::Arc;
 
 use skep_dag::{DataFile, FileSummary};
+use skep_store::{OutputFile, Store, StoredFile};
 use skep_types::settings::{Kind, Setting};
 use skep_types::{Error, Field, Properties, QueryContext, Result, Storage};
 
@@ -73,13 +73,18 @@ pub struct Parquet {
     properties: Arc<Properties>,
     /// Its settings are overlaid with the table's properties.
     context: QueryContext,
+    store: Store,
 }
 
 impl Parquet {
     pub fn new(storage: &Storage, context: &QueryContext) -> Result<Self> {
         let settings = [COMPRESSION, BLOCK_SIZE, PAGE_SIZE, ENABLE_DICTIONARY, INDEX_ACCESS];
         let context = with_table_settings(context, storage, &settings)?;
-        Ok(Self { properties: Arc::new(storage.properties.clone()), context })
+        Ok(Self {
+            properties: Arc::new(storage.properties.clone()),
+            store: Store::new(&context),
+            context,
+        })
     }
 }
 
@@ -88,26 +93,26 @@ impl Format for Parquet {
         Ok(read::scanner(self, request))
     }
 
-    fn create(&self, path: &Path, schema: &[Field]) -> Result<Box<dyn FileWriter>> {
-        write::create(path, schema, &self.context.settings)
+    fn create(&self, file: OutputFile, schema: &[Field]) -> Result<Box<dyn FileWriter>> {
+        write::create(file, schema, &self.context.settings)
     }
 
     fn summary(&self, file: &DataFile, schema: &[Field], columns: &[usize]) -> Result<FileSummary> {
         read::summary(self, file, schema, columns)
     }
 
-    fn check(&self, path: &Path) -> Result<()> {
-        read_footer(path).map(drop)
+    fn check(&self, file: &DataFile) -> Result<()> {
+        read_footer(&self.store.file(file)).map(drop)
     }
 }
 
-/// The columns of the Parquet file at `path`, as a table would declare them.
-pub fn parquet_columns(path: &Path) -> Result<Vec<Field>> {
-    Ok(read_footer(path)?.schema.columns())
+/// The columns of a Parquet file, as a table would declare them.
+pub fn parquet_columns(file: &StoredFile) -> Result<Vec<Field>> {
+    Ok(read_footer(file)?.schema.columns())
 }
 
-fn read_footer(path: &Path) -> Result<Footer> {
-    let file = InputFile::open(path)?;
+fn read_footer(file: &StoredFile) -> Result<Footer> {
+    let file = InputFile::open(file)?;
     Footer::read(&file).map_err(|error| file.blame(error))
 }
 

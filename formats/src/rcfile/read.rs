@@ -1,8 +1,8 @@
 //! Reads an RCFile, a group of rows at a time, skipping the columns that are not asked for.
 
-use std::path::Path;
 use std::sync::Arc;
 
+use skep_store::StoredFile;
 use skep_types::{BATCH_ROWS, Batch, Result};
 
 use crate::codec::Codec;
@@ -149,7 +149,7 @@ impl FileReader for Reader {
 /// What is left of a group.
 struct Rows {
     scan: Arc<RowScan>,
-    path: Arc<Path>,
+    path: StoredFile,
     group: Group,
     first_row: u64,
 }

@@ -1,13 +1,12 @@
 //! Writes an RCFile.
 
 use std::io::{self, Write};
-use std::path::Path;
 
+use skep_store::OutputFile;
 use skep_types::{Batch, Error, Result};
 
 use crate::FileWriter;
 use crate::codec::Codec;
-use crate::output_file::OutputFile;
 use crate::sequence::header::{Content, Header};
 use crate::serdes::{Guard, SerDe, Table};
 use crate::writable::{write_int, write_text, write_vlong};
@@ -45,12 +44,12 @@ impl Column {
 }
 
 impl Writer {
-    pub fn create(table: &Table, path: &Path) -> Result<Self> {
+    pub fn create(table: &Table, file: OutputFile) -> Result<Self> {
         let header =
             Header::new(Content::Columns(table.schema.len()), Codec::for_output(&table.context)?);
         let (serde, guard) = (table.serde()?, Guard::new(&table.context, None));
         let columns = vec![Column::default(); table.schema.len()];
-        Ok(Self { file: OutputFile::create(path)?, header, serde, guard, columns, rows: 0 })
+        Ok(Self { file, header, serde, guard, columns, rows: 0 })
     }
 
     fn group(&mut self, out: &mut Vec<u8>) -> io::Result<()> {
@@ -117,7 +116,7 @@ impl FileWriter for Writer {
         self.write_gathered().map_err(|cause| Error::file("write", self.file.path(), cause))
     }
 
-    fn finish(mut self: Box<Self>) -> Result<()> {
-        self.flush()
+    fn finish(mut self: Box<Self>) -> Result<OutputFile> {
+        self.flush().map(|()| self.file)
     }
 }

@@ -5,17 +5,16 @@ mod read;
 pub mod stream;
 mod write;
 
-use std::path::Path;
 use std::sync::Arc;
 
 use skep_dag::{DataFile, FileSummary};
+use skep_store::{OutputFile, StoredFile};
 use skep_types::settings::{Kind, Setting};
 use skep_types::{Error, Field, Result};
 
 use self::header::{Content, Header};
 use self::stream::{Stream, blame};
 use crate::codec::Codec;
-use crate::output_file::OutputFile;
 use crate::row_scan::{NoRows, RowScan, even_summary};
 use crate::serdes::{Guard, Table};
 use crate::{FileReader, FileWriter, Format, ReadRequest, Scanner, class_name};
@@ -30,7 +29,7 @@ pub const COMPRESSION_TYPE: Setting = Setting::new(
 pub struct SequenceFile(pub Table);
 
 /// A file of no bytes has no header, and no rows.
-pub fn open(path: &Path, columnar: bool) -> Result<Option<(Stream, Header)>> {
+pub fn open(path: &StoredFile, columnar: bool) -> Result<Option<(Stream, Header)>> {
     let open = || {
         let mut stream = Stream::open(path)?;
         let header = (!stream.at_end()).then(|| Header::read(&mut stream, columnar)).transpose()?;
@@ -41,12 +40,12 @@ pub fn open(path: &Path, columnar: bool) -> Result<Option<(Stream, Header)>> {
 
 /// Scales the number of rows that `read_some` reads to the size of the file.
 pub fn estimate_rows(
-    file: &DataFile,
+    file: &StoredFile,
     columnar: bool,
     read_some: impl FnOnce(&mut Stream, &Header) -> Result<Option<usize>>,
 ) -> Result<u64> {
-    let Some((mut stream, header)) = open(&file.path, columnar)? else { return Ok(0) };
-    let rows = read_some(&mut stream, &header).map_err(blame(&file.path))?.unwrap_or(0);
+    let Some((mut stream, header)) = open(file, columnar)? else { return Ok(0) };
+    let rows = read_some(&mut stream, &header).map_err(blame(file))?.unwrap_or(0);
     Ok((rows as f64 * file.bytes as f64 / stream.position() as f64) as u64)
 }
 
@@ -54,7 +53,7 @@ struct Scan(Arc<RowScan>);
 
 impl Scanner for Scan {
     fn open(&self, file: &DataFile) -> Result<Box<dyn FileReader>> {
-        Ok(match open(&file.path, false)? {
+        Ok(match open(&self.0.table.store.file(file), false)? {
             Some((stream, header)) => {
                 Box::new(read::Reader { scan: self.0.clone(), stream, header, rows_read: 0 })
             }
@@ -72,7 +71,7 @@ impl Format for SequenceFile {
         Ok(Box::new(Scan(RowScan::new(&self.0, request)?.into())))
     }
 
-    fn create(&self, path: &Path, schema: &[Field]) -> Result<Box<dyn FileWriter>> {
+    fn create(&self, file: OutputFile, schema: &[Field]) -> Result<Box<dyn FileWriter>> {
         self.0
             .check_output_format(&["HiveSequenceFileOutputFormat", "SequenceFileOutputFormat"])?;
         let Table { storage, context, .. } = &self.0;
@@ -90,17 +89,17 @@ impl Format for SequenceFile {
         let in_text = class_name(&storage.serde) != "LazyBinarySerDe";
         let header = Header::new(Content::Rows { in_text, in_blocks }, codec);
         let (serde, guard) = (self.0.with_schema(schema).serde()?, Guard::new(context, None));
-        Ok(Box::new(write::Writer::new(OutputFile::create(path)?, header, serde, guard)?))
+        Ok(Box::new(write::Writer::new(file, header, serde, guard)?))
     }
 
     fn summary(&self, file: &DataFile, schema: &[Field], columns: &[usize]) -> Result<FileSummary> {
-        let rows = estimate_rows(file, false, |stream, header| {
+        let rows = estimate_rows(&self.0.store.sample(file), false, |stream, header| {
             Ok(read::next_records(stream, header)?.map(|(stored, _)| stored.rows()))
         })?;
         Ok(even_summary(rows, file, schema, columns))
     }
 
-    fn check(&self, path: &Path) -> Result<()> {
-        open(path, false).map(drop)
+    fn check(&self, file: &DataFile) -> Result<()> {
+        open(&self.0.store.sample(file), false).map(drop)
     }
 }

@@ -1,8 +1,8 @@
 //! Reads a SequenceFile. Records are gathered in turn, and decompressed and decoded in parallel.
 
-use std::path::Path;
 use std::sync::Arc;
 
+use skep_store::StoredFile;
 use skep_types::{Batch, Result};
 
 use super::header::{Content, Header};
@@ -123,7 +123,7 @@ impl FileReader for Reader {
 
 struct Records {
     scan: Arc<RowScan>,
-    path: Arc<Path>,
+    path: StoredFile,
     codec: Option<Codec>,
     in_text: bool,
     stored: Option<Stored>,

@@ -1,11 +1,9 @@
 //! Reads a binary file from start to end, trusting no length that it holds.
 
-use std::fs::File;
 use std::io::{self, BufReader, Read};
-use std::path::Path;
-use std::sync::Arc;
 
-use skep_types::{Error, ErrorKind, Result};
+use skep_store::StoredFile;
+use skep_types::{Error, Result};
 
 use crate::codec::Codec;
 use crate::serdes::MOST_BYTES;
@@ -16,11 +14,8 @@ pub fn corrupt(problem: impl std::fmt::Display) -> Error {
 }
 
 /// Names the file in an error.
-pub fn blame(path: &Path) -> impl Fn(Error) -> Error {
-    move |error| match error.kind {
-        ErrorKind::Cancelled => error,
-        kind => Error { kind, ..Error::file("read", path, error) },
-    }
+pub fn blame(path: &StoredFile) -> impl Fn(Error) -> Error {
+    move |error| error.of("read", path)
 }
 
 /// Appends what `stored` decompresses to.
@@ -39,18 +34,18 @@ fn too_large() -> Error {
 
 /// Its errors do not name the file: see [`blame`].
 pub struct Stream {
-    pub path: Arc<Path>,
-    file: BufReader<File>,
+    pub path: StoredFile,
+    file: BufReader<skep_store::Stream>,
     position: u64,
     length: u64,
 }
 
 impl Stream {
-    pub fn open(path: &Path) -> Result<Self> {
-        let file = File::open(path).map_err(failed)?;
-        let length = file.metadata().map_err(failed)?.len();
+    pub fn open(path: &StoredFile) -> Result<Self> {
+        let file = path.stream().map_err(failed)?;
+        let length = file.length().map_err(failed)?;
         Ok(Self {
-            path: path.into(),
+            path: path.clone(),
             file: BufReader::with_capacity(32 << 10, file),
             position: 0,
             length,

@@ -2,12 +2,12 @@
 
 use std::io::{self, Write};
 
+use skep_store::OutputFile;
 use skep_types::{Batch, Error, Result};
 
 use super::header::{Content, Header};
 use crate::FileWriter;
 use crate::codec::Codec;
-use crate::output_file::OutputFile;
 use crate::serdes::{Guard, SerDe};
 use crate::writable::{write_int, write_text, write_vlong};
 
@@ -113,7 +113,7 @@ impl FileWriter for Writer {
         self.write_gathered().map_err(|cause| Error::file("write", self.file.path(), cause))
     }
 
-    fn finish(mut self: Box<Self>) -> Result<()> {
-        self.flush()
+    fn finish(mut self: Box<Self>) -> Result<OutputFile> {
+        self.flush().map(|()| self.file)
     }
 }

@@ -20,6 +20,7 @@ mod timestamps;
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
+use skep_store::Store;
 use skep_types::{Batch, Error, Field, HiveType, QueryContext, Result, Storage, Value};
 
 pub use self::cells::{Cells, MOST_BYTES, Span};
@@ -108,11 +109,17 @@ pub struct Table {
     pub storage: Storage,
     pub schema: Arc<[Field]>,
     pub context: QueryContext,
+    pub store: Store,
 }
 
 impl Table {
     pub fn new(storage: &Storage, schema: &[Field], context: &QueryContext) -> Self {
-        Self { storage: storage.clone(), schema: schema.into(), context: context.clone() }
+        Self {
+            storage: storage.clone(),
+            schema: schema.into(),
+            context: context.clone(),
+            store: Store::new(context),
+        }
     }
 
     pub fn property(&self, key: &str) -> Option<&str> {

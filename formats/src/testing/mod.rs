@@ -4,11 +4,13 @@ mod predicates;
 mod tables;
 
 use std::fs;
+use std::io::Write;
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
 pub use fastrand::Rng;
 use skep_dag::DataFile;
+use skep_store::{OutputFile, Store};
 use skep_types::{Field, Result, Value};
 
 pub use self::predicates::{among, random_request};
@@ -30,7 +32,16 @@ pub fn for_each_seed(seeds: u64, test: impl Fn(u64, &Path, &mut Rng)) {
 pub fn data_file(path: &Path) -> DataFile {
     let metadata = fs::metadata(path).unwrap();
     let modified = metadata.modified().unwrap().duration_since(UNIX_EPOCH).unwrap();
-    DataFile { path: path.into(), bytes: metadata.len(), modified: modified.as_nanos() as i64 }
+    DataFile {
+        path: path.into(),
+        bytes: metadata.len(),
+        modified: modified.as_nanos() as i64,
+        tag: None,
+    }
+}
+
+pub fn output(path: &Path) -> OutputFile {
+    OutputFile::create(&Store::default(), &path.into()).unwrap()
 }
 
 /// Asks for every row of every column.
@@ -65,7 +76,7 @@ pub fn scan(
 
 /// Writes the table in batches of random sizes, with flushes in between.
 pub fn write(format: &dyn Format, path: &Path, table: &Table, rng: &mut Rng) {
-    let (mut writer, batch) = (format.create(path, &table.schema).unwrap(), table.batch());
+    let (mut writer, batch) = (format.create(output(path), &table.schema).unwrap(), table.batch());
     let mut start = 0;
     while start < batch.rows {
         let rows = rng.usize(..=batch.rows / 3 + 1).min(batch.rows - start);
@@ -75,7 +86,7 @@ pub fn write(format: &dyn Format, path: &Path, table: &Table, rng: &mut Rng) {
         }
         start += rows;
     }
-    writer.finish().unwrap();
+    writer.finish().unwrap().flush().unwrap();
 }
 
 /// Checks that the file holds `table`, by reading all of it and then by random requests.

@@ -8,12 +8,11 @@ mod sieve;
 mod signature;
 mod write;
 
-use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek};
-use std::path::Path;
 use std::sync::Arc;
 
 use skep_dag::{DataFile, FileSummary};
+use skep_store::OutputFile;
 use skep_types::settings::{Kind, Setting};
 use skep_types::{Error, Field, Result};
 
@@ -82,10 +81,11 @@ impl Text {
     /// Scales the number of lines at the start of a file to its size.
     fn estimate_rows(&self, file: &DataFile) -> std::io::Result<u64> {
         const SAMPLE_BYTES: u64 = 64 << 10;
-        let (mut stored, mut sample) = (File::open(&file.path)?, Vec::new());
+        let (mut stored, mut sample) = (self.table.store.sample(file).stream()?, Vec::new());
         match Codec::of_file(&file.path).filter(|_| file.bytes > 0) {
             Some(codec) => {
-                let mut text = codec.reader(BufReader::with_capacity(4096, &stored), 1 << 20)?;
+                let mut text =
+                    codec.reader(BufReader::with_capacity(4096, &mut stored), 1 << 20)?;
                 // Whole buffers are taken, so that the sample is all that was decompressed.
                 while let more @ [_, ..] = text.fill_buf()? {
                     let length = more.len();
@@ -96,7 +96,7 @@ impl Text {
                     }
                 }
             }
-            None => drop((&stored).take(SAMPLE_BYTES).read_to_end(&mut sample)?),
+            None => drop((&mut stored).take(SAMPLE_BYTES).read_to_end(&mut sample)?),
         }
         let rows = self.layout.terminator.count(&sample) as f64;
         Ok((rows * file.bytes as f64 / stored.stream_position()?.max(1) as f64) as u64)
@@ -111,7 +111,7 @@ impl Format for Text {
         Ok(Box::new(Arc::new(TextScan { rows, layout: self.layout.clone(), sieve })))
     }
 
-    fn create(&self, path: &Path, schema: &[Field]) -> Result<Box<dyn FileWriter>> {
+    fn create(&self, file: OutputFile, schema: &[Field]) -> Result<Box<dyn FileWriter>> {
         if class_name(&self.table.storage.input_format).contains("Lzo") {
             return Err(Error::unsupported("writing LZO"));
         }
@@ -120,7 +120,7 @@ impl Format for Text {
             "IgnoreKeyTextOutputFormat",
             "TextOutputFormat",
         ])?;
-        Ok(Box::new(write::Writer::create(self, &self.table.with_schema(schema), path)?))
+        Ok(Box::new(write::Writer::create(self, &self.table.with_schema(schema), file)?))
     }
 
     fn extension(&self) -> &str {
@@ -133,8 +133,8 @@ impl Format for Text {
         Ok(even_summary(rows, file, schema, columns))
     }
 
-    fn check(&self, path: &Path) -> Result<()> {
-        let mut start = Vec::new();
+    fn check(&self, file: &DataFile) -> Result<()> {
+        let (path, mut start) = (&self.table.store.sample(file), Vec::new());
         let read = open_text(path)
             .and_then(|text| text.take(signature::SIGNATURE_BYTES as u64).read_to_end(&mut start));
         read.map_err(|cause| signature::explain(path, cause))?;

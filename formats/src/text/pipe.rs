@@ -2,11 +2,10 @@
 
 use std::io::{BufReader, Read};
 use std::path::Path;
-use std::sync::Arc;
 
 use skep_dag::RowFormat;
 use skep_types::settings::{Kind, Setting};
-use skep_types::{Batch, Error, Field, QueryContext, Result};
+use skep_types::{Batch, DataFile, Error, Field, QueryContext, Result};
 
 use super::lines::{Blocks, Terminator};
 use crate::row_scan::{Numbered, RowScan};
@@ -122,7 +121,8 @@ impl<R: Read> RowDecoder<R> {
 
     /// Waits for the program to write some more rows, or to close its output.
     pub fn next_batch(&mut self) -> Result<Option<Batch>> {
-        let path: Arc<Path> = Path::new("the program's output").into();
+        let name = Path::new("the program's output").into();
+        let path = self.scan.table.store.file(&DataFile { path: name, ..DataFile::default() });
         let Some(mut rows) = self.next_rows().map_err(|cause| Error::file("read", &path, cause))?
         else {
             return Ok(None);

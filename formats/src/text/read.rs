@@ -1,12 +1,11 @@
 //! Reads a text file: a compressed one as a stream of blocks, and a plain one by byte ranges.
 
-use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::ops::Range;
-use std::path::Path;
 use std::sync::Arc;
 
 use skep_dag::DataFile;
+use skep_store::StoredFile;
 use skep_types::{Batch, Error, Result};
 
 use super::lines::{Block, Blocks, MOST_LINE_BYTES, Terminator, end_of_line, line_too_long};
@@ -31,10 +30,10 @@ pub struct TextScan {
 pub type Text = Box<dyn BufRead + Send>;
 
 /// The decompressed content of a file.
-pub fn open_text(path: &Path) -> io::Result<Text> {
-    let file = File::open(path)?;
-    let length = file.metadata()?.len().min(BLOCK_BYTES as u64) as usize;
-    match Codec::of_file(path).filter(|_| length > 0) {
+pub fn open_text(path: &StoredFile) -> io::Result<Text> {
+    let file = path.stream()?;
+    let length = file.length()?.min(BLOCK_BYTES as u64) as usize;
+    match Codec::of_file(&path.path).filter(|_| length > 0) {
         Some(codec) => {
             let stored = BufReader::with_capacity(length.min(BLOCK_BYTES / 2), file);
             codec.reader(stored, BLOCK_BYTES.min(length * 16))
@@ -45,7 +44,7 @@ pub fn open_text(path: &Path) -> io::Result<Text> {
 
 /// The number of the line that starts at `offset`. This reads the file again, so that a scan that
 /// finds nothing wrong need not number its lines.
-pub fn line_number(path: &Path, terminator: &Terminator, offset: u64) -> io::Result<usize> {
+pub fn line_number(path: &StoredFile, terminator: &Terminator, offset: u64) -> io::Result<usize> {
     let mut blocks = Blocks::new(io::Read::take(open_text(path)?, offset), terminator.clone(), 0);
     let mut line = 1;
     while let Some(block) = blocks.next(BLOCK_BYTES / 2)? {
@@ -55,7 +54,7 @@ pub fn line_number(path: &Path, terminator: &Terminator, offset: u64) -> io::Res
     Ok(line)
 }
 
-pub fn describe_place(path: &Path, terminator: &Terminator, offset: u64) -> String {
+pub fn describe_place(path: &StoredFile, terminator: &Terminator, offset: u64) -> String {
     line_number(path, terminator, offset)
         .map_or_else(|_| format!("byte {offset}"), |line| format!("line {line}"))
 }
@@ -63,23 +62,24 @@ pub fn describe_place(path: &Path, terminator: &Terminator, offset: u64) -> Stri
 impl Scanner for Arc<TextScan> {
     fn open(&self, file: &DataFile) -> Result<Box<dyn FileReader>> {
         // hadoop-lzo keeps an index beside each file, which holds no rows.
-        if file.path.as_os_str().as_encoded_bytes().ends_with(b".lzo.index") {
+        if file
+            .path
+            .file_name()
+            .is_some_and(|name| name.as_encoded_bytes().ends_with(b".lzo.index"))
+        {
             return Ok(Box::new(NoRows));
         }
         let Layout { terminator, header_lines, footer_lines } = self.layout.clone();
-        let text = open_text(&file.path).map_err(|cause| Error::file("read", &file.path, cause))?;
-        let splits = Codec::of_file(&file.path).is_none()
+        let path = self.rows.table.store.file(file);
+        let text = open_text(&path).map_err(|cause| Error::file("read", &path, cause))?;
+        // A remote file's stream fetches its ranges in parallel already.
+        let splits = !file.path.is_remote()
+            && Codec::of_file(&file.path).is_none()
             && matches!(terminator, Terminator::Newline)
             && footer_lines == 0
             && file.bytes > 2 * BLOCK_BYTES as u64;
         let source = Source::Stream(Blocks::new(text, terminator, footer_lines));
-        Ok(Box::new(Reader {
-            scan: self.clone(),
-            path: file.path.as_path().into(),
-            source,
-            header_lines,
-            splits,
-        }))
+        Ok(Box::new(Reader { scan: self.clone(), path, source, header_lines, splits }))
     }
 
     fn finish(&self) -> Vec<String> {
@@ -92,7 +92,7 @@ impl Scanner for Arc<TextScan> {
 
 struct Reader {
     scan: Arc<TextScan>,
-    path: Arc<Path>,
+    path: StoredFile,
     source: Source,
     /// How many are still to be skipped.
     header_lines: usize,
@@ -156,7 +156,7 @@ impl FileReader for Reader {
 
 struct Lines {
     scan: Arc<TextScan>,
-    path: Arc<Path>,
+    path: StoredFile,
     piece: Option<Piece>,
 }
 
@@ -224,14 +224,14 @@ impl Morsel for Lines {
 }
 
 struct Places<'a> {
-    path: &'a Arc<Path>,
+    path: &'a StoredFile,
     terminator: &'a Terminator,
     offset: u64,
     lines: &'a [Span],
 }
 
 impl Origin for Places<'_> {
-    fn path(&self) -> &Arc<Path> {
+    fn path(&self) -> &StoredFile {
         self.path
     }
 

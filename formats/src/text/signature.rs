@@ -1,9 +1,8 @@
 //! Recognises files that are not what a text table takes them for.
 
-use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
 
+use skep_store::{StoredFile, Stream};
 use skep_types::{Error, Result};
 
 use crate::codec::Codec;
@@ -37,7 +36,7 @@ const SIGNATURES: &[(&[u8], &str, &str)] = &[
 ];
 
 /// Hive would read such a file as rows of noise.
-pub fn check_is_text(start: &[u8], path: &Path) -> Result<()> {
+pub fn check_is_text(start: &[u8], path: &StoredFile) -> Result<()> {
     // A text may start with these letters, but has no NUL soon after.
     if start.starts_with(b"ORC") && start.iter().take(SIGNATURE_BYTES).any(|&byte| byte == 0) {
         return Err(Error::file(
@@ -55,11 +54,13 @@ pub fn check_is_text(start: &[u8], path: &Path) -> Result<()> {
 }
 
 /// The error for a file that does not decompress.
-pub fn explain(path: &Path, cause: io::Error) -> Error {
+pub fn explain(path: &StoredFile, cause: io::Error) -> Error {
     let mut start = Vec::new();
     let read =
-        File::open(path).and_then(|file| file.take(SIGNATURE_BYTES as u64).read_to_end(&mut start));
-    let (Some(codec), Ok(_), None) = (Codec::of_file(path), read, cause.raw_os_error()) else {
+        path.stream().and_then(|file| file.take(SIGNATURE_BYTES as u64).read_to_end(&mut start));
+    let (Some(codec), Ok(_), false) =
+        (Codec::of_file(&path.path), read, Stream::has_failed(&cause))
+    else {
         return Error::file("read", path, cause);
     };
     let is_plain = start.len() > 3 && start.iter().all(|byte| (1..=b'~').contains(byte));

@@ -1,15 +1,14 @@
 //! Writes a text file. A compressed one is a series of streams, so that no encoder's state is held.
 
 use std::io::Write;
-use std::path::Path;
 
+use skep_store::OutputFile;
 use skep_types::{Batch, Error, Result};
 
 use super::Text;
 use super::read::BYTE_ORDER_MARK;
 use crate::FileWriter;
 use crate::codec::Codec;
-use crate::output_file::OutputFile;
 use crate::serdes::{Guard, SerDe, Table};
 
 const PLAIN_BYTES: usize = 256 << 10;
@@ -27,7 +26,7 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn create(format: &Text, table: &Table, path: &Path) -> Result<Self> {
+    pub fn create(format: &Text, table: &Table, file: OutputFile) -> Result<Self> {
         let (serde, terminator) = (table.serde()?, format.written_terminator());
         let mut text = Vec::new();
         // Hive writes no header, and so loses the first rows of what it wrote.
@@ -46,7 +45,7 @@ impl Writer {
         }
         Ok(Self {
             codec: Codec::for_output(&table.context)?,
-            file: OutputFile::create(path)?,
+            file,
             serde,
             guard: Guard::new(&table.context, Some(&terminator)),
             terminator,
@@ -99,8 +98,8 @@ impl FileWriter for Writer {
         Ok(())
     }
 
-    fn finish(mut self: Box<Self>) -> Result<()> {
+    fn finish(mut self: Box<Self>) -> Result<OutputFile> {
         self.text.extend(self.terminator.repeat(self.footer_lines));
-        self.write_text()
+        self.write_text().map(|()| self.file)
     }
 }

@@ -64,7 +64,9 @@ pub fn run(session: &mut Session, console: &mut Console) -> Result<u8> {
             Err(ReadlineError::Eof) => return Ok(0),
             Err(cause) => return Err(terminal(cause)),
         };
-        _ = editor.add_history_entry(text.trim_end());
+        if skep::secrets::masked(&text) == text {
+            _ = editor.add_history_entry(text.trim_end());
+        }
         if let Some(Err(cause)) = history.as_ref().map(|path| editor.append_history(path)) {
             warn(&format!("the history is not saved: {cause}"));
             history = None;

@@ -1,6 +1,6 @@
 //! The names that the columns of a Parquet, ORC or Avro table once had, which old files still have.
 
-use skep_catalog::{Table, listing};
+use skep_catalog::Table;
 use skep_types::{Error, Result};
 
 use crate::commands::{Command, storage};
@@ -41,8 +41,7 @@ impl Command<'_> {
         if table.is_partitioned() {
             return Ok(!self.catalog.partition_values(table, &[])?.is_empty());
         }
-        let directory = self.directory(&table.location)?;
-        directory.map_or(Ok(false), |directory| Ok(!listing::data_files(&directory)?.is_empty()))
+        Ok(!self.data_files(&table.location)?.is_empty())
     }
 }
 

@@ -92,7 +92,7 @@ impl Command<'_> {
             for parent in
                 gone.ancestors().skip(1).take_while(|p| p.starts_with(&root) && *p != root)
             {
-                commit.files.remove_if_empty(parent.into());
+                commit.files.remove_if_empty(parent);
             }
         }
         Ok(())

@@ -1,7 +1,10 @@
 //! The ALTERs that move directories: renaming a table or partition, and EXCHANGE PARTITION.
 
-use skep_catalog::{Commit, ConstraintKind, Partition, Table, TableColumn, TableKind, listing};
+use skep_catalog::{
+    Commit, ConstraintKind, Partition, Table, TableColumn, TableKind, is_workspace,
+};
 use skep_parser::ast::{Alter, ExprKind, Literal, ObjectName, PartitionSpec, RelationKind};
+use skep_store::{Entry, has_renames};
 use skep_types::{Error, Result};
 
 use super::partitions::partition_exists;
@@ -135,11 +138,15 @@ impl Command<'_> {
             return Ok(());
         };
         self.check_expendable(&from)?;
-        if !listing::entries(&to)?.is_empty() {
+        // On S3 skep's own hidden folders stay behind when their directory is moved or dropped.
+        let is_left_behind = |entry: &Entry| !has_renames(&to) && is_workspace(&entry.path);
+        if !self.job.store.entries(&to)?.iter().all(is_left_behind) {
             return Err(Error::file("create", &to, "it exists, and holds files"));
         }
-        if from.exists() {
-            commit.files.discard(to.clone(), true);
+        if self.job.store.status(&from)?.is_some() {
+            if has_renames(&to) {
+                commit.files.discard(to.clone(), true);
+            }
             commit.files.rename(from, to);
         }
         Ok(())

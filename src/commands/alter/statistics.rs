@@ -1,6 +1,6 @@
 //! UPDATE STATISTICS, by which a user states what ANALYZE would count.
 
-use skep_catalog::{Table, listing};
+use skep_catalog::Table;
 use skep_parser::ast::{Ident, Properties};
 use skep_types::{Error, Result};
 
@@ -13,9 +13,7 @@ impl Command<'_> {
         column: Option<&Ident>,
         properties: &Properties,
     ) -> Result<()> {
-        let directory = self.directory(&table.location)?;
-        let files =
-            directory.map_or(Ok(Vec::new()), |directory| listing::data_files(&directory))?;
+        let files = self.data_files(&table.location)?;
         let position = column.map(|name| columns::position(&table.columns, name)).transpose()?;
         let statistics = table.statistics.get_or_insert_default();
         let (mut low, mut high) = (None, None);
@@ -32,7 +30,7 @@ impl Command<'_> {
                 match key.as_str() {
                     "numRows" => {
                         statistics.rows = count()?;
-                        statistics.bytes = files.iter().map(|(_, metadata)| metadata.len()).sum();
+                        statistics.bytes = files.iter().map(|file| file.bytes).sum();
                     }
                     "rawDataSize" => _ = count()?,
                     _ => {

@@ -82,10 +82,15 @@ impl Command<'_> {
             }
         };
         let (mut files, mut bytes, mut rows) = (0, 0, Some(0));
+        let Ok(_ahead) = self.list_ahead(parts.iter().map(|(location, _)| location)) else {
+            return Ok(parameters);
+        };
         for (location, statistics) in &parts {
             let Ok(Some(directory)) = self.directory(location) else { return Ok(parameters) };
-            let Ok(listed) = listing::data_files(&directory) else { return Ok(parameters) };
-            let size: u64 = listed.iter().map(|(_, metadata)| metadata.len()).sum();
+            let Ok(listed) = listing::data_files(&self.job.store, &directory) else {
+                return Ok(parameters);
+            };
+            let size: u64 = listed.iter().map(|file| file.bytes).sum();
             let current = statistics.as_ref().filter(|counted| counted.bytes == size);
             let counted = current.map(|counted| counted.rows).or((size == 0).then_some(0));
             rows = rows.zip(counted).map(|(rows, more)| rows + more);

@@ -2,8 +2,8 @@
 
 use std::os::unix::fs::MetadataExt;
 
-use skep_catalog::{Partition, Table, TableColumn, TableKind, listing};
-use skep_types::{HiveType, Result};
+use skep_catalog::{Partition, Table, TableColumn, TableKind};
+use skep_types::{DataFile, HiveType, Result};
 
 use super::details::bucket_fields;
 use super::page::Page;
@@ -102,23 +102,27 @@ impl Command<'_> {
             false => vec![location.clone()],
         };
         let mut files = Vec::new();
+        let _ahead = self.list_ahead(&locations)?;
         for location in &locations {
-            if let Some(directory) = self.directory(location)? {
-                files.extend(listing::data_files(&directory)?.into_iter().map(|(_, file)| file));
-            }
+            files.extend(self.data_files(location)?);
         }
         if !table.is_view() && !locations.is_empty() {
-            let sizes = || files.iter().map(MetadataExt::size);
-            let latest = |time: fn(&std::fs::Metadata) -> i64| {
+            let sizes = || files.iter().map(|file| file.bytes);
+            let latest = |time: &dyn Fn(&DataFile) -> i64| {
                 files.iter().map(time).max().unwrap_or(table.created) * 1000
+            };
+            let modified = |file: &DataFile| file.modified.div_euclid(1_000_000_000);
+            let accessed = |file: &DataFile| {
+                let local = file.path.local().and_then(|path| path.metadata().ok());
+                local.map_or(modified(file), |metadata| metadata.atime())
             };
             lines.extend([
                 format!("totalNumberFiles:{}", files.len()),
                 format!("totalFileSize:{}", sizes().sum::<u64>()),
                 format!("maxFileSize:{}", sizes().max().unwrap_or(0)),
                 format!("minFileSize:{}", sizes().min().unwrap_or(0)),
-                format!("lastAccessTime:{}", latest(MetadataExt::atime)),
-                format!("lastUpdateTime:{}", latest(MetadataExt::mtime)),
+                format!("lastAccessTime:{}", latest(&accessed)),
+                format!("lastUpdateTime:{}", latest(&modified)),
             ]);
         }
         lines.push(String::new());

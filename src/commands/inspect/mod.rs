@@ -16,7 +16,7 @@ impl Command<'_> {
     /// A location as a URI.
     fn uri(&self, location: &str) -> String {
         match self.job.resolve(location) {
-            Ok(path) if location.starts_with('/') => format!("file:{}", path.display()),
+            Ok(path) if location.starts_with('/') => path.uri(),
             _ => location.into(),
         }
     }

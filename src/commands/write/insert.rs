@@ -86,8 +86,8 @@ impl Command<'_> {
                 target.location = existing.map_or(target.location, |existing| existing.location);
                 Target::Table(TableTarget { if_not_exists, ordered, ..target })
             }
-            Destination::Directory { path, schema, storage, .. } => {
-                let path = self.location(&path)?;
+            Destination::Directory { path, local, schema, storage } => {
+                let path = self.stored_location(&path, local)?;
                 self.check_directory_target(&path)?;
                 let text = Storage::stored_as("textfile").expect("a format that Hive has");
                 let storage = self.with_clauses(text, &storage)?;
@@ -106,7 +106,9 @@ impl Command<'_> {
             resolved => resolved?,
         };
         self.check_expendable(&directory)?;
-        if directory.is_file() {
+        let is_reached = !(self.job.checking && directory.is_remote());
+        let status = is_reached.then(|| self.job.store.status(&directory)).transpose()?.flatten();
+        if status.is_some_and(|status| !status.is_directory) {
             return Err(may_not_empty(&directory, "it is a file"));
         }
         Ok(())

@@ -3,19 +3,21 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use skep_catalog::{Table, copy_durably, listing};
+use skep_catalog::{Table, listing};
 use skep_dag::DataFile;
 use skep_parser::ast::{Load, RelationKind};
 use skep_planner::bind::settings::MAPRED_MODE;
+use skep_store::{canonical, concurrently};
 use skep_types::{Error, Result};
 
 use super::publish::{Delivery, Incoming};
 use super::{TableTarget, Target, Write};
-use crate::commands::directories::real_path;
 use crate::commands::names::expect_kind;
 use crate::commands::settings::{CHECK_FORMAT, STRICT_BUCKETING};
-use crate::commands::tables::data_file;
 use crate::commands::{Command, StatementTables, generated};
+
+/// Each copy has several requests in flight, and the memory that they take.
+const COPIES_AT_ONCE: usize = 8;
 
 impl Command<'_> {
     pub(in crate::commands) fn load(&self, load: &Load) -> Result<()> {
@@ -58,29 +60,34 @@ impl Command<'_> {
         if self.job.checking {
             return Ok(Vec::new());
         }
-        let mut files = Vec::new();
-        for path in self.job.glob(&load.path)? {
-            let metadata = path.metadata().map_err(|e| Error::file("read", &path, e))?;
-            if metadata.is_dir() {
+        let (store, mut files) = (&self.job.store, Vec::new());
+        let named = self.job.resolve_written(&load.path, load.local)?;
+        if load.local && named.is_remote() {
+            let message =
+                format!("LOAD DATA LOCAL reads this machine's files, and {named} is not one");
+            return Err(Error::semantic(message).with_code(10028));
+        }
+        for entry in store.glob(&named)? {
+            let status = entry.status()?;
+            if status.is_directory {
                 // Without LOCAL its files are moved away.
                 if !load.local {
-                    self.check_not_precious(&path)?;
+                    self.check_not_precious(&entry.path)?;
                 }
-                files.extend(listing::data_files(&path)?);
-            } else if !listing::is_hidden(&path) {
-                files.push((path, metadata));
+                files.extend(listing::data_files(store, &entry.path)?);
+            } else if !listing::is_hidden(&entry.path) {
+                files.push(status.file(entry.path));
             }
         }
         if files.is_empty() {
-            let path = self.job.resolve(&load.path)?;
-            let hint = match listing::is_hidden(&path) && path.exists() {
+            let hint = match listing::is_hidden(&named) && store.exists(&named)? {
                 true => "; Hive reads no file whose name starts with '_' or '.'",
                 false => "",
             };
-            let message = format!("No files matching path {}{hint}", path.display());
+            let message = format!("No files matching path {named}{hint}");
             return Err(Error::semantic(message).with_code(10027));
         }
-        Ok(files.into_iter().map(data_file).collect())
+        Ok(files)
     }
 
     /// Whether the files may be taken as they are named for the target's buckets, if it has any.
@@ -101,28 +108,34 @@ impl Command<'_> {
     fn load_files(&self, load: &Load, target: &TableTarget, files: Vec<DataFile>) -> Result<()> {
         let format = skep_formats::format(&target.effective_storage(), self.context);
         let directory = self.directory(&target.location)?.unwrap_or_default();
-        let mut workspace = self.catalog.workspace();
-        let (mut incoming, mut links) = (Vec::new(), Vec::new());
-        for DataFile { mut path, .. } in files {
-            self.context.check_cancelled()?;
-            if let (Ok(format), true) = (&format, self.flag(&CHECK_FORMAT)) {
-                format.check(&path)?;
-            }
-            let name = path.file_name().unwrap_or_default().to_owned();
+        let mut workspace = self.catalog.workspace(self.context);
+        let (store, format) = (&self.job.store, format.ok().filter(|_| self.flag(&CHECK_FORMAT)));
+        let (mut incoming, mut copies) = (Vec::new(), Vec::new());
+        for file in &files {
+            let (mut path, name) = (file.path.clone(), file.path.file_name().unwrap_or_default());
             // A link would lead nowhere once moved, so it gives way to a copy of its file.
-            let staged = load.local || path.is_symlink();
+            let is_link = path.local().is_some_and(|path| path.is_symlink());
+            let staged = load.local || is_link || !store.is_one(&path, &directory);
             if staged {
-                let copy = workspace.staging(&directory)?.join(&name);
-                copy_durably(&path, &copy, self.context)?;
-                let source = std::mem::replace(&mut path, copy);
-                links.extend((!load.local).then_some(source));
-            } else if let Ok(inside) = real_path(&path).strip_prefix(real_path(&directory)) {
+                path = workspace.staging(&directory)?.join(name);
+            } else if let Some(inside) = canonical(&path).strip_prefix(&canonical(&directory)) {
                 path = directory.join(inside);
             }
-            incoming.push(Incoming { path, name, staged, counts: None });
+            copies.push((file, staged.then(|| path.clone())));
+            incoming.push(Incoming { path, name: name.into(), staged, counts: None });
+        }
+        let is_remote = directory.is_remote() || files.iter().any(|file| file.path.is_remote());
+        for some in copies.chunks(if is_remote { COPIES_AT_ONCE } else { 1 }) {
+            self.context.check_cancelled()?;
+            concurrently(some, |(file, copy)| {
+                format.as_ref().map_or(Ok(()), |format| format.check(file))?;
+                copy.as_ref().map_or(Ok(()), |copy| store.copy(file, copy))
+            })?;
         }
         let mut commit = self.begin(std::slice::from_ref(&target.table.name))?;
-        links.into_iter().for_each(|link| commit.files.discard(link, true));
+        for (moved, _) in copies.iter().filter(|(_, copy)| copy.is_some() && !load.local) {
+            commit.files.discard(moved.path.clone(), true);
+        }
         let delivery = Delivery { target, overwrite: load.overwrite, files: incoming };
         self.deliver(&mut commit, BTreeMap::from([(target.static_values.clone(), delivery)]))?;
         commit.finish_with(workspace)

@@ -13,6 +13,7 @@ use skep_dag::WrittenFile;
 use skep_executor::{MAX_PARTITIONS, RowConsumer};
 use skep_planner::PhysicalPlan;
 use skep_planner::plan::Query;
+use skep_store::{Closing, OutputFile};
 use skep_types::settings::Setting;
 use skep_types::{Error, Result};
 
@@ -64,7 +65,8 @@ impl Command<'_> {
         tables: StatementTables,
         rows: RowConsumer,
     ) -> Result<Staged> {
-        let mut staged = Staged { workspace: self.catalog.workspace(), written: Vec::new() };
+        let mut staged =
+            Staged { workspace: self.catalog.workspace(self.context), written: Vec::new() };
         self.stage_more(&mut staged, write, &tables, rows)?;
         Ok(staged)
     }
@@ -139,19 +141,19 @@ impl Command<'_> {
             partitions.insert(Vec::new());
         }
         let format = skep_formats::format(&sink.storage, self.context)?;
-        let staging = workspace.staging(&directory)?;
+        let (staging, closing) = (workspace.staging(&directory)?, Closing::default());
         for partition in partitions {
             for &bucket in buckets.iter().filter(|b| !present.contains(&(partition.clone(), **b))) {
                 self.context.check_cancelled()?;
                 let path = staging.join(files.len().to_string());
-                format.create(&path, &sink.schema)?.finish()?;
-                let synced = std::fs::File::open(&path)
-                    .and_then(|file| file.sync_all().and_then(|()| file.metadata()));
-                let bytes = synced.map_err(|e| Error::file("sync", &path, e))?.len();
+                let output = OutputFile::create(&self.job.store, &path)?;
+                let output = format.create(output, &sink.schema)?.finish()?;
+                let bytes = output.position();
+                closing.add(output)?;
                 let (partition, extension) = (partition.clone(), format.extension().into());
                 files.push(WrittenFile { path, partition, bucket, extension, rows: 0, bytes });
             }
         }
-        Ok(())
+        closing.wait()
     }
 }

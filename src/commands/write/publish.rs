@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use skep_catalog::{Commit, Partition, Statistics, Table, TableName, listing};
 use skep_dag::WrittenFile;
-use skep_types::{Error, Result};
+use skep_store::has_renames;
+use skep_types::{Error, Location, Result};
 
 use super::target::Layout;
 use super::{Staged, TableTarget, Target};
@@ -17,7 +18,7 @@ use crate::commands::{Command, storage};
 
 /// A file on its way into a directory.
 pub(super) struct Incoming {
-    pub path: PathBuf,
+    pub path: Location,
     /// Its name there, unless that is taken.
     pub name: OsString,
     pub staged: bool,
@@ -69,6 +70,12 @@ impl Command<'_> {
     ) -> Result<()> {
         let Some(first) = deliveries.values().next() else { return Ok(()) };
         let mut table = self.unchanged_table(commit, first.target)?;
+        let usual = |values: &Vec<String>| match table.is_partitioned() {
+            true => table.new_partition(values.clone(), 0).location,
+            false => table.location.clone(),
+        };
+        let is_remote = self.directory(&table.location)?.is_some_and(|path| path.is_remote());
+        let _ahead = self.list_ahead(deliveries.keys().filter(|_| is_remote).map(usual))?;
         for (values, delivery) in deliveries {
             self.context.check_cancelled()?;
             if !table.is_partitioned() {
@@ -132,11 +139,9 @@ impl Command<'_> {
         {
             return Ok(());
         }
-        let directory = self.directory(&partition.location)?;
-        let has_data = |directory: PathBuf| listing::data_files(&directory).map(|f| !f.is_empty());
         // Files that skep wrote are known to have the table's columns. Loaded ones are not.
         let written = delivery.files.iter().all(|file| file.counts.is_some());
-        if delivery.overwrite || !directory.map_or(Ok(false), has_data)? {
+        if delivery.overwrite || self.data_files(&partition.location)?.is_empty() {
             if written || partition.storage != *storage {
                 partition.columns = columns.clone();
             }
@@ -174,7 +179,8 @@ impl Command<'_> {
         Delivery { overwrite, mut files, .. }: Delivery,
     ) -> Result<Option<Statistics>> {
         let Some(directory) = self.directory(location)? else { return Ok(None) };
-        let old = if overwrite { Vec::new() } else { listing::data_files(&directory)? };
+        let old =
+            if overwrite { Vec::new() } else { listing::data_files(&self.job.store, &directory)? };
         if !old.is_empty() {
             if table.flag("immutable") {
                 let message = format!(
@@ -186,7 +192,7 @@ impl Command<'_> {
             // An empty file only stands in for a bucket.
             files.retain(|file| !matches!(file.counts, Some((0, _))));
         }
-        let old_bytes: u64 = old.iter().map(|(_, metadata)| metadata.len()).sum();
+        let old_bytes: u64 = old.iter().map(|file| file.bytes).sum();
         let added = files.iter().try_fold((0, 0), |(rows, bytes), file| {
             file.counts.map(|(more_rows, more_bytes)| (rows + more_rows, bytes + more_bytes))
         });
@@ -210,22 +216,28 @@ impl Command<'_> {
     fn place(
         &self,
         commit: &mut Commit,
-        directory: &Path,
+        directory: &Location,
         files: Vec<Incoming>,
         replace: Option<bool>,
     ) -> Result<()> {
         // LOAD DATA may name files that are in the directory already.
         let (staying, moving): (Vec<_>, Vec<_>) =
             files.into_iter().partition(|file| !file.staged && file.path.starts_with(directory));
-        let staying: Vec<_> = staying.iter().map(|file| &*file.path).collect();
-        let mut taken: HashSet<_> = listing::entries(directory)?.into_iter().collect();
+        let staying: Vec<_> = staying.iter().map(|file| &file.path).collect();
+        let mut taken: HashSet<_> =
+            self.job.store.entries(directory)?.into_iter().map(|entry| entry.path).collect();
         if let Some(purge) = replace {
             self.empty_directory(commit, directory, &staying, purge)?;
             taken.retain(|entry| staying.iter().any(|kept| kept.starts_with(entry)));
         }
-        commit.files.create_directory(directory.into());
+        commit.files.create_directory(directory.clone());
+        // S3 cannot refuse a name that is taken, and the old files stay until the new have landed.
+        let unique = (!has_renames(directory)).then(|| format!("_{:016x}", fastrand::u64(..)));
         for file in moving {
-            let mut candidates = (0..).map(|copy| directory.join(copy_name(&file.name, copy)));
+            let mut candidates = (0..).map(|copy| {
+                let copy = if copy == 0 { String::new() } else { format!("_copy_{copy}") };
+                directory.join(with_suffix(&file.name, &(copy + unique.as_deref().unwrap_or(""))))
+            });
             let free = candidates.find(|path| !taken.contains(path)).unwrap_or_default();
             taken.insert(free.clone());
             match file.staged {
@@ -278,12 +290,11 @@ fn incoming(file: &WrittenFile, index: usize) -> Incoming {
     }
 }
 
-/// `a.gz`, `a_copy_1.gz`, `a_copy_2.gz`.
-fn copy_name(name: &OsString, copy: usize) -> OsString {
+/// `a.gz` and `_copy_1` make `a_copy_1.gz`.
+fn with_suffix(name: &OsString, suffix: &str) -> OsString {
     let path = Path::new(name);
-    let Some(stem) = path.file_stem().filter(|_| copy > 0) else { return name.clone() };
-    let mut name = stem.to_owned();
-    name.push(format!("_copy_{copy}"));
+    let mut name = path.file_stem().unwrap_or(name).to_owned();
+    name.push(suffix);
     if let Some(extension) = path.extension() {
         name.extend([".".as_ref(), extension]);
     }

@@ -76,7 +76,8 @@ impl Command<'_> {
             }
             None => vec![None],
         };
-        let mut staged = Staged { workspace: self.catalog.workspace(), written: Vec::new() };
+        let mut staged =
+            Staged { workspace: self.catalog.workspace(self.context), written: Vec::new() };
         for partition in partitions {
             let partition = partition.as_ref();
             let values = partition.map(|partition| partition.values.clone()).unwrap_or_default();

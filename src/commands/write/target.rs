@@ -1,13 +1,12 @@
 //! Where one output of a query goes, and how its files are laid out.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use skep_catalog::{Bucketing, Partition, Table, TableColumn};
 use skep_dag::{Buckets, Column, Named, Sink, SortKey};
 use skep_planner::plan::Query;
 use skep_types::cast::can_cast;
-use skep_types::{Error, Field, HiveType, Result, Storage};
+use skep_types::{Error, Field, HiveType, Location, Result, Storage};
 
 pub(in crate::commands) enum Target {
     Table(TableTarget),
@@ -107,7 +106,7 @@ impl TableTarget {
         };
         Sink {
             target: self.table.name.to_string(),
-            staging: PathBuf::new(),
+            staging: Location::default(),
             storage: self.effective_storage(),
             schema: columns.iter().map(TableColumn::field).collect(),
             dynamic_keys: self.dynamic_keys().iter().map(|key| key.name.clone()).collect(),
@@ -129,7 +128,7 @@ impl Target {
             Self::Table(target) => Some(target.sink(output)),
             Self::Directory(target) => Some(Sink {
                 target: target.path.clone(),
-                staging: PathBuf::new(),
+                staging: Location::default(),
                 storage: target.storage.clone(),
                 schema: target.schema.clone(),
                 dynamic_keys: Vec::new(),

@@ -80,7 +80,7 @@ impl Scan {
 
 impl Scanner for Arc<Scan> {
     fn open(&self, file: &DataFile) -> Result<Box<dyn FileReader>> {
-        let file = OrcFile::open(&file.path)?;
+        let file = OrcFile::open(&self.format.store.file(file))?;
         let source = |&column| Source::new(&self.format, &file, &self.request.schema, column);
         let sources = self.columns.iter().map(source).collect::<Result<_>>();
         let sources = sources.map_err(|error| file.blame(error))?;

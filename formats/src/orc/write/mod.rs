@@ -6,9 +6,9 @@ mod statistics;
 mod streams;
 
 use std::io::{self, Write};
-use std::path::Path;
 
 use prost::Message;
+use skep_store::OutputFile;
 use skep_types::settings::Settings;
 use skep_types::{BATCH_ROWS, Batch, Error, Field, HiveType, Result};
 
@@ -20,7 +20,6 @@ use super::codec::{Codec, LARGEST_CHUNK};
 use super::proto::{self, Footer, Metadata, PostScript, StreamKind, StripeFooter};
 use super::{CHUNK_SIZE, COMPRESSION, CREATE_INDEX, INDEX_STRIDE, MAGIC, STRIPE_SIZE, types};
 use crate::FileWriter;
-use crate::output_file::OutputFile;
 
 /// Hive's least.
 const LEAST_STRIDE: i64 = 1000;
@@ -43,7 +42,11 @@ struct OrcWriter {
     tallies: Vec<Tally>,
 }
 
-pub fn create(path: &Path, schema: &[Field], settings: &Settings) -> Result<Box<dyn FileWriter>> {
+pub fn create(
+    mut file: OutputFile,
+    schema: &[Field],
+    settings: &Settings,
+) -> Result<Box<dyn FileWriter>> {
     let compression = Compression {
         codec: Codec::for_writing(settings.text(&COMPRESSION))?,
         chunk_size: settings.bytes(&CHUNK_SIZE).clamp(256, LARGEST_CHUNK as u64) as usize,
@@ -62,7 +65,7 @@ pub fn create(path: &Path, schema: &[Field], settings: &Settings) -> Result<Box<
     };
     let row = HiveType::Struct(schema.into());
     types::list(&row, &mut footer.types)?;
-    let mut file = OutputFile::create(path)?;
+    let path = &file.path().clone();
     file.write_all(MAGIC).map_err(|error| Error::file("write", path, error))?;
     Ok(Box::new(OrcWriter {
         file,
@@ -196,7 +199,8 @@ impl FileWriter for OrcWriter {
         self.end_stripe().and_then(|()| self.file.flush()).map_err(|error| self.failure(error))
     }
 
-    fn finish(mut self: Box<Self>) -> Result<()> {
-        self.end_file().map_err(|error| self.failure(error))
+    fn finish(mut self: Box<Self>) -> Result<OutputFile> {
+        self.end_file().map_err(|error| self.failure(error))?;
+        Ok(self.file)
     }
 }

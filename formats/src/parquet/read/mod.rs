@@ -98,7 +98,7 @@ impl Scan {
 
 impl Scanner for Arc<Scan> {
     fn open(&self, version: &DataFile) -> Result<Box<dyn FileReader>> {
-        let file = InputFile::open(&version.path)?;
+        let file = InputFile::open(&self.format.store.file(version))?;
         let plan = || {
             let footer = Footer::cached(version, &file)?;
             let source = |&column| Source::new(&self.format, &footer, &self.request.schema, column);

@@ -16,7 +16,7 @@ pub fn summary(
     schema: &[Field],
     columns: &[usize],
 ) -> Result<FileSummary> {
-    let file = InputFile::open(&version.path)?;
+    let file = InputFile::open(&format.store.file(version))?;
     let summarize = || {
         let footer = Footer::cached(version, &file)?;
         let rows = footer.groups.iter().map(|group| group.rows as u64).sum();

@@ -9,6 +9,7 @@ use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
+use skep_store::Store;
 use skep_types::text::print_value;
 use skep_types::{Field, HiveType, time};
 use tempfile::NamedTempFile;
@@ -78,7 +79,7 @@ fn reads_old_list_layouts() {
         ("repeated group a { required int32 x; }", structs),
     ] {
         let file = write(fields, &[1, 2, 3], [&[1, 1, 0, 1], &[0, 1, 0, 0]], None);
-        let columns = parquet_columns(file.path()).unwrap();
+        let columns = parquet_columns(&Store::default().file(&data_file(file.path()))).unwrap();
         assert_eq!((&columns[0].name[..], &columns[0].ty.to_string()[..]), ("a", ty));
         assert_eq!(read(&format_with(&[]), &file, &columns[0].ty), rows, "{fields}");
     }

@@ -10,20 +10,19 @@ mod schema;
 mod strings;
 
 use std::fmt::Display;
-use std::path::Path;
 use std::sync::Arc;
 
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
+use skep_store::OutputFile;
 use skep_types::settings::Settings;
-use skep_types::{BATCH_ROWS, Batch, Error, Field, Result};
+use skep_types::{BATCH_ROWS, Batch, Error, Field, Location, Result};
 
 use self::column::ColumnWriter;
 use super::codec::Codec;
 use super::{BLOCK_SIZE, COMPRESSION, ENABLE_DICTIONARY, PAGE_SIZE, WRITER_TIME_ZONE};
 use crate::FileWriter;
-use crate::output_file::OutputFile;
 
 /// Unless a size is asked for. Larger row groups would compress little better, take more memory to
 /// write, and be harder to prune and to read in parallel.
@@ -47,7 +46,11 @@ struct ParquetWriter {
     rows: usize,
 }
 
-pub fn create(path: &Path, schema: &[Field], settings: &Settings) -> Result<Box<dyn FileWriter>> {
+pub fn create(
+    file: OutputFile,
+    schema: &[Field],
+    settings: &Settings,
+) -> Result<Box<dyn FileWriter>> {
     let options = Options {
         codec: Codec::from_name(settings.text(&COMPRESSION))?,
         page_bytes: settings.bytes(&PAGE_SIZE).clamp(1, 1 << 28) as usize,
@@ -63,7 +66,8 @@ pub fn create(path: &Path, schema: &[Field], settings: &Settings) -> Result<Box<
         )]))
         .build();
     let message = schema::message(schema)?;
-    let file = SerializedFileWriter::new(OutputFile::create(path)?, message, Arc::new(properties));
+    let path = &file.path().clone();
+    let file = SerializedFileWriter::new(file, message, Arc::new(properties));
     Ok(Box::new(ParquetWriter {
         file: file.map_err(|error| Error::file("write", path, error))?,
         schema: schema.to_vec(),
@@ -104,9 +108,12 @@ impl ParquetWriter {
     }
 
     fn failure(&self, cause: impl Display) -> Error {
-        let cause = cause.to_string();
-        Error::file("write", self.file.inner().path(), cause.trim_start_matches("External: "))
+        failure(self.file.inner().path(), cause)
     }
+}
+
+fn failure(path: &Location, cause: impl Display) -> Error {
+    Error::file("write", path, cause.to_string().trim_start_matches("External: "))
 }
 
 impl FileWriter for ParquetWriter {
@@ -132,8 +139,9 @@ impl FileWriter for ParquetWriter {
         self.end_group().map_err(|error| self.failure(error))
     }
 
-    fn finish(mut self: Box<Self>) -> Result<()> {
+    fn finish(mut self: Box<Self>) -> Result<OutputFile> {
         self.flush()?;
-        self.file.finish().map(drop).map_err(|error| self.failure(error))
+        let path = self.file.inner().path().clone();
+        self.file.into_inner().map_err(|error| failure(&path, error))
     }
 }

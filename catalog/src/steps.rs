@@ -1,0 +1,203 @@
+//! What a journal does to files, in steps that may be taken again after a crash.
+//!
+//! Where there are renames, each step is one. On S3, objects are copied to names that nothing else
+//! has, which deleting undoes, and the old ones are deleted only once the catalog has changed.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io;
+use std::path::Path;
+use std::thread;
+
+use serde::{Deserialize, Serialize};
+use skep_store::{Remembered, Store, concurrently};
+use skep_types::{DataFile, Error, Location, Result};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Step {
+    CreateDirectory(Location),
+    Move {
+        from: Location,
+        to: Location,
+        staged: bool,
+    },
+    /// Makes empty directories on S3.
+    Mark(Vec<Location>),
+    Copy(Vec<Transfer>),
+    /// It comes last, and cannot be undone. The directories are named children first.
+    Delete {
+        files: Vec<DataFile>,
+        directories: Vec<Location>,
+    },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Transfer {
+    pub from: DataFile,
+    pub to: Location,
+    pub staged: bool,
+}
+
+impl Step {
+    /// Empty directories that a crash leaves do no harm, so creating them needs no record.
+    pub fn needs_record(&self) -> bool {
+        !matches!(self, Self::CreateDirectory(_) | Self::Mark(_))
+    }
+
+    /// Whether only this machine can take it.
+    pub fn is_local(&self) -> bool {
+        matches!(self, Self::CreateDirectory(to) | Self::Move { to, .. } if !to.is_remote())
+    }
+
+    /// Whether it must wait until the catalog has changed, and the commit can only go forward.
+    pub fn is_final(&self) -> bool {
+        matches!(self, Self::Delete { .. })
+    }
+
+    /// Whether it must be undone even if it failed: a store may have done it, or a part of it.
+    pub fn may_be_half_taken(&self) -> bool {
+        !self.is_local()
+    }
+
+    /// With `resumed`, the step may have been taken already. Ctrl-C stops it only between copies,
+    /// since a request that is given up may still take effect.
+    pub fn take(&self, statement: &Store, resumed: bool) -> Result<()> {
+        let store = &statement.uncancellable();
+        match self {
+            Self::CreateDirectory(path) => store.create_directory(path),
+            Self::Move { from, to, staged } if store.exists(to)? => {
+                // A later step may have put a new file at `from`, but none refills a staging folder.
+                let taken = resumed && !(*staged && store.exists(from)?);
+                if taken { Ok(()) } else { Err(Error::file("create", to, "it exists")) }
+            }
+            Self::Move { from, to, .. } => {
+                to.parent().map_or(Ok(()), |parent| store.create_directory(&parent))?;
+                store.rename(from, to)
+            }
+            Self::Mark(paths) => concurrently(paths, |path| store.create_directory(path)).map(drop),
+            Self::Copy(transfers) => {
+                let targets = transfers.iter().filter(|_| resumed).map(|transfer| &transfer.to);
+                let _ahead = list_parents(store, targets)?;
+                let copy = |Transfer { from, to, .. }: &Transfer| match resumed {
+                    true if store.exists(to)? => Ok(()),
+                    true => store.copy(from, to),
+                    false => statement.check_cancelled().and_then(|()| store.copy(from, to)),
+                };
+                concurrently(transfers, copy).map(drop)
+            }
+            Self::Delete { files, directories } => {
+                let _ahead =
+                    list_parents(store, files.iter().filter(|_| resumed).map(|f| &f.path))?;
+                let mut doomed = Vec::new();
+                for file in files {
+                    // Another engine may have used the name again since the crash.
+                    if !resumed || store.status(&file.path)?.is_some_and(|now| is_same(file, now)) {
+                        doomed.push(file.path.clone());
+                    }
+                }
+                store.remove_files(&doomed)?;
+                remove_directories(store, directories);
+                Ok(())
+            }
+        }
+    }
+
+    pub fn undo(&self, statement: &Store) -> Result<()> {
+        let store = &statement.uncancellable();
+        match self {
+            Self::CreateDirectory(path) => _ = store.remove_directory(path),
+            Self::Move { from, to, staged } if store.exists(from)? => {
+                // A remote rename that failed left everything as it was.
+                if !to.is_remote() || (!staged && store.exists(to)?) {
+                    return Err(Error::file("move back", to, "its old name is in use"));
+                }
+            }
+            Self::Move { to, .. } if to.is_remote() && !store.exists(to)? => {}
+            Self::Move { from, to, .. } => store.rename(to, from)?,
+            Self::Mark(paths) => remove_directories(store, paths),
+            Self::Copy(transfers) => {
+                let old = transfers.iter().filter(|transfer| !transfer.staged);
+                let _ahead = list_parents(store, old.map(|transfer| &transfer.from.path))?;
+                let mut copies = Vec::new();
+                for Transfer { from, to, staged } in transfers {
+                    // The only copy of anything old stays.
+                    if *staged || store.exists(&from.path)? {
+                        copies.push(to.clone());
+                    }
+                }
+                store.remove_files(&copies)?;
+            }
+            Self::Delete { .. } => return Err(Error::internal("a deletion cannot be undone")),
+        }
+        Ok(())
+    }
+}
+
+/// Stores give a time to the second in one answer, and to the millisecond in another.
+fn is_same(file: &DataFile, now: skep_store::Status) -> bool {
+    now.tag == file.tag && (now.modified - file.modified).abs() < 1_000_000_000
+}
+
+fn list_parents<'a, 'p>(
+    store: &'a Store,
+    paths: impl Iterator<Item = &'p Location>,
+) -> Result<Remembered<'a>> {
+    store.list_ahead(paths.filter_map(Location::parent))
+}
+
+/// Removes those that are empty, deepest first.
+pub(crate) fn remove_directories(store: &Store, directories: &[Location]) {
+    let depth = |path: &Location| path.within_root().components().count();
+    let mut directories = directories.to_vec();
+    directories.sort_by(|a, b| (depth(b), a).cmp(&(depth(a), b)));
+    directories.dedup();
+    for level in directories.chunk_by(|a, b| a.is_remote() && b.is_remote() && depth(a) == depth(b))
+    {
+        let _ = concurrently(level, |path| Ok(store.remove_directory(path).is_ok()));
+    }
+}
+
+/// Makes the staged files' names durable, before a journal mentions them.
+pub(crate) fn sync_staged(steps: &[Step]) -> Result<()> {
+    let staged = steps.iter().filter_map(|step| match step {
+        Step::Move { from, staged: true, .. } => from.local(),
+        _ => None,
+    });
+    // A staged file lies at most five directories below one that was there before.
+    sync_directories(staged.flat_map(|path| path.ancestors().skip(1).take(5)))
+}
+
+/// Makes the steps, or their undoing, durable.
+pub(crate) fn sync(steps: &[Step]) -> Result<()> {
+    let paths = steps.iter().filter_map(|step| match step {
+        Step::CreateDirectory(path) => Some([path, path]),
+        Step::Move { from, to, .. } => Some([from, to]),
+        _ => None,
+    });
+    sync_directories(paths.flatten().filter_map(|path| path.local()?.parent()))
+}
+
+fn sync_directories<'a>(directories: impl Iterator<Item = &'a Path>) -> Result<()> {
+    // Each sync waits for the disk, which serves those that wait together with one flush.
+    const THREADS: usize = 16;
+    let directories = Vec::from_iter(directories.collect::<BTreeSet<_>>());
+    let sync_each = |share: &[&Path]| share.iter().copied().try_for_each(sync_directory);
+    if directories.len() <= THREADS {
+        return sync_each(&directories);
+    }
+    thread::scope(|scope| {
+        let shares = directories.chunks(directories.len().div_ceil(THREADS));
+        let threads: Vec<_> = shares.map(|share| scope.spawn(move || sync_each(share))).collect();
+        threads.into_iter().try_for_each(|thread| thread.join().expect("syncing does not panic"))
+    })
+}
+
+fn sync_directory(directory: &Path) -> Result<()> {
+    match File::open(directory).and_then(|file| file.sync_all()) {
+        // Some file systems cannot sync a directory, and an undone one is gone.
+        Err(e) if !matches!(e.kind(), io::ErrorKind::NotFound | io::ErrorKind::InvalidInput) => {
+            Err(Error::file("sync", directory, e))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,162 @@
+//! `dfs`: the common commands of Hadoop's file system shell.
+
+mod inspect;
+mod transfer;
+
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+
+use skep_store::{Entry, OutputFile, Store, has_renames};
+use skep_types::{Error, Location, Result};
+
+pub(super) use self::transfer::copy_tree;
+use crate::Client;
+use crate::job::Job;
+
+type Action = fn(&mut Dfs) -> Result<()>;
+
+/// Each command's names, the one-letter flags that it takes, its fewest operands, and what it does.
+const COMMANDS: &[(&[&str], &[&str], usize, Action)] = &[
+    (&["-ls", "-lsr"], &["-R", "-d", "-C", "-h"], 0, |dfs| dfs.list()),
+    (&["-cat", "-text"], &[], 1, |dfs| dfs.print()),
+    (&["-mkdir"], &["-p"], 1, |dfs| dfs.make_folders()),
+    (&["-touchz", "-touch"], &[], 1, |dfs| dfs.touch()),
+    (&["-rm", "-rmr"], &["-r", "-R", "-f", "-skipTrash"], 1, |dfs| dfs.remove()),
+    (&["-rmdir"], &[], 1, |dfs| dfs.remove_folders()),
+    (&["-cp", "-put", "-get", "-copyFromLocal", "-copyToLocal"], &["-f"], 2, |dfs| {
+        dfs.transfer(false)
+    }),
+    (&["-mv", "-moveFromLocal"], &[], 2, |dfs| dfs.transfer(true)),
+    (&["-getmerge"], &[], 2, |dfs| dfs.merge()),
+    (&["-du"], &["-s", "-h"], 1, |dfs| dfs.sizes()),
+    (&["-count"], &["-h"], 1, |dfs| dfs.count()),
+    (&["-test"], &["-e", "-d", "-f", "-s", "-z"], 1, |dfs| dfs.test()),
+    (&["-chmod"], &["-R"], 2, |dfs| dfs.change_mode()),
+];
+
+struct Dfs<'a> {
+    job: &'a Job,
+    store: &'a Store,
+    client: &'a mut dyn Client,
+    command: &'a str,
+    flags: Vec<&'a str>,
+    operands: Vec<&'a str>,
+}
+
+pub(super) fn run(job: &Job, argument: &str, client: &mut dyn Client) -> Result<()> {
+    let mut words = argument.split_whitespace().map(|word| word.trim_matches(['\'', '"']));
+    let command = words.next().unwrap_or_default();
+    let (flags, operands): (Vec<_>, Vec<_>) = words.partition(|word| word.starts_with('-'));
+    let found = COMMANDS.iter().find(|(names, ..)| names.contains(&command));
+    let &(_, known, fewest, action) =
+        found.ok_or_else(|| Error::unsupported(format_args!("dfs {command}")))?;
+    if let Some(flag) = flags.iter().find(|flag| !known.contains(flag)) {
+        return Err(Error::unsupported(format_args!("dfs {command} {flag}")));
+    } else if operands.len() < fewest {
+        return Err(Error::execution(format!("dfs {command} needs at least {fewest} operand(s)")));
+    } else if job.checking {
+        return Ok(());
+    }
+    action(&mut Dfs { job, store: &job.store, client, command, flags, operands })
+}
+
+impl Dfs<'_> {
+    fn has(&self, flag: &str) -> bool {
+        self.flags.contains(&flag)
+    }
+
+    fn recursive(&self) -> bool {
+        self.has("-R") || self.has("-r") || matches!(self.command, "-lsr" | "-rmr")
+    }
+
+    /// What the operands match. Each must match something, unless `-rm -f` asks.
+    fn matches(&self) -> Result<Vec<Entry>> {
+        let is_local = matches!(self.command, "-put" | "-copyFromLocal" | "-moveFromLocal");
+        let mut all = Vec::new();
+        for operand in &self.operands {
+            let found = self.store.glob(&self.job.resolve_written(operand, is_local)?)?;
+            if found.is_empty() && !(self.command.starts_with("-rm") && self.has("-f")) {
+                return Err(Error::execution(format!("{operand}: no such file or directory")));
+            }
+            all.extend(found);
+        }
+        Ok(all)
+    }
+
+    /// `top` and all beneath it, parents first. Links inside it are not followed.
+    fn tree(&self, top: Entry) -> Result<Vec<Entry>> {
+        let beneath = top.is_directory().then(|| self.store.walk(&top.path, &|_| true));
+        Ok([top].into_iter().chain(beneath.transpose()?.into_iter().flatten()).collect())
+    }
+
+    /// What is directly in a folder, or the file itself.
+    fn content(&self, entry: Entry) -> Result<Vec<Entry>> {
+        if entry.is_directory() { self.store.entries(&entry.path) } else { Ok(vec![entry]) }
+    }
+
+    fn make_folders(&mut self) -> Result<()> {
+        self.operands.iter().try_for_each(|operand| {
+            let path = self.job.resolve_written(operand, false)?;
+            let parent = path.parent().filter(has_renames);
+            if self.has("-p") {
+                self.store.create_directory(&path)
+            } else if let Some(local) = path.local() {
+                fs::create_dir(local).map_err(failed("create", &path))
+            } else if self.store.exists(&path)? {
+                Err(Error::file("create", &path, "it exists"))
+            } else if !parent.map_or(Ok(true), |parent| self.store.is_directory(&parent))? {
+                Err(Error::file("create", &path, "its parent does not exist, and -p is not given"))
+            } else {
+                self.store.create_directory(&path)
+            }
+        })
+    }
+
+    fn touch(&mut self) -> Result<()> {
+        self.operands.iter().try_for_each(|operand| {
+            let path = self.job.resolve_written(operand, false)?;
+            match path.local().map(|path| File::options().create(true).append(true).open(path)) {
+                Some(file) => file.map(drop).map_err(failed("create", &path)),
+                None if self.store.exists(&path)? => Ok(()),
+                None => OutputFile::create(self.store, &path)?.close(),
+            }
+        })
+    }
+
+    /// A script for a cluster takes the local disk for HDFS, so this is as careful as DROP TABLE.
+    fn remove(&mut self) -> Result<()> {
+        let entries = self.matches()?;
+        if let Some(folder) = entries.iter().find(|entry| entry.is_directory() && !self.recursive())
+        {
+            let cause = "it is a directory, and -r is not given";
+            return Err(Error::file("remove", &folder.path, cause));
+        }
+        let paths: Vec<_> = entries.into_iter().map(|entry| entry.path).collect();
+        crate::commands::discard(self.job, &paths, self.has("-skipTrash"))
+    }
+
+    fn remove_folders(&mut self) -> Result<()> {
+        self.matches()?.iter().try_for_each(|entry| self.store.remove_directory(&entry.path))
+    }
+
+    fn change_mode(&mut self) -> Result<()> {
+        let mode = self.operands.remove(0);
+        let mode = u32::from_str_radix(mode, 8).map_err(|_| {
+            Error::unsupported(format_args!("dfs -chmod {mode}; give an octal mode"))
+        })?;
+        for found in self.matches()? {
+            let entries = if self.recursive() { self.tree(found)? } else { vec![found] };
+            for Entry { path, .. } in entries.iter().rev() {
+                if !path.local().is_some_and(Path::is_symlink) {
+                    self.store.set_mode(path, mode)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn failed(verb: &str, path: &Location) -> impl Fn(io::Error) -> Error {
+    move |cause| Error::file(verb, path, cause)
+}

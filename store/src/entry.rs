@@ -1,0 +1,70 @@
+//! What listings say of files and directories.
+
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
+use std::sync::Arc;
+
+use skep_types::{DataFile, Error, Location, Result};
+
+#[derive(Clone, Debug, Default)]
+pub struct Status {
+    pub is_directory: bool,
+    /// Neither a directory nor a regular file.
+    pub is_special: bool,
+    pub bytes: u64,
+    /// Nanoseconds since 1970.
+    pub modified: i64,
+    pub tag: Option<Arc<str>>,
+    pub mode: u32,
+    pub replicas: u32,
+    /// The owner and group, where they have names.
+    pub owners: Option<Arc<str>>,
+}
+
+impl Status {
+    pub fn file(self, path: Location) -> DataFile {
+        DataFile { path, bytes: self.bytes, modified: self.modified, tag: self.tag }
+    }
+}
+
+impl From<Metadata> for Status {
+    fn from(metadata: Metadata) -> Self {
+        Self {
+            is_directory: metadata.is_dir(),
+            is_special: !metadata.is_dir() && !metadata.is_file(),
+            bytes: metadata.len(),
+            modified: metadata.mtime().saturating_mul(1_000_000_000) + metadata.mtime_nsec(),
+            mode: metadata.mode(),
+            replicas: 1,
+            ..Self::default()
+        }
+    }
+}
+
+/// Something in a directory.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub path: Location,
+    /// A remote listing gives it, and a local one does not.
+    pub(crate) status: Option<Status>,
+}
+
+impl Entry {
+    pub fn new(path: Location, status: Status) -> Self {
+        Self { path, status: Some(status) }
+    }
+
+    /// Links are followed.
+    pub fn status(&self) -> Result<Status> {
+        match (&self.status, self.path.local()) {
+            (None, Some(path)) => {
+                path.metadata().map(Status::from).map_err(|e| Error::file("read", path, e))
+            }
+            (known, _) => Ok(known.clone().unwrap_or_default()),
+        }
+    }
+
+    pub fn is_directory(&self) -> bool {
+        self.status().is_ok_and(|status| status.is_directory)
+    }
+}

@@ -1,0 +1,135 @@
+//! A file being written. A local one holds no descriptor between calls, so any number may be open.
+
+use std::collections::VecDeque;
+use std::fs::{File, OpenOptions};
+use std::io::{self, Write};
+
+use parking_lot::Mutex;
+use skep_types::{Error, Location, Result};
+
+use crate::remote::Upload;
+use crate::{Store, Task, background};
+
+/// How much is gathered before a local file is opened to append it.
+const BUFFER_BYTES: usize = 256 << 10;
+
+/// It is whole only once it is closed.
+pub struct OutputFile {
+    path: Location,
+    buffer: Vec<u8>,
+    position: u64,
+    upload: Option<Box<dyn Upload>>,
+}
+
+impl OutputFile {
+    /// Creates the file, empty. A local one's directory must exist.
+    pub fn create(store: &Store, path: &Location) -> Result<Self> {
+        let upload = match path.local() {
+            Some(path) => {
+                File::create(path).map(|_| None).map_err(|e| Error::file("create", path, e))
+            }
+            None => {
+                let upload = store.remote(path).and_then(|remote| remote.create(path));
+                upload.map(Some).map_err(|error| error.of("create", path))
+            }
+        };
+        Ok(Self { path: path.clone(), buffer: Vec::new(), position: 0, upload: upload? })
+    }
+
+    pub fn path(&self) -> &Location {
+        &self.path
+    }
+
+    /// How many bytes were written, buffered ones included.
+    pub fn position(&self) -> u64 {
+        self.position
+    }
+
+    /// How much memory [`Write::flush`] would free. An upload must keep its unfinished part.
+    pub fn buffered_bytes(&self) -> usize {
+        if self.upload.is_some() { 0 } else { self.buffer.capacity() }
+    }
+
+    /// Waits until the file is whole and durable.
+    pub fn close(mut self) -> Result<()> {
+        match self.upload.take() {
+            Some(upload) => {
+                upload.finish(self.buffer.into()).map_err(|error| error.of("write", &self.path))
+            }
+            None => {
+                let synced = self.append(&[]).and_then(|file| file.sync_all());
+                synced.map_err(|error| Error::file("write", &self.path, error))
+            }
+        }
+    }
+
+    fn append(&mut self, more: &[u8]) -> io::Result<File> {
+        let path = self.path.local().ok_or(io::ErrorKind::Unsupported)?;
+        let mut file = OpenOptions::new().append(true).open(path)?;
+        file.write_all(&self.buffer)?;
+        self.buffer.clear();
+        file.write_all(more).map(|()| file)
+    }
+}
+
+impl Write for OutputFile {
+    fn write(&mut self, mut bytes: &[u8]) -> io::Result<usize> {
+        if let Some(upload) = &mut self.upload {
+            if self.buffer.len() == upload.part_bytes() {
+                upload.send(std::mem::take(&mut self.buffer).into()).map_err(io::Error::other)?;
+                self.buffer.reserve_exact(upload.part_bytes());
+            }
+            bytes = &bytes[..bytes.len().min(upload.part_bytes() - self.buffer.len())];
+            self.buffer.extend_from_slice(bytes);
+        } else if self.buffer.len() + bytes.len() > BUFFER_BYTES {
+            self.append(bytes)?;
+        } else {
+            self.buffer.extend_from_slice(bytes);
+        }
+        self.position += bytes.len() as u64;
+        Ok(bytes.len())
+    }
+
+    /// Also frees a local file's buffer.
+    fn flush(&mut self) -> io::Result<()> {
+        if self.upload.is_none() {
+            if !self.buffer.is_empty() {
+                self.append(&[])?;
+            }
+            self.buffer = Vec::new();
+        }
+        Ok(())
+    }
+}
+
+/// Closes files. A remote one's last part goes on its way while the caller writes the next file.
+#[derive(Default)]
+pub struct Closing(Mutex<VecDeque<Task<()>>>);
+
+impl Closing {
+    pub fn add(&self, file: OutputFile) -> Result<()> {
+        const MOST_AT_ONCE: usize = 24;
+        if file.upload.is_none() {
+            return file.close();
+        }
+        self.0.lock().push_back(background(|| file.close()));
+        self.wait_until(MOST_AT_ONCE)
+    }
+
+    /// Waits until all are whole and durable.
+    pub fn wait(&self) -> Result<()> {
+        self.wait_until(0)
+    }
+
+    fn wait_until(&self, most: usize) -> Result<()> {
+        let oldest = || Some(self.0.lock()).filter(|all| all.len() > most)?.pop_front();
+        std::iter::from_fn(oldest).try_for_each(Task::wait)
+    }
+}
+
+/// No file may arrive after its folder has been cleared.
+impl Drop for Closing {
+    fn drop(&mut self) {
+        while self.wait().is_err() {}
+    }
+}
