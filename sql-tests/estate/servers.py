@@ -56,7 +56,7 @@ def install_java_servers() -> None:
         schema = archive.extractfile(next(m for m in archive if m.name.endswith(SCHEMA.name)))
         assert schema
         SCHEMA.write_bytes(schema.read())
-    javac = [oracle.CACHE / "java/bin/javac", "-proc:none", "-d", CACHE]
+    javac = [f"{oracle.CACHE}/java/bin/javac", "-proc:none", "-d", str(CACHE)]
     subprocess.run([*javac, "-cp", ":".join([oracle.JARS, *CLASSES]), *sources], check=True)
     stamp.write_text(inputs)
 
@@ -143,21 +143,22 @@ class Estate(ExitStack):
             install_seaweedfs()
         if {"metastore", "hdfs"} & set(self.parts):
             install_java_servers()
-        with ExitStack() as stack:
+        with ExitStack() as on_failure:
+            on_failure.callback(self.close)
             scratch = tempfile.TemporaryDirectory(prefix="skep-estate-")
-            self.folder = Path(stack.enter_context(scratch))
+            self.folder = Path(self.enter_context(scratch))
             oracle.write_site(self.folder, self.settings())
             commands = {"metastore": self._metastore, "hdfs": self._hdfs, "s3": self._s3}
             for part in self.parts:
                 home = self.folder / part
                 home.mkdir()
-                self.servers[part] = stack.enter_context(running(part, commands[part](home), home))
+                self.servers[part] = self.enter_context(running(part, commands[part](home), home))
             for part, server in self.servers.items():
                 if part == "s3":
                     server.wait_until(self._made_bucket)
                 else:
                     server.wait_for(" is ready")
-            self.push(stack.pop_all())
+            on_failure.pop_all()
         return self
 
     def s3_settings(self) -> dict[str, str]:
@@ -241,6 +242,10 @@ class Estate(ExitStack):
         }
         for service in ("master", "volume", "filer"):
             flags |= {f"{service}.port": next(PORTS), f"{service}.port.grpc": next(PORTS)}
+        for service in ("master", "volume", "filer", "s3"):
+            # No flag moves these sockets.
+            left = Path(f"/tmp/seaweedfs-{service}-grpc-{flags[f'{service}.port.grpc']}.sock")
+            self.callback(left.unlink, missing_ok=True)
         arguments = [f"-{name}={value}" for name, value in flags.items()]
         return [str(WEED), "-logtostderr", "server", *arguments]
 

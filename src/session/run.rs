@@ -102,8 +102,8 @@ impl Session {
             let span = substituted.original_span(error.span.clone().unwrap_or_default());
             let offset = statement.span.start;
             let message = secrets::scrubbed(&error.message, self.settings());
-            script
-                .failure(Error { message, ..error.clone() }, offset + span.start..offset + span.end)
+            let error = Error { message, ..error.clone() };
+            script.failure(error, offset + span.start..offset + span.end)
         });
         let status = failure.as_ref().map_or(0, |failure| failure.status());
         client.finished(&Report {
