@@ -102,6 +102,37 @@ impl Step {
         }
     }
 
+    /// After it failed on being resumed: whether the process that died may have taken it, and so
+    /// the later steps too. Undoing from here would then leave those.
+    pub fn may_be_taken(&self, statement: &Store) -> bool {
+        let store = &statement.uncancellable();
+        let lacks = |path: &Location| store.exists(path) == Ok(false);
+        match self {
+            _ if self.is_local() => false,
+            Self::CreateDirectory(path) => !lacks(path),
+            Self::Move { from, to, staged } => {
+                !(lacks(to) || (*staged && store.exists(from) == Ok(true)))
+            }
+            Self::Mark(paths) => !paths.iter().any(lacks),
+            Self::Copy(transfers) => list_parents(store, transfers.iter().map(|t| &t.to))
+                .map_or(true, |_ahead| !transfers.iter().any(|transfer| lacks(&transfer.to))),
+            Self::Delete { .. } => true,
+        }
+    }
+
+    /// Whether it needs no store but those that this process is using.
+    pub fn is_at_hand(&self, store: &Store) -> bool {
+        let path = match self {
+            Self::CreateDirectory(path) | Self::Move { to: path, .. } => Some(path),
+            Self::Mark(paths) => paths.first(),
+            Self::Copy(transfers) => transfers.first().map(|transfer| &transfer.to),
+            Self::Delete { files, directories } => {
+                files.first().map(|f| &f.path).or(directories.first())
+            }
+        };
+        path.is_none_or(|path| store.is_at_hand(path))
+    }
+
     pub fn undo(&self, statement: &Store) -> Result<()> {
         let store = &statement.uncancellable();
         match self {
@@ -135,7 +166,8 @@ impl Step {
 
 /// Stores give a time to the second in one answer, and to the millisecond in another.
 fn is_same(file: &DataFile, now: skep_store::Status) -> bool {
-    now.tag == file.tag && (now.modified - file.modified).abs() < 1_000_000_000
+    let [old, new] = [&file.tag, &now.tag].map(|tag| tag.as_ref().map(|tag| tag.trim_matches('"')));
+    old == new && now.modified - file.modified < 1_000_000_000
 }
 
 fn list_parents<'a, 'p>(

@@ -122,7 +122,9 @@ impl Workspace {
             bin = self.beside(directory)?;
             self.open(&bin, has_renames(&bin))?;
         }
-        Ok(self.bins.push_mut(bin).clone())
+        let bin = self.bins.push_mut(bin);
+        // The files may have been protected only by a directory above them.
+        self.store.set_mode(bin, 0o700).map(|()| bin.clone())
     }
 
     /// An area in the directory, or in its nearest ancestor that exists.

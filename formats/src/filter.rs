@@ -90,6 +90,12 @@ impl Filter {
         self.measures.lock().iter().map(Measure::pass_rate).product()
     }
 
+    /// [`Self::pass_rate`], once any rows have been tested.
+    pub fn known_pass_rate(&self) -> Option<f32> {
+        let is_known = self.measures.lock().iter().any(|measure| measure.tested > 0.0);
+        is_known.then(|| self.pass_rate())
+    }
+
     /// A phrase for EXPLAIN ANALYZE, if any runtime filter was set aside.
     pub fn report(&self) -> Option<String> {
         let rested = self.measures.lock().iter().filter(|measure| measure.rests > 0).count();

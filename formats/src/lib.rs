@@ -1,5 +1,6 @@
 //! Readers and writers of table files. Each format is a folder that implements [`Format`].
 
+mod ahead;
 mod avro;
 mod codec;
 mod convert;
@@ -35,6 +36,7 @@ use skep_types::settings::Setting;
 use skep_types::{Error, Field, HiveType, QueryContext, Result, Storage};
 
 pub use self::parquet::parquet_columns;
+pub use ahead::open_ahead;
 pub use partition_columns::partition_scanner;
 pub use read::{Bounds, FileReader, Morsel, Predicate, ReadRequest};
 pub use text::open_text;

@@ -1,5 +1,6 @@
 //! What runs the tests.
 
+pub mod bucket;
 pub mod cases;
 pub mod plans;
 mod sandbox;

@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use jiff::tz::TimeZone;
 use skep::settings::PRINT_HEADER;
@@ -50,6 +52,10 @@ impl Sandbox {
 
     pub fn warehouse(&self) -> PathBuf {
         self.folder.path().join("warehouse")
+    }
+
+    pub fn cancel_flag(&self) -> Arc<AtomicBool> {
+        self.session.cancel_flag()
     }
 
     /// Writes a file under [`Self::tmp`], with its folders.

@@ -20,6 +20,7 @@ mod manual;
 mod operators;
 mod optimizer;
 mod output;
+mod s3;
 mod terminal;
 mod warehouse;
 
@@ -33,6 +34,7 @@ const MODULES: &[&[Test]] = &[
     operators::TESTS,
     optimizer::TESTS,
     output::TESTS,
+    s3::TESTS,
     terminal::TESTS,
     warehouse::TESTS,
 ];

@@ -1,4 +1,4 @@
-//! What the environment says before the first statement: `hive-site.xml` and the init files.
+//! What the environment says before the first statement: the site files and the init files.
 
 use std::env;
 use std::fs;
@@ -27,10 +27,29 @@ pub fn init_files() -> Vec<PathBuf> {
     files.filter(|file| file.is_file()).collect()
 }
 
-/// The properties of `hive-site.xml`, if there is one.
+/// What Hadoop's site files say of file systems, and then the properties of `hive-site.xml`.
 pub fn settings() -> Result<Vec<(String, String)>> {
-    let path = configuration_folder().map(|folder| folder.join("hive-site.xml"));
-    let Some(path) = path.filter(|path| path.exists()) else { return Ok(Vec::new()) };
+    let (hadoop, hive) = (folder("HADOOP_CONF_DIR"), configuration_folder());
+    let mut settings = Vec::new();
+    for folder in hadoop.iter().chain(&hive) {
+        for name in ["core-site.xml", "hdfs-site.xml"] {
+            settings.extend(properties(folder.join(name), true)?);
+        }
+    }
+    // A value that refers to another of Hadoop's is about its own disks and daemons.
+    let starts = ["fs.", "dfs.", "ipc.client.", "hadoop.security.authentication"];
+    settings
+        .retain(|(key, value)| starts.iter().any(|s| key.starts_with(s)) && !value.contains("${"));
+    if let Some(folder) = hive {
+        settings.extend(properties(folder.join("hive-site.xml"), false)?);
+    }
+    Ok(settings)
+}
+
+fn properties(path: PathBuf, may_include: bool) -> Result<Vec<(String, String)>> {
+    if !path.exists() {
+        return Ok(Vec::new());
+    }
     let text = fs::read_to_string(&path).map_err(|cause| Error::file("read", &path, cause))?;
     let text = text.trim_start_matches('\u{feff}').trim_start();
     let package = sxd_document::parser::parse(text).map_err(|e| Error::file("read", &path, e))?;
@@ -38,7 +57,7 @@ pub fn settings() -> Result<Vec<(String, String)>> {
     let roots = document.root().children().into_iter().filter_map(|child| child.element());
     let mut settings = Vec::new();
     for element in roots.flat_map(children) {
-        if element.name().local_part() == "include" {
+        if element.name().local_part() == "include" && !may_include {
             return Err(Error::unsupported(format_args!("XInclude, in {}", path.display())));
         }
         let value = text_of(element, "value").filter(|value| !value.is_empty());

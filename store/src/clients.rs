@@ -1,12 +1,15 @@
 //! The kinds of stores, and the process's clients for them.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use parking_lot::Mutex;
 use skep_types::settings::Settings;
 use skep_types::{Error, Location, Result};
 
 use crate::remote::Remote;
+use crate::{hdfs, s3};
 
 const S3_SCHEMES: [&str; 3] = ["s3a", "s3", "s3n"];
 
@@ -32,14 +35,72 @@ pub fn canonical(location: &Location) -> Location {
     location.ancestors().find_map(resolve).unwrap_or_else(|| location.clone())
 }
 
-pub(crate) fn connect(
-    path: &Location,
-    _settings: &Settings,
-    _cancelled: &Arc<AtomicBool>,
-) -> Result<Arc<dyn Remote>> {
-    Err(Error::unsupported(format_args!("the file system of {path}")))
+/// All that a client is made from. Statements that agree in it share one, and its connections.
+#[derive(PartialEq)]
+enum Config {
+    S3(Box<s3::Config>),
+    Hdfs(hdfs::Config),
 }
 
-pub(crate) fn has_answered(_path: &Location, _settings: &Settings) -> bool {
-    false
+#[derive(Clone)]
+enum Client {
+    S3(Arc<s3::Bucket>),
+    Hdfs(Arc<hdfs::Cluster>),
+}
+
+/// The oldest first.
+static CLIENTS: Mutex<VecDeque<(Config, Client)>> = Mutex::new(VecDeque::new());
+const MOST_CLIENTS: usize = 64;
+
+impl Config {
+    fn new(path: &Location, settings: &Settings) -> Result<Self> {
+        match path.parts() {
+            Some(("hdfs", authority, _)) => hdfs::Config::new(authority, settings).map(Self::Hdfs),
+            Some((_, bucket, _)) if !has_renames(path) => {
+                Ok(Self::S3(Box::new(s3::Config::new(bucket, settings)?)))
+            }
+            _ => Err(Error::unsupported("its file system")),
+        }
+    }
+
+    fn client(&self) -> Option<Client> {
+        CLIENTS.lock().iter().find(|(known, _)| known == self).map(|(_, client)| client.clone())
+    }
+}
+
+pub(crate) fn connect(
+    path: &Location,
+    settings: &Settings,
+    cancelled: &Arc<AtomicBool>,
+) -> Result<Arc<dyn Remote>> {
+    let (config, cancelled) = (Config::new(path, settings)?, cancelled.clone());
+    let client = match config.client() {
+        Some(client) => client,
+        None => {
+            let client = match &config {
+                Config::S3(s3) => Client::S3(s3::Bucket::new(*s3.clone(), &cancelled)?.into()),
+                Config::Hdfs(hdfs) => Client::Hdfs(hdfs::Cluster::new(hdfs)?.into()),
+            };
+            let mut clients = CLIENTS.lock();
+            if clients.len() == MOST_CLIENTS {
+                clients.pop_front();
+            }
+            // Another thread may have made one meanwhile.
+            clients.push_back((config, client));
+            let newest = &clients[clients.len() - 1];
+            clients.iter().find(|(known, _)| *known == newest.0).unwrap_or(newest).1.clone()
+        }
+    };
+    Ok(match client {
+        Client::S3(bucket) => Arc::new(s3::S3 { bucket, cancelled }),
+        Client::Hdfs(cluster) => Arc::new(hdfs::Hdfs { cluster, cancelled }),
+    })
+}
+
+pub(crate) fn has_answered(path: &Location, settings: &Settings) -> bool {
+    match Config::new(path, settings).ok().and_then(|config| config.client()) {
+        Some(Client::S3(bucket)) => bucket.watchdog.has_answered(),
+        Some(Client::Hdfs(cluster)) => cluster.watchdog.has_answered(),
+        None => false,
+    }
 }

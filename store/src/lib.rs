@@ -5,13 +5,16 @@
 mod clients;
 mod entry;
 mod glob;
+mod hdfs;
 mod input;
 mod output;
 mod pieces;
 mod remote;
 mod runtime;
+mod s3;
 mod settings;
 mod store;
+mod watchdog;
 
 pub use clients::{canonical, has_renames, is_supported};
 pub use entry::{Entry, Status};
@@ -19,5 +22,5 @@ pub use input::{StoredFile, Stream};
 pub use output::{Closing, OutputFile};
 pub use pieces::{Held, RemoteFile};
 pub use runtime::{Task, background, concurrently};
-pub use settings::{DEFAULT_FILE_SYSTEM, SETTINGS};
+pub use settings::{DEFAULT_FILE_SYSTEM, SETTINGS, with_environment};
 pub use store::{Remembered, Store};

@@ -10,9 +10,10 @@ use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
 use parking_lot::Mutex;
 use skep_types::{Error, Result};
+use tokio::sync::Semaphore;
 
 use crate::remote::Fetch;
-use crate::runtime::{Task, wait};
+use crate::runtime::{CONCURRENCY, Task, wait};
 
 /// The most that one request gets. One connection is slow, so a large range takes several.
 const PIECE_BYTES: u64 = 4 << 20;
@@ -24,6 +25,7 @@ const WINDOW_BYTES: (u64, u64) = (128 << 10, 32 << 20);
 const AHEAD_BYTES: u64 = 192 << 20;
 
 static HELD_BYTES: AtomicU64 = AtomicU64::new(0);
+static REQUESTS: Semaphore = Semaphore::const_new(2 * CONCURRENCY);
 
 /// No error names the file.
 pub struct RemoteFile {
@@ -65,9 +67,11 @@ impl RemoteFile {
         self.length
     }
 
-    /// Whether that much more may be fetched before it is needed.
-    pub fn has_room(bytes: u64) -> bool {
-        HELD_BYTES.load(Ordering::Relaxed).saturating_add(bytes) <= AHEAD_BYTES
+    /// Leave to fetch that much more before it is needed. Drop it once the bytes are held.
+    pub fn room_for(bytes: u64) -> Option<impl Sized> {
+        static ASKING: Mutex<()> = Mutex::new(());
+        let alone = ASKING.lock();
+        (HELD_BYTES.load(Ordering::Relaxed).saturating_add(bytes) <= AHEAD_BYTES).then_some(alone)
     }
 
     /// Starts to fetch whatever of the ranges is not held already. Those that are near each other
@@ -134,7 +138,7 @@ impl RemoteFile {
         let mut end = window.held.back().map_or(position, |piece| piece.range.end);
         while end < self.length
             && end + step <= position + size
-            && (end == position || Self::has_room(step))
+            && (end == position || Self::room_for(step).is_some())
         {
             window.held.extend(self.hold([end..end + step]).0);
             end += step;
@@ -145,7 +149,12 @@ impl RemoteFile {
 impl Piece {
     fn new(fetch: &Fetch, range: Range<u64>) -> Arc<Self> {
         HELD_BYTES.fetch_add(range.end - range.start, Ordering::Relaxed);
-        let bytes = Task::spawn(fetch(range.clone())).result().boxed().shared();
+        let request = fetch(range.clone());
+        let task = Task::spawn(async {
+            let _turn = REQUESTS.acquire().await;
+            request.await
+        });
+        let bytes = task.result().boxed().shared();
         Arc::new(Self { range, bytes })
     }
 }

@@ -89,6 +89,10 @@ impl<'a> FileScan<'a> {
                 cursor: Mutex::new(Cursor::Unopened),
             }));
         }
+        let scanners = Vec::from_iter(scanners.into_iter().enumerate().map(|(index, scanner)| {
+            let own = files.iter().filter(|file| file.scanner == index);
+            skep_formats::open_ahead(scanner, own.map(|file| file.file))
+        }));
         Ok(Self { step, request, scanners, files, queue: Mutex::default() })
     }
 

@@ -21,7 +21,8 @@ fn random_format(rng: &mut Rng) -> Avro {
 /// Whether a column keeps this type.
 fn is_storable(ty: &HiveType) -> bool {
     let column = [Field::new("c", ty.clone())];
-    declared_columns(&Storage::stored_as("avro").unwrap(), &column).is_ok_and(|kept| kept == column)
+    declared_columns(&Storage::stored_as("avro").unwrap(), &column, &Default::default())
+        .is_ok_and(|kept| kept == column)
 }
 
 /// Avro has no digits past milliseconds, and no NULL within a union.
@@ -74,6 +75,8 @@ fn refuses_a_schema_that_doubles_with_each_name() {
     let later = (1..60).map(|n| record(n, format!(r#""r{}""#, n - 1)));
     let fields: Vec<_> = std::iter::once(record(0, r#""int""#.into())).chain(later).collect();
     let json = format!(r#"{{"type": "record", "name": "all", "fields": [{}]}}"#, fields.join(","));
-    let error = declared_columns(&storage_with("avro.schema.literal", &json), &[]).unwrap_err();
+    let error =
+        declared_columns(&storage_with("avro.schema.literal", &json), &[], &Default::default())
+            .unwrap_err();
     assert!(error.message.contains("not supported: Avro schemas of over"), "{error}");
 }

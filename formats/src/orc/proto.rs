@@ -113,7 +113,7 @@ pub struct Stream {
     pub length: u64,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum StreamKind {
     Present = 0,
     Data = 1,

@@ -115,6 +115,7 @@ impl Stream {
 
     /// The whole stream as a message, which `what` names in an error.
     pub fn message<M: Message + Default>(mut self, what: &str) -> Result<M> {
+        let _held = self.source.file.hold(std::iter::once(self.left.clone()));
         let message = M::decode(self.peek(LARGEST_MESSAGE)?);
         message.map_err(|_| corrupt(format_args!("{what} does not parse")))
     }

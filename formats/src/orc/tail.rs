@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use prost::Message;
-use skep_store::StoredFile;
+use skep_store::{Held, StoredFile};
 use skep_types::{Error, Result};
 
 use super::codec::{Codec, LARGEST_CHUNK};
@@ -26,11 +26,13 @@ pub struct OrcFile {
     pub columns: Vec<Node>,
     pub writer_version: u32,
     metadata: Range<u64>,
+    _tail: Held,
 }
 
 impl OrcFile {
     pub fn open(path: &StoredFile) -> Result<Self> {
         let file = InputFile::open(path)?;
+        let _tail = file.hold_tail();
         let read = read_postscript(&file).and_then(|(postscript, start)| {
             Ok((Codec::from_id(postscript.compression)?, postscript, start))
         });
@@ -43,6 +45,7 @@ impl OrcFile {
             columns: Vec::new(),
             writer_version: postscript.writer_version,
             metadata: 0..0,
+            _tail,
         };
         if start > 0 {
             file.read_footer(&postscript, start).map_err(|error| file.blame(error))?;
@@ -52,6 +55,15 @@ impl OrcFile {
 
     pub fn stream(&self, range: Range<u64>) -> Stream {
         Stream::new(&self.source, range)
+    }
+
+    pub fn input(&self) -> &InputFile {
+        &self.source.file
+    }
+
+    /// The most that a chunk takes in the file, if streams are compressed.
+    pub fn chunk_bytes(&self) -> Option<u64> {
+        (self.source.codec != Codec::None).then_some(self.source.chunk_size as u64 + 3)
     }
 
     pub fn metadata(&self) -> Result<Metadata> {

@@ -60,8 +60,8 @@ fn seeks_every_type_to_the_row_groups_that_may_pass() {
             ("orc.compress.size", "1000"),
             ("orc.row.index.stride", "1003"),
         ]);
-        let mut writer = format.create(path, &table.schema).unwrap();
-        writer.write(&table.batch()).and_then(|()| writer.finish()).unwrap();
+        let mut writer = format.create(testing::output(path), &table.schema).unwrap();
+        writer.write(&table.batch()).and_then(|()| writer.finish()).unwrap().close().unwrap();
 
         let among = |numbers: &[usize]| {
             let values = numbers.iter().map(|&number| Value::Int(number as i64)).collect();

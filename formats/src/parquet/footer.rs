@@ -83,7 +83,7 @@ impl Footer {
     }
 
     pub fn read(file: &InputFile) -> Result<Self> {
-        let end = file.length().saturating_sub(8);
+        let (end, _tail) = (file.length().saturating_sub(8), file.hold_tail());
         let tail = if end >= 4 { file.read(end, 8)? } else { Vec::new() };
         let length = match tail.split_first_chunk() {
             Some((length, b"PAR1")) => u64::from(u32::from_le_bytes(*length)),

@@ -85,7 +85,8 @@ fn random_table(serde: &str, rows: usize, rng: &mut Rng) -> Table {
 fn without_refused((stored_as, serde, properties): Way, path: &Path, mut table: Table) -> Table {
     let (storage, context) = storage_with(stored_as, serde, properties);
     let format = crate::format(&storage, &context).unwrap();
-    let (batch, mut writer) = (table.batch(), format.create(path, &table.schema).unwrap());
+    let (batch, mut writer) =
+        (table.batch(), format.create(crate::testing::output(path), &table.schema).unwrap());
     let refusal = |row| {
         let error = writer.write(&batch.slice(row, 1)).err();
         error.map(|error| error.message).or(context.warnings.take().pop())

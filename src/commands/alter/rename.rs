@@ -40,8 +40,7 @@ impl Command<'_> {
             }
         }
         self.touch(&mut new.properties);
-        commit.drop_table(&old);
-        commit.put_table(&new);
+        commit.rename_table(&old.name, &new);
         for mut partition in commit.all_partitions(&old)? {
             let inside = partition.location.strip_prefix(&old.location);
             if let Some(inside) = inside.filter(|rest| rest.is_empty() || rest.starts_with('/')) {
@@ -123,14 +122,14 @@ impl Command<'_> {
         if commit.partition(table, &values)?.is_some() {
             return Err(partition_exists(table, &values));
         }
-        commit.drop_partition(source, &partition.values);
         let place = self.new_partition(table, values)?;
         if with_files && place.location != partition.location {
             self.move_directory(commit, &partition.location, &place.location)?;
             self.vacate_parents(commit, source, &partition.location)?;
             partition.location = place.location;
         }
-        commit.put_partition(table, Partition { values: place.values, ..partition })
+        let former = std::mem::replace(&mut partition.values, place.values);
+        commit.move_partition((source, &former), table, partition)
     }
 
     fn move_directory(&self, commit: &mut Commit, from: &str, to: &str) -> Result<()> {
@@ -138,9 +137,17 @@ impl Command<'_> {
             return Ok(());
         };
         self.check_expendable(&from)?;
-        // On S3 skep's own hidden folders stay behind when their directory is moved or dropped.
-        let is_left_behind = |entry: &Entry| !has_renames(&to) && is_workspace(&entry.path);
-        if !self.job.store.entries(&to)?.iter().all(is_left_behind) {
+        // On S3, empty directories and skep's own hidden ones may be left from an earlier table.
+        let is_free = match has_renames(&to) {
+            true => self.job.store.entries(&to)?.is_empty(),
+            false => self
+                .job
+                .store
+                .walk(&to, &|path| !is_workspace(path))?
+                .iter()
+                .all(Entry::is_directory),
+        };
+        if !is_free {
             return Err(Error::file("create", &to, "it exists, and holds files"));
         }
         if self.job.store.status(&from)?.is_some() {

@@ -2,6 +2,7 @@
 
 mod conversion;
 mod decoder;
+mod fetch;
 mod morsel;
 mod source;
 mod statistics;
@@ -21,6 +22,7 @@ use self::stripe::StripeScan;
 use super::Orc;
 use super::proto::Statistics;
 use super::tail::OrcFile;
+use crate::ahead::Parts;
 use crate::filter::Filter;
 use crate::{FileReader, Morsel, ReadRequest, Scanner};
 
@@ -88,8 +90,11 @@ impl Scanner for Arc<Scan> {
         let stripes = scan.passing_stripes().map_err(|error| scan.file.blame(error))?;
         let rows = stripes.iter().map(|&(index, _)| scan.file.footer.stripes[index].rows as usize);
         let rows_left = rows.sum();
-        let (file, stripes) = (Arc::new(scan), stripes.into_iter());
-        Ok(Box::new(OrcReader { file, stripes, current: None, rows_left }))
+        let fetch = scan.file.input().is_remote().then_some(StripeScan::fetch_ahead as _);
+        let file = Arc::new(scan);
+        let stripe = move |(index, first_row)| StripeScan::new(file.clone(), index, first_row);
+        let stripes = Parts::new(stripes.into_iter().map(stripe), fetch);
+        Ok(Box::new(OrcReader { stripes, current: None, rows_left }))
     }
 
     fn finish(&self) -> Vec<String> {
@@ -144,8 +149,7 @@ impl FileScan {
 }
 
 struct OrcReader {
-    file: Arc<FileScan>,
-    stripes: std::vec::IntoIter<(usize, u64)>,
+    stripes: Parts<StripeScan>,
     /// The stripe that is being cut, and its next row.
     current: Option<(Arc<StripeScan>, usize)>,
     rows_left: usize,
@@ -153,14 +157,11 @@ struct OrcReader {
 
 impl FileReader for OrcReader {
     fn next_morsel(&mut self) -> Result<Option<Box<dyn Morsel>>> {
-        let next_stripe = || {
-            let (index, first_row) = self.stripes.next()?;
-            Some((Arc::new(StripeScan::new(self.file.clone(), index, first_row)), 0))
-        };
+        let next_stripe = || Some((self.stripes.next()?, 0));
         let Some((stripe, start)) = self.current.take().or_else(next_stripe) else {
             return Ok(None);
         };
-        let (left, scan) = (stripe.rows() - start, &self.file.scan);
+        let (left, scan) = (stripe.rows() - start, stripe.scan());
         let rows = match stripe.stride() {
             Some(stride) if scan.threads > 1 && !scan.columns.is_empty() => {
                 let aim = (self.rows_left / (2 * scan.threads)).clamp(MORSEL_ROWS.0, MORSEL_ROWS.1);

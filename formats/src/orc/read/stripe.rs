@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use arrow::array::ArrayRef;
 use skep_types::{Error, QueryContext, Result, time};
 
+use super::fetch::Fetched;
 use super::{FileScan, Scan};
 use crate::orc::clock::Clock;
 use crate::orc::corrupt;
@@ -77,12 +78,20 @@ pub struct StripeScan {
     /// For each predicate that has been applied to the dictionary of its column, a bit for each
     /// value and then one for NULL.
     pub verdicts: Vec<OnceLock<Option<Vec<u64>>>>,
+    pub fetched: Fetched,
 }
 
 impl StripeScan {
     pub fn new(file: Arc<FileScan>, index: usize, first_row: u64) -> Self {
         let verdicts = file.scan.request.predicates.iter().map(|_| OnceLock::new()).collect();
-        Self { file, index, first_row, layout: OnceLock::new(), verdicts }
+        Self {
+            file,
+            index,
+            first_row,
+            layout: OnceLock::new(),
+            verdicts,
+            fetched: Fetched::default(),
+        }
     }
 
     pub fn scan(&self) -> &Scan {
@@ -131,6 +140,18 @@ impl StripeScan {
 
     /// Those of some whole row groups that statistics do not rule out.
     pub fn rows_to_read(&self, rows: Range<usize>) -> Result<Vec<Range<usize>>> {
+        if self.file.file.input().is_remote() {
+            self.fetch()?;
+        }
+        self.passing_rows(rows, |passes| self.scan().groups.note(passes))
+    }
+
+    /// `note` hears whether each row group passes, and hands that back.
+    pub fn passing_rows(
+        &self,
+        rows: Range<usize>,
+        note: impl Fn(bool) -> bool,
+    ) -> Result<Vec<Range<usize>>> {
         let is_filtered = !self.scan().request.predicates.is_empty();
         let Some(stride) = self.stride().filter(|&stride| is_filtered && stride < self.rows())
         else {
@@ -146,7 +167,7 @@ impl StripeScan {
             let statistics = |id| {
                 Ok(self.group(id, start / stride)?.and_then(|group| group.statistics.as_ref()))
             };
-            if self.scan().groups.note(self.file.may_pass(&statistics)?) {
+            if note(self.file.may_pass(&statistics)?) {
                 let first =
                     ranges.pop_if(|last| last.end == start).map_or(start, |last| last.start);
                 ranges.push(first..rows.end.min(start + stride));

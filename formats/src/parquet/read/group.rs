@@ -8,6 +8,7 @@ use skep_types::Result;
 
 use super::chunk::{ChunkReader, Shared};
 use super::dictionary::Verdicts;
+use super::fetch::Fetched;
 use super::prune::{bloom_excludes, failing_pages};
 use super::{FileScan, MORSEL_ROWS, Scan};
 use crate::Predicate;
@@ -26,6 +27,7 @@ pub struct GroupScan {
     pub verdicts: Vec<OnceLock<Option<Verdicts>>>,
     candidates: OnceLock<Result<Vec<Range<usize>>>>,
     ruled_out: AtomicBool,
+    pub fetched: Fetched,
 }
 
 impl GroupScan {
@@ -36,6 +38,7 @@ impl GroupScan {
             verdicts: file.scan.request.predicates.iter().map(|_| OnceLock::new()).collect(),
             candidates: OnceLock::new(),
             ruled_out: AtomicBool::new(false),
+            fetched: Fetched::default(),
             file,
             index,
             first_row,
@@ -52,7 +55,7 @@ impl GroupScan {
 
     /// `leaf` is a position among the leaves of the slot's source.
     pub fn reader(&self, slot: usize, leaf: usize) -> ChunkReader<'_> {
-        let FileScan { scan, file, footer, sources } = &*self.file;
+        let FileScan { scan, file, footer, sources, .. } = &*self.file;
         let ty = &sources[slot].leaves[leaf];
         ChunkReader {
             file,
@@ -64,9 +67,12 @@ impl GroupScan {
         }
     }
 
-    fn readers(&self) -> impl Iterator<Item = ChunkReader<'_>> {
-        let leaves = self.chunks.iter().map(Vec::len).enumerate();
-        leaves.flat_map(move |(slot, leaves)| (0..leaves).map(move |leaf| self.reader(slot, leaf)))
+    pub fn leaves(&self, slot: usize) -> impl Iterator<Item = ChunkReader<'_>> {
+        (0..self.chunks[slot].len()).map(move |leaf| self.reader(slot, leaf))
+    }
+
+    pub fn readers(&self) -> impl Iterator<Item = ChunkReader<'_>> {
+        (0..self.chunks.len()).flat_map(|slot| self.leaves(slot))
     }
 
     /// Whether several threads can read it faster than one. Without an index, the rows of a list
@@ -92,8 +98,10 @@ impl GroupScan {
 
     /// The rows that the morsel for about the rows `nominal` must read.
     pub fn rows_to_read(&self, nominal: Range<usize>) -> Result<Vec<Range<usize>>> {
-        let candidates = self.candidates.get_or_init(|| self.find_candidates());
-        let candidates = candidates.as_ref().map_err(Clone::clone)?;
+        if self.file.file.is_remote() {
+            self.fetch()?;
+        }
+        let candidates = self.candidates()?;
         if candidates.is_empty() {
             return Ok(Vec::new());
         }
@@ -102,12 +110,19 @@ impl GroupScan {
         Ok(within.filter(|rows| !rows.is_empty()).collect())
     }
 
+    pub fn candidates(&self) -> Result<&[Range<usize>]> {
+        self.candidates.get_or_init(|| self.find_candidates()).as_deref().map_err(Clone::clone)
+    }
+
     /// Morsels meet where pages of the largest column do, so that none is decompressed twice.
     fn border_near(&self, row: usize) -> Result<usize> {
         if row == 0 || row == self.rows() {
             return Ok(row);
         }
-        let largest = self.flat_readers().max_by_key(|(_, reader)| reader.chunk.stored_bytes);
+        // Without an index, a remote chunk's pages are found only by fetching it.
+        let is_at_hand = |r: &ChunkReader| !r.file.is_remote() || r.chunk.has_offset_index();
+        let readers = self.flat_readers().filter(|(_, reader)| is_at_hand(reader));
+        let largest = readers.max_by_key(|(_, reader)| reader.chunk.stored_bytes);
         let Some((_, reader)) = largest else { return Ok(row) };
         let page = &reader.pages()?.find(row).entries;
         Ok(match row - page.start < page.end - row {
@@ -161,7 +176,9 @@ impl GroupScan {
     pub fn help_while_busy(&self, wanted: &ChunkReader) {
         let mut unclaimed =
             self.flat_readers().filter(|(_, reader)| !reader.dictionary_is_claimed());
+        // A remote dictionary may not be needed at all.
         while wanted.dictionary_is_busy()
+            && !wanted.file.is_remote()
             && let Some((_, reader)) = unclaimed.next()
         {
             // An error is kept for whoever needs that dictionary.

@@ -4,6 +4,7 @@ mod chunk;
 mod columns;
 mod delta;
 mod dictionary;
+mod fetch;
 mod flat;
 mod group;
 mod leaf;
@@ -19,6 +20,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use skep_dag::DataFile;
+use skep_store::Held;
 use skep_types::Result;
 
 use self::columns::Source;
@@ -27,6 +29,7 @@ use self::morsel::ParquetMorsel;
 pub use self::summary::summary;
 use super::Parquet;
 use super::footer::Footer;
+use crate::ahead::Parts;
 use crate::filter::Filter;
 use crate::input_file::InputFile;
 use crate::{Bounds, FileReader, Morsel, ReadRequest, Scanner};
@@ -99,6 +102,8 @@ impl Scan {
 impl Scanner for Arc<Scan> {
     fn open(&self, version: &DataFile) -> Result<Box<dyn FileReader>> {
         let file = InputFile::open(&self.format.store.file(version))?;
+        // It holds the page indexes too, or all of a small file.
+        let _tail = file.hold_tail();
         let plan = || {
             let footer = Footer::cached(version, &file)?;
             let source = |&column| Source::new(&self.format, &footer, &self.request.schema, column);
@@ -116,8 +121,11 @@ impl Scanner for Arc<Scan> {
         }
         self.counts.groups.fetch_add(passing.len(), Ordering::Relaxed);
         self.counts.groups_by_statistics.fetch_add(passing.len() - groups.len(), Ordering::Relaxed);
-        let file = Arc::new(FileScan { scan: self.clone(), file, footer, sources });
-        Ok(Box::new(ParquetReader { file, groups: groups.into_iter(), current: None, rows_left }))
+        let file = Arc::new(FileScan { scan: self.clone(), file, footer, sources, _tail });
+        let fetch = file.file.is_remote().then_some(GroupScan::fetch_ahead as _);
+        let group = move |(index, first_row)| GroupScan::new(file.clone(), index, first_row);
+        let groups = Parts::new(groups.into_iter().map(group), fetch);
+        Ok(Box::new(ParquetReader { groups, current: None, rows_left }))
     }
 
     fn finish(&self) -> Vec<String> {
@@ -143,12 +151,11 @@ struct FileScan {
     footer: Arc<Footer>,
     /// One for each slot.
     sources: Vec<Source>,
+    _tail: Held,
 }
 
 struct ParquetReader {
-    file: Arc<FileScan>,
-    /// The row groups to come, each with the number of its first row in the file.
-    groups: std::vec::IntoIter<(usize, usize)>,
+    groups: Parts<GroupScan>,
     /// The row group that is being cut, and its next row.
     current: Option<(Arc<GroupScan>, usize)>,
     rows_left: usize,
@@ -156,12 +163,9 @@ struct ParquetReader {
 
 impl FileReader for ParquetReader {
     fn next_morsel(&mut self) -> Result<Option<Box<dyn Morsel>>> {
-        let next_group = || {
-            let (index, first_row) = self.groups.next()?;
-            Some((Arc::new(GroupScan::new(self.file.clone(), index, first_row)), 0))
-        };
+        let next_group = || Some((self.groups.next()?, 0));
         let Some((group, start)) = self.current.take().or_else(next_group) else { return Ok(None) };
-        let (left, threads) = (group.rows() - start, self.file.scan.threads);
+        let (left, threads) = (group.rows() - start, group.scan().threads);
         let rows = if threads == 1 || !group.is_divisible() {
             left
         } else {

@@ -86,6 +86,10 @@ impl ParquetMorsel {
         self.window.start = range.start;
         self.window.columns.iter_mut().for_each(|column| column.is_loaded = false);
         self.passed = scan.filter.apply(rows, &mut self.window)?;
+        if group.file.file.is_remote() && self.passed.count() > 0 {
+            let fetched = group.fetch_passed(self.passed.indices().map(|row| range.start + row));
+            fetched.map_err(|error| group.file.file.blame(error))?;
+        }
         Ok(true)
     }
 
@@ -155,8 +159,7 @@ impl Columns for Window {
                 column.flat.load(&reader, start, selection, &mut self.scratch)
             }
             _ => {
-                let readers: Vec<_> =
-                    (0..source.leaves.len()).map(|leaf| group.reader(slot, leaf)).collect();
+                let readers: Vec<_> = group.leaves(slot).collect();
                 let rows = start..start + selection.rows();
                 column
                     .nested

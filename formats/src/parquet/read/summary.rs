@@ -20,15 +20,15 @@ pub fn summary(
     let summarize = || {
         let footer = Footer::cached(version, &file)?;
         let rows = footer.groups.iter().map(|group| group.rows as u64).sum();
-        let columns = columns.iter().map(|&column| {
-            summarize_column(
-                format,
-                &file,
-                &footer,
-                &Source::new(format, &footer, schema, column)?,
-                rows,
-            )
-        });
+        let sources = columns.iter().map(|&column| Source::new(format, &footer, schema, column));
+        let sources = sources.collect::<Result<Vec<_>>>()?;
+        let chunks =
+            sources.iter().filter_map(|s| Some(&footer.groups.first()?.chunks[s.flat()?.index]));
+        let headers = chunks.filter(|chunk| chunk.only_codes && chunk.distinct.is_none());
+        let _held =
+            file.hold(headers.map(|chunk| chunk.offset()..chunk.offset().saturating_add(256)));
+        let columns =
+            sources.iter().map(|source| summarize_column(format, &file, &footer, source, rows));
         Ok(FileSummary { rows, columns: columns.collect::<Result<_>>()? })
     };
     summarize().map_err(|error| file.blame(error))

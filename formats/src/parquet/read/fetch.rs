@@ -1,0 +1,106 @@
+//! Which bytes of a remote row group to fetch, and when.
+//!
+//! The page indexes come first, and then the pages that they do not rule out, all at once. Where a
+//! filter is expected to leave only a few rows, the other columns' pages wait until those are known.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use parking_lot::Mutex;
+use skep_store::{Held, RemoteFile};
+use skep_types::Result;
+
+use super::chunk::ChunkReader;
+use super::group::GroupScan;
+
+/// With fewer rows than this passing in a row group, most pages hold none.
+const FEW_ROWS: f32 = 8.0;
+
+#[derive(Default)]
+pub struct Fetched {
+    /// What the scan needs before it knows which rows pass, and whether that is all.
+    plan: OnceLock<Result<(Vec<Range<u64>>, bool)>>,
+    begun: OnceLock<()>,
+    held: Mutex<Vec<Held>>,
+}
+
+impl GroupScan {
+    /// Before its turn.
+    pub fn fetch_ahead(&self) -> Result<()> {
+        let bytes = self.plan()?.0.iter().map(|range| range.end - range.start);
+        let room = RemoteFile::room_for(bytes.fold(0, u64::saturating_add));
+        room.map_or(Ok(()), |_room| self.fetch())
+    }
+
+    pub fn fetch(&self) -> Result<()> {
+        let (ranges, _) = self.plan()?;
+        self.fetched.begun.get_or_init(|| self.hold(ranges.iter().cloned()));
+        Ok(())
+    }
+
+    /// Fetches what the plan left out, for some rows that passed.
+    pub fn fetch_passed(&self, rows: impl Iterator<Item = usize>) -> Result<()> {
+        if !self.plan()?.1 {
+            let rows: Vec<_> = rows.map(|row| row..row + 1).collect();
+            // If it is no look-up after all, one wait is better than one for each window.
+            let wanted = if rows.len() as f32 > FEW_ROWS { self.candidates()? } else { &rows };
+            self.hold(pages(self.readers(), wanted)?);
+        }
+        Ok(())
+    }
+
+    fn hold(&self, ranges: impl IntoIterator<Item = Range<u64>>) {
+        self.fetched.held.lock().push(self.file.file.hold(ranges));
+    }
+
+    fn plan(&self) -> Result<&(Vec<Range<u64>>, bool)> {
+        self.fetched.plan.get_or_init(|| self.make_plan()).as_ref().map_err(Clone::clone)
+    }
+
+    fn make_plan(&self) -> Result<(Vec<Range<u64>>, bool)> {
+        let (scan, span) = (self.scan(), |(at, length): (u64, u64)| at..at.saturating_add(length));
+        let predicates = &scan.request.predicates;
+        let offsets = self.readers().map(|reader| span(reader.chunk.offset_index));
+        let slots = predicates.iter().flat_map(|p| p.columns()).map(|&column| scan.slot(column));
+        let tested: Vec<_> = slots.flat_map(|slot| self.leaves(slot)).collect();
+        self.hold(offsets.chain(tested.iter().map(|reader| span(reader.chunk.column_index))));
+        if predicates.is_empty() {
+            return Ok((self.readers().map(|reader| whole(&reader)).collect(), true));
+        }
+        let candidates = self.candidates()?;
+        // Until the filter has been tried, a test for a few values is taken for a look-up.
+        let is_look_up =
+            predicates.iter().any(|p| !p.is_optional() && p.required_values().is_some());
+        let passing = scan.filter.known_pass_rate().map(|rate| rate * self.rows() as f32);
+        Ok(match passing.map_or(is_look_up, |rows| rows < FEW_ROWS) {
+            true => (pages(tested.into_iter(), candidates)?, false),
+            false => (pages(self.readers(), candidates)?, true),
+        })
+    }
+}
+
+fn whole(reader: &ChunkReader) -> Range<u64> {
+    reader.chunk.offset()..reader.chunk.offset().saturating_add(reader.chunk.stored_bytes)
+}
+
+/// The dictionaries, and the pages that hold any of the `rows`, which are in order.
+fn pages<'a>(
+    readers: impl Iterator<Item = ChunkReader<'a>>,
+    rows: &[Range<usize>],
+) -> Result<Vec<Range<u64>>> {
+    let mut ranges = Vec::new();
+    for reader in readers.filter(|_| !rows.is_empty()) {
+        // Otherwise every page's header must be read, to find the next.
+        if !reader.chunk.has_offset_index() || reader.leaf.repetition > 0 {
+            ranges.push(whole(&reader));
+            continue;
+        }
+        let table = reader.pages()?;
+        let wanted = table.data.iter().filter(|page| {
+            let next = rows.partition_point(|rows| rows.end <= page.entries.start);
+            rows.get(next).is_some_and(|rows| rows.start < page.entries.end)
+        });
+        ranges.extend(wanted.map(|page| page.bytes.clone()).chain(table.dictionary.clone()));
+    }
+    Ok(ranges)
+}
