@@ -9,7 +9,15 @@ pub const WAREHOUSE: Setting = Setting::new(
     Kind::Text,
     "",
     "The folder of the catalog and the managed tables: by default `skep/warehouse` in the user's \
-     data directory. It cannot change once a table has been used.",
+     data directory. It cannot change once a table has been used. A Metastore has its own.",
+);
+
+pub const METASTORE_FOLDER: Setting = Setting::new(
+    "skep.metastore.local.dir",
+    Kind::Text,
+    "",
+    "Where this machine keeps its locks, temporary tables and trash for each Metastore: by default \
+     `skep/metastores` in the user's data directory.",
 );
 
 pub const MOUNTS: Setting = Setting::new(
@@ -107,6 +115,7 @@ pub const SUBSTITUTE_DEPTH: Setting = Setting::new(
 
 const SETTINGS: &[Setting] = &[
     WAREHOUSE,
+    METASTORE_FOLDER,
     MOUNTS,
     TIME_ZONE,
     IGNORE_ERRORS,
@@ -147,6 +156,8 @@ pub(crate) fn find(key: &str) -> Option<&'static Setting> {
 /// Hadoop treats the two names of each pair as one key.
 pub(crate) fn other_name(key: &str) -> Option<&'static str> {
     const RENAMED: &[(&str, &str)] = &[
+        ("fs.default.name", "fs.defaultFS"),
+        ("hive.metastore.uris", "metastore.thrift.uris"),
         ("mapred.reduce.tasks", "mapreduce.job.reduces"),
         ("mapred.output.compression.codec", "mapreduce.output.fileoutputformat.compress.codec"),
         ("mapred.output.compression.type", "mapreduce.output.fileoutputformat.compress.type"),

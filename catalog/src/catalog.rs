@@ -3,21 +3,24 @@
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
-use skep_types::{Result, Value};
+use skep_types::{QueryContext, Result, Value};
 
-use crate::store::{Kind, Store};
-use crate::{DEFAULT_DATABASE, Database, Function, Partition, Table, TableName, lookup, names};
+use crate::backend::Backend;
+use crate::embedded::Embedded;
+use crate::memory::Memory;
+use crate::metastore::Metastore;
+use crate::{Database, Detail, Function, MetastoreOptions, Partition, Table, TableName, names};
 
 /// The folder within the warehouse that holds the catalog, locks, staged files and the trash.
 pub const HOME: &str = ".skep";
 
-/// One session's view of a warehouse, with its temporary tables.
+/// One session's view of a warehouse or a Metastore, with its temporary tables.
 pub struct Catalog {
-    warehouse: PathBuf,
     pub(crate) home: PathBuf,
-    pub(crate) store: Store,
+    pub(crate) backend: Box<dyn Backend>,
     /// Temporary tables, which hide others of the same name.
-    pub(crate) temporary: Store,
+    pub(crate) temporary: Memory,
+    is_metastore: bool,
     /// Whether commits only change a copy in memory.
     pub(crate) rehearsing: bool,
     /// Whether this session has looked for what dead processes left.
@@ -27,43 +30,49 @@ pub struct Catalog {
 impl Catalog {
     /// Touches nothing yet: the first commit creates the warehouse. The path is absolute.
     pub fn new(warehouse: &Path) -> Self {
-        let home = warehouse.join(HOME);
         Self {
-            warehouse: warehouse.into(),
-            store: Store::new(Some(home.join("catalog.db"))),
-            home,
-            temporary: Store::new(None),
+            home: warehouse.join(HOME),
+            backend: Box::new(Embedded::new(warehouse)),
+            temporary: Memory::default(),
+            is_metastore: false,
             rehearsing: false,
             tidied: Cell::new(false),
         }
     }
 
-    /// A copy in memory, whose commits take no lock and touch no file.
-    pub fn rehearsal(warehouse: &Path) -> Result<Self> {
-        let real = Self::new(warehouse);
-        Ok(Self { store: real.store.copy()?, rehearsing: true, ..real })
+    /// It connects when it is first used. `folder` stands in for a warehouse as the place of this
+    /// machine's locks, workspaces and trash.
+    pub fn of_metastore(options: MetastoreOptions, folder: &Path, context: &QueryContext) -> Self {
+        let backend = Box::new(Metastore::new(options, folder, context));
+        Self { backend, is_metastore: true, ..Self::new(folder) }
     }
 
-    pub fn warehouse(&self) -> &Path {
-        &self.warehouse
+    /// From now on commits stay in memory, take no lock and touch no file.
+    pub fn rehearsal(self) -> Self {
+        Self { backend: Box::new(Memory::over(self.backend)), rehearsing: true, ..self }
+    }
+
+    /// Takes over the temporary tables of the catalog that the session used before.
+    pub fn succeeding(self, former: Self) -> Self {
+        Self { temporary: former.temporary, ..self }
+    }
+
+    /// Other engines then read what is stored, and properties include Hive's statistics.
+    pub fn is_metastore(&self) -> bool {
+        self.is_metastore
     }
 
     pub fn database(&self, name: &str) -> Result<Option<Database>> {
-        let stored = self.store.get(Kind::Database, "", name)?.or_else(|| {
-            (name == DEFAULT_DATABASE).then(|| Database {
-                name: name.into(),
-                comment: Some("Default Hive database".into()),
-                location: ".".into(),
-                owner: "public".into(),
-                owner_kind: "ROLE".into(),
-                ..Database::default()
-            })
-        });
-        Ok(stored.map(|found| Database { location: self.absolute(found.location), ..found }))
+        self.backend.database(name)
     }
 
     pub fn database_names(&self) -> Result<Vec<String>> {
-        Ok(merged(self.store.names(Kind::Database, "")?, [DEFAULT_DATABASE.to_owned()]))
+        Ok(names::merged(self.backend.database_names()?, []))
+    }
+
+    /// Each database's name and location.
+    pub fn database_locations(&self) -> Result<Vec<(String, String)>> {
+        self.backend.database_locations()
     }
 
     /// A temporary table, or else a permanent one.
@@ -76,52 +85,48 @@ impl Catalog {
 
     /// Looks only at the temporary tables, or only at the others.
     pub fn table_among(&self, name: &TableName, temporary: bool) -> Result<Option<Table>> {
-        let table = self.store_of(temporary).get(Kind::Table, &name.database, &name.table)?;
-        Ok(table.map(|table| self.located(table)))
+        self.backend_of(temporary).table(name, Detail::Full)
     }
 
     /// A database's tables and views: the permanent ones by name, and then the temporary ones.
+    /// A Metastore's come without their constraints.
     pub fn tables(&self, database: &str) -> Result<Vec<Table>> {
-        let mut tables = self.store.all(Kind::Table, database)?;
-        tables.extend(self.temporary.all(Kind::Table, database)?);
-        Ok(tables.into_iter().map(|table| self.located(table)).collect())
+        let mut tables = self.backend.tables(database)?;
+        tables.extend(self.temporary.tables(database)?);
+        Ok(tables)
     }
 
     pub fn table_names(&self, database: &str) -> Result<Vec<String>> {
-        let temporary = self.temporary.names(Kind::Table, database)?;
-        Ok(merged(self.store.names(Kind::Table, database)?, temporary))
+        Ok(names::merged(
+            self.backend.table_names(database)?,
+            self.temporary.table_names(database)?,
+        ))
     }
 
     /// The values of the partitions, in the order of their names, as Hive lists them.
     ///
-    /// `allowed` may say, for each key, which values of its type are wanted. An index then leaves
-    /// out most other partitions.
+    /// `allowed` may say, for each key, which values of its type are wanted. An index or a filter
+    /// then leaves out most other partitions.
     pub fn partition_values(
         &self,
         table: &Table,
         allowed: &[Option<Vec<Value>>],
     ) -> Result<Vec<Vec<String>>> {
-        let (store, parent) = (self.store_of(table.temporary), table.name.to_string());
-        let found = match lookup::prefixes(table, allowed) {
-            None => store.names(Kind::Partition, &parent)?,
-            Some(prefixes) => {
-                let mut found = Vec::new();
-                for prefix in prefixes {
-                    found.extend(store.look_up(Kind::Partition, &parent, &prefix)?);
-                }
-                merged(Vec::new(), found.into_iter().map(|(name, _)| name))
-            }
-        };
-        Ok(found.iter().map(|name| names::partition_values(name)).collect())
+        self.backend_of(table.temporary).partition_values(table, allowed)
     }
 
     /// Those of the partitions with these values that exist.
     pub fn partitions(&self, table: &Table, values: &[Vec<String>]) -> Result<Vec<Partition>> {
-        let names: Vec<_> = values.iter().map(|values| table.partition_name(values)).collect();
-        let store = self.store_of(table.temporary);
-        let found = store.get_each(Kind::Partition, &table.name.to_string(), &names)?;
-        let located = |p: Partition| Partition { location: self.absolute(p.location), ..p };
-        Ok(found.into_iter().map(located).collect())
+        self.partitions_in(Detail::Full, table, values)
+    }
+
+    pub fn partitions_in(
+        &self,
+        detail: Detail,
+        table: &Table,
+        values: &[Vec<String>],
+    ) -> Result<Vec<Partition>> {
+        self.backend_of(table.temporary).partitions(table, values, detail)
     }
 
     pub fn partition(&self, table: &Table, values: &[String]) -> Result<Option<Partition>> {
@@ -133,41 +138,14 @@ impl Catalog {
     }
 
     pub fn function(&self, database: &str, name: &str) -> Result<Option<Function>> {
-        self.store.get(Kind::Function, database, name)
+        self.backend.function(database, name)
     }
 
     pub fn functions(&self, database: &str) -> Result<Vec<Function>> {
-        self.store.all(Kind::Function, database)
+        self.backend.functions(database)
     }
 
-    fn store_of(&self, temporary: bool) -> &Store {
-        if temporary { &self.temporary } else { &self.store }
+    fn backend_of(&self, temporary: bool) -> &dyn Backend {
+        if temporary { &self.temporary } else { &*self.backend }
     }
-
-    fn located(&self, table: Table) -> Table {
-        Table { location: self.absolute(table.location), ..table }
-    }
-
-    /// What is stored for a location. One inside the warehouse is relative, so that a moved or
-    /// copied warehouse uses its own files.
-    pub(crate) fn relative(&self, location: &str) -> String {
-        match location.strip_prefix(&*self.warehouse.to_string_lossy()) {
-            Some(rest) if rest.is_empty() || rest.starts_with('/') => format!(".{rest}"),
-            _ => location.into(),
-        }
-    }
-
-    fn absolute(&self, stored: String) -> String {
-        match stored.strip_prefix('.') {
-            Some(rest) => format!("{}{rest}", self.warehouse.display()),
-            None => stored,
-        }
-    }
-}
-
-fn merged(mut names: Vec<String>, more: impl IntoIterator<Item = String>) -> Vec<String> {
-    names.extend(more);
-    names.sort();
-    names.dedup();
-    names
 }

@@ -4,10 +4,10 @@ use std::ops::Deref;
 
 use skep_types::{QueryContext, Result};
 
-use crate::journal::Journal;
+use crate::backend::{Changes, Edit};
 use crate::lock::{Lock, Locks, Mode, wait_for};
+use crate::metastore::Lease;
 use crate::moves::FileChanges;
-use crate::store::{Change, Kind};
 use crate::{Catalog, Database, Function, Partition, Table, TableName, Workspace};
 use crate::{lookup, recovery, steps, trash};
 
@@ -18,6 +18,8 @@ pub struct Reservation<'a> {
     catalog: &'a Catalog,
     context: &'a QueryContext,
     tables: Vec<TableName>,
+    /// Keeps out the writers on other machines, where there may be any.
+    lease: Option<Lease<'a>>,
     /// `None` when rehearsing.
     locks: Option<Locks>,
 }
@@ -26,8 +28,10 @@ pub struct Reservation<'a> {
 /// other commit can change that. Dropping it changes nothing.
 pub struct Commit<'a> {
     reservation: Reservation<'a>,
-    changes: Vec<Change>,
-    temporary_changes: Vec<Change>,
+    edits: Vec<Edit>,
+    temporary_edits: Vec<Edit>,
+    /// Says that the statistics which are put were counted in the files as they are now.
+    pub counted: bool,
     pub files: FileChanges,
 }
 
@@ -46,7 +50,8 @@ impl Catalog {
                 locks.wait(Lock::Writer(name), Mode::Exclusive, context)?;
             }
         }
-        Ok(Reservation { catalog: self, context, tables, locks })
+        let lease = self.backend.reserve(&tables, context)?;
+        Ok(Reservation { catalog: self, context, tables, lease, locks })
     }
 
     /// `tables` are all that the commit will create, change or drop.
@@ -71,12 +76,13 @@ impl<'a> Reservation<'a> {
             let names: Vec<_> = self.tables.iter().map(TableName::to_string).collect();
             wait_for(names.join(" or "), self.context, || locks.try_all(&data, Mode::Exclusive))?;
             locks.wait(Lock::Commit, Mode::Exclusive, self.context)?;
-            recovery::finish_journals(self.catalog, &self.tables, self.context)?;
+            self.catalog.backend.finish_journals(&self.tables, self.context)?;
         }
         Ok(Commit {
             reservation: self,
-            changes: Vec::new(),
-            temporary_changes: Vec::new(),
+            edits: Vec::new(),
+            temporary_edits: Vec::new(),
+            counted: false,
             files: FileChanges::default(),
         })
     }
@@ -92,53 +98,79 @@ impl Deref for Commit<'_> {
 
 impl Commit<'_> {
     pub fn put_database(&mut self, database: &Database) {
-        let stored = Database { location: self.relative(&database.location), ..database.clone() };
-        self.changes.push(Change::put(Kind::Database, "", &database.name, "", &stored));
+        self.edits.push(Edit::PutDatabase(database.clone()));
     }
 
     /// Its functions go with it. Its tables must be dropped too.
     pub fn drop_database(&mut self, name: &str) {
-        self.changes.push(Change::delete(Kind::Database, "", name));
-        self.changes.push(Change::DeleteAll { kind: Kind::Function, parent: name.into() });
+        self.edits.push(Edit::DropDatabase(name.into()));
     }
 
     pub fn put_table(&mut self, table: &Table) {
-        let stored = Table { location: self.relative(&table.location), ..table.clone() };
-        let name = &table.name;
-        self.record(table, Change::put(Kind::Table, &name.database, &name.table, "", &stored));
+        self.record(table, Edit::PutTable { table: Box::new(table.clone()), former: None });
+    }
+
+    /// Every partition must be put again, into the new table.
+    pub fn rename_table(&mut self, former: &TableName, table: &Table) {
+        let former = Some(former.clone());
+        self.record(table, Edit::PutTable { table: Box::new(table.clone()), former });
     }
 
     /// Its partitions go with it. Its files stay, unless they are discarded.
     pub fn drop_table(&mut self, table: &Table) {
-        let name = &table.name;
-        self.record(table, Change::delete(Kind::Table, &name.database, &name.table));
-        self.record(table, Change::DeleteAll { kind: Kind::Partition, parent: name.to_string() });
+        self.record(table, Edit::DropTable(table.name.clone()));
     }
 
-    pub fn put_partition(&mut self, table: &Table, mut partition: Partition) -> Result<()> {
-        partition.location = self.relative(&partition.location);
-        let (parent, name) = (table.name.to_string(), table.partition_name(&partition.values));
+    pub fn put_partition(&mut self, table: &Table, partition: Partition) -> Result<()> {
+        self.put_partition_from(None, table, partition)
+    }
+
+    /// Drops the partition of `source` with these values, and puts it back as `partition`.
+    pub fn move_partition(
+        &mut self,
+        (source, values): (&Table, &[String]),
+        table: &Table,
+        partition: Partition,
+    ) -> Result<()> {
+        self.drop_partition(source, values);
+        self.put_partition_from(
+            Some((source.name.clone(), source.partition_name(values))),
+            table,
+            partition,
+        )
+    }
+
+    fn put_partition_from(
+        &mut self,
+        origin: Option<(TableName, String)>,
+        table: &Table,
+        partition: Partition,
+    ) -> Result<()> {
+        let name = table.partition_name(&partition.values);
         let lookup = lookup::key(table, &partition.values, self.reservation.context)?;
-        self.record(table, Change::put(Kind::Partition, &parent, &name, &lookup, &partition));
+        let partition = Box::new(partition);
+        self.record(
+            table,
+            Edit::PutPartition { table: table.name.clone(), name, lookup, partition, origin },
+        );
         Ok(())
     }
 
     pub fn drop_partition(&mut self, table: &Table, values: &[String]) {
         let name = table.partition_name(values);
-        self.record(table, Change::delete(Kind::Partition, &table.name.to_string(), &name));
+        self.record(table, Edit::DropPartition { table: table.name.clone(), name });
     }
 
     pub fn put_function(&mut self, function: &Function) {
-        let Function { database, name, .. } = function;
-        self.changes.push(Change::put(Kind::Function, database, name, "", function));
+        self.edits.push(Edit::PutFunction(function.clone()));
     }
 
     pub fn drop_function(&mut self, function: &Function) {
-        self.changes.push(Change::delete(Kind::Function, &function.database, &function.name));
+        self.edits.push(Edit::DropFunction(function.clone()));
     }
 
-    fn record(&mut self, table: &Table, change: Change) {
-        if table.temporary { &mut self.temporary_changes } else { &mut self.changes }.push(change);
+    fn record(&mut self, table: &Table, edit: Edit) {
+        if table.temporary { &mut self.temporary_edits } else { &mut self.edits }.push(edit);
     }
 
     /// Makes the changes. If it fails, none is made.
@@ -149,18 +181,20 @@ impl Commit<'_> {
 
     /// [`Self::finish`], for a commit of files that were staged in `workspace`.
     pub fn finish_with(self, mut workspace: Workspace) -> Result<()> {
-        let Self { reservation, changes, temporary_changes, mut files } = self;
-        let Reservation { catalog, context, .. } = reservation;
+        let Self { reservation, edits, temporary_edits, counted, mut files } = self;
+        let Reservation { catalog, context, ref tables, ref lease, .. } = reservation;
         context.check_cancelled()?;
-        if catalog.rehearsing {
-            catalog.store.apply(&changes)?;
-            return catalog.temporary.apply(&temporary_changes);
-        }
         let vacated = std::mem::take(&mut files.vacated);
-        let journal = Journal { steps: files.into_steps(&mut workspace, context)?, changes };
-        journal.run(&catalog.store, &reservation.tables, &mut workspace, context)?;
-        if !temporary_changes.is_empty() {
-            catalog.temporary.apply(&temporary_changes)?;
+        let steps = if catalog.rehearsing {
+            Vec::new()
+        } else {
+            files.into_steps(&mut workspace, context)?
+        };
+        let changes = Changes { edits, steps, counted, tables, lease: lease.as_ref(), context };
+        catalog.backend.commit(changes, &mut workspace)?;
+        catalog.temporary.apply(temporary_edits)?;
+        if catalog.rehearsing {
+            return Ok(());
         }
         steps::remove_directories(&skep_store::Store::new(context), &vacated);
         // Deleting files may take long, so it waits until the locks are gone.

@@ -1,134 +1,145 @@
-//! The record of a commit that moves files, from which anyone can finish it.
+//! Taking a commit's steps, from a record that lets anyone finish it.
 //!
 //! The steps run in order and are undone in reverse, so those that are done are always the first
-//! few. One SQLite transaction then changes the catalog and deletes the record, or
-//! leaves in it only the steps that cannot be undone.
+//! few. The catalog then changes, and the record is deleted, or keeps only the steps that cannot be
+//! undone.
 
-use serde::{Deserialize, Serialize};
-use skep_store::Store as Files;
+use std::fmt::Display;
+
+use skep_store::Store;
 use skep_types::{Error, QueryContext, Result};
 
 use crate::steps::{self, Step};
-use crate::store::{Change, Kind, Store};
 use crate::{TableName, Workspace};
 
-#[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Journal {
-    pub steps: Vec<Step>,
-    pub changes: Vec<Change>,
+/// The catalog's side of one commit: its changes, and its record.
+pub(crate) trait Ledger {
+    /// Fails if the commit no longer holds its tables.
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn has_changes(&self) -> bool;
+
+    /// Changes the catalog, and leaves only `rest` in the record, or deletes that if there is none.
+    fn advance(&self, rest: &[Step]) -> Result<(), Failure>;
+
+    /// Takes back what [`Self::advance`] may have changed, before the steps are undone.
+    fn retreat(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Deletes the record of a commit that is made.
+    fn forget(&self) -> Result<()>;
+
+    /// Deletes the record of a commit that is undone.
+    fn abandon(&self) -> Result<()> {
+        self.forget()
+    }
+
+    /// True if in doubt.
+    fn is_recorded(&self) -> bool;
 }
 
 /// How a commit failed.
 pub(crate) enum Failure {
-    /// Everything is as it was.
+    /// Everything is as it was, or is about to be.
     Undone(Error),
     /// The journal stays, for the next statement that uses its tables.
     Unfinished(Error),
 }
 
-impl Journal {
-    /// The caller holds the tables and the commit lock.
-    pub fn run(
-        &self,
-        store: &Store,
-        tables: &[TableName],
-        workspace: &mut Workspace,
-        context: &QueryContext,
-    ) -> Result<()> {
-        steps::sync_staged(&self.steps)?;
-        let tables: String = tables.iter().map(Self::mention).collect();
-        if self.steps.iter().any(Step::needs_record) {
-            checkpoint()?;
-            store.apply([&Change::put(Kind::Journal, "", workspace.id(), &tables, self)])?;
-        }
-        self.complete(store, (workspace.id(), &tables), false, context).map_err(|failure| match failure {
-            Failure::Undone(error) => error,
-            Failure::Unfinished(error) => {
+impl Failure {
+    /// The error of the statement whose commit it is.
+    pub fn report(self, workspace: &mut Workspace) -> Error {
+        match self {
+            Self::Undone(error) => error,
+            Self::Unfinished(error) => {
                 workspace.abandon();
                 Error::execution(format!(
                     "{error}; the next statement that uses the table will finish or undo this one"
                 ))
             }
-        })
-    }
-
-    /// What the lookup key of a journal that changes the table contains.
-    pub fn mention(table: &TableName) -> String {
-        format!("`{table}`")
-    }
-
-    /// Goes forward to the end or, if it cannot, back to the start.
-    pub fn complete(
-        &self,
-        store: &Store,
-        (id, tables): (&str, &str),
-        resumed: bool,
-        context: &QueryContext,
-    ) -> Result<(), Failure> {
-        let (files, forget) = (Files::new(context), Change::delete(Kind::Journal, "", id));
-        let (first, last) =
-            self.steps.split_at(self.steps.partition_point(|step| !step.is_final()));
-        let rest = (!last.is_empty()).then(|| Self { steps: last.to_vec(), changes: Vec::new() });
-        let mut begun = 0;
-        let mut forward = || {
-            for (index, step) in first.iter().enumerate() {
-                checkpoint()?;
-                begun = index + usize::from(step.may_be_half_taken());
-                step.take(&files, resumed)?;
-                begun = index + 1;
-            }
-            steps::sync(first)?;
-            checkpoint()?;
-            let record = rest.as_ref().map(|rest| Change::put(Kind::Journal, "", id, tables, rest));
-            store.apply(self.changes.iter().chain([record.as_ref().unwrap_or(&forget)]))
-        };
-        let error = match (forward(), &rest) {
-            (Ok(()), None) => return checkpoint().or(Ok(())),
-            (Ok(()), Some(rest)) => {
-                return rest.conclude(store, id, resumed, &files).map_err(Failure::Unfinished);
-            }
-            // The catalog has changed already.
-            (Err(error), Some(_)) if first.is_empty() && self.changes.is_empty() && resumed => {
-                return Err(Failure::Unfinished(error));
-            }
-            (Err(error), _) => error,
-        };
-        let backward = || {
-            for (index, step) in first.iter().enumerate().rev() {
-                // A process that died may have got further than this one.
-                if index < begun || (resumed && matches!(step, Step::Copy(_))) {
-                    checkpoint()?;
-                    step.undo(&files)?;
-                }
-            }
-            steps::sync(first)?;
-            checkpoint()?;
-            store.apply([&forget])
-        };
-        let recorded =
-            || store.names(Kind::Journal, "").map_or(true, |ids| ids.iter().any(|i| i == id));
-        Err(match backward() {
-            Err(_) if recorded() => Failure::Unfinished(error),
-            _ => Failure::Undone(error),
-        })
-    }
-
-    /// Takes the steps that cannot be undone, which are by now all that the record holds.
-    fn conclude(&self, store: &Store, id: &str, resumed: bool, files: &Files) -> Result<()> {
-        for step in &self.steps {
-            checkpoint()?;
-            step.take(files, resumed)?;
         }
-        checkpoint()?;
-        store.apply([&Change::delete(Kind::Journal, "", id)])
     }
+}
+
+/// Goes forward to the end or, if it cannot, back to the start. The caller holds the tables and
+/// the commit lock.
+pub(crate) fn complete(
+    steps: &[Step],
+    ledger: &dyn Ledger,
+    resumed: bool,
+    context: &QueryContext,
+) -> Result<(), Failure> {
+    let files = Store::new(context);
+    let (first, last) = steps.split_at(steps.partition_point(|step| !step.is_final()));
+    let proceed = || checkpoint().and_then(|()| ledger.check());
+    let (mut begun, mut in_doubt) = (0, false);
+    let mut forward = || {
+        for (index, step) in first.iter().enumerate() {
+            proceed()?;
+            begun = index + usize::from(step.may_be_half_taken());
+            step.take(&files, resumed)
+                .inspect_err(|_| in_doubt = resumed && step.may_be_taken(&files))?;
+            begun = index + 1;
+        }
+        steps::sync(first)?;
+        proceed()
+    };
+    let conclude = || {
+        for step in last {
+            proceed()?;
+            step.take(&files, resumed)?;
+        }
+        proceed()?;
+        ledger.forget()
+    };
+    let error = match forward().map_err(Failure::Undone).and_then(|()| ledger.advance(last)) {
+        Ok(()) if last.is_empty() => return checkpoint().or(Ok(())),
+        Ok(()) => return conclude().map_err(Failure::Unfinished),
+        Err(Failure::Undone(error)) if in_doubt => return Err(Failure::Unfinished(error)),
+        // The catalog has changed already.
+        Err(Failure::Undone(error)) if resumed && first.is_empty() && !ledger.has_changes() => {
+            return Err(Failure::Unfinished(error));
+        }
+        Err(Failure::Undone(error)) => error,
+        Err(unfinished) => return Err(unfinished),
+    };
+    let backward = || {
+        ledger.retreat()?;
+        for (index, step) in first.iter().enumerate().rev() {
+            // A process that died may have got further than this one.
+            if index < begun || (resumed && matches!(step, Step::Copy(_))) {
+                proceed()?;
+                step.undo(&files)?;
+            }
+        }
+        steps::sync(first)?;
+        proceed()?;
+        ledger.abandon()
+    };
+    Err(match backward() {
+        Err(_) if ledger.is_recorded() => Failure::Unfinished(error),
+        _ => Failure::Undone(error),
+    })
+}
+
+pub(crate) fn warn_of_undoing(cause: &Error, context: &QueryContext) {
+    context.warnings.add(format!("an interrupted write was undone: {cause}"));
+}
+
+pub(crate) fn stuck(table: &TableName, cause: impl Display) -> Error {
+    Error::execution(format!(
+        "an interrupted write to {table} can be neither finished nor undone: {cause}"
+    ))
 }
 
 /// Where tests make a commit fail or die.
 #[cfg(not(test))]
-fn checkpoint() -> Result<()> {
+pub(crate) fn checkpoint() -> Result<()> {
     Ok(())
 }
 
 #[cfg(test)]
-use crate::tests::checkpoint;
+pub(crate) use crate::tests::checkpoint;

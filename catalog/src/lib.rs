@@ -1,14 +1,19 @@
 //! Databases, tables, partitions, statistics and atomic commits.
 //!
 //! A statement reads through a [`Reader`], stages new files in a [`Workspace`], and changes the
-//! catalog and the tables' directories together with a [`Commit`]. Only `store` knows of SQLite.
+//! catalog and the tables' directories together with a [`Commit`]. It is kept in a SQLite file
+//! (`embedded`) or in a Hive Metastore (`metastore`).
 
+mod backend;
 mod catalog;
 mod commit;
+mod embedded;
 mod journal;
 pub mod listing;
 mod lock;
 mod lookup;
+mod memory;
+mod metastore;
 mod model;
 mod moves;
 pub mod names;
@@ -23,8 +28,11 @@ mod tests;
 mod trash;
 mod workspace;
 
+pub use backend::Detail;
 pub use catalog::{Catalog, HOME};
 pub use commit::{Commit, Reservation};
+pub use metastore::STATISTICS_PROPERTIES;
+pub use metastore::options::{MetastoreOptions, URIS as METASTORE_URIS};
 pub use model::*;
 pub use moves::FileChanges;
 pub use reader::Reader;

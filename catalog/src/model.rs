@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use skep_types::{Field, HiveType, Properties, Storage, Value};
+use skep_types::{Error, Field, HiveType, Properties, Result, Storage, Value};
 
 use crate::names;
 
@@ -64,10 +64,16 @@ pub struct Table {
     /// As in Hive, the table's comment is the property `comment`.
     pub properties: Properties,
     pub owner: String,
+    /// `USER` if none is given, `ROLE` or `GROUP`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub owner_kind: Option<String>,
     /// Seconds since 1970.
     pub created: i64,
     /// For a partitioned table, see each [`Partition`].
     pub statistics: Option<Statistics>,
+    /// What kind of table it is, if it is another engine's that skep can only describe.
+    #[serde(skip)]
+    pub unsupported: Option<String>,
 }
 
 impl Table {
@@ -86,9 +92,17 @@ impl Table {
             constraints: Vec::new(),
             properties: Properties::new(),
             owner: String::new(),
+            owner_kind: None,
             created: 0,
             statistics: None,
+            unsupported: None,
         }
+    }
+
+    /// Fails for a table that cannot be read or changed.
+    pub fn check_supported(&self) -> Result<()> {
+        let refusal = |kind| Err(Error::unsupported(format_args!("{kind}, such as {}", self.name)));
+        self.unsupported.as_ref().map_or(Ok(()), refusal)
     }
 
     pub fn is_view(&self) -> bool {
@@ -163,6 +177,9 @@ pub enum TableKind {
         database: String,
         /// What the query called its columns when the view was made. A `*` may give more now.
         outputs: Vec<String>,
+        /// In a Metastore, the text that is read in place of the query.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        expanded: Option<String>,
     },
 }
 
@@ -262,6 +279,9 @@ pub struct Function {
     pub database: String,
     pub name: String,
     pub class: String,
+    /// `JAR`, `FILE` or `ARCHIVE`, and a URI.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub resources: Vec<(String, String)>,
 }
 
 /// What ANALYZE or a write last counted. For estimates only: no answer may come from it.

@@ -42,6 +42,17 @@ pub fn partition_values(name: &str) -> Vec<String> {
     name.split('/').map(|level| unescape(level.split_once('=').unwrap_or_default().1)).collect()
 }
 
+/// Both lists as one, sorted and without repeats.
+pub(crate) fn merged(
+    mut names: Vec<String>,
+    more: impl IntoIterator<Item = String>,
+) -> Vec<String> {
+    names.extend(more);
+    names.sort();
+    names.dedup();
+    names
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -6,23 +6,24 @@ use std::time::{Duration, Instant};
 use skep_types::{QueryContext, Result};
 
 use crate::lock::{Lock, Locks, Mode, wait_for};
-use crate::{Catalog, Table, TableName, recovery};
+use crate::{Catalog, Detail, Table, TableName, recovery};
 
 /// How long a reader stands back for a waiting writer. The bound keeps one long query from
 /// holding up all others, and breaks any circle of readers and writers that wait for each other.
 const COURTESY: Duration = Duration::from_secs(2);
 
-/// Until it is dropped, no commit changes a table that it has returned, nor that table's files.
-/// Drop it before beginning a commit.
+/// Until it is dropped, no commit on this machine changes a table that it has returned, nor that
+/// table's files. Drop it before beginning a commit.
 pub struct Reader<'a> {
     catalog: &'a Catalog,
     context: &'a QueryContext,
+    detail: Detail,
     locks: OnceCell<Locks>,
 }
 
 impl Catalog {
-    pub fn reader<'a>(&'a self, context: &'a QueryContext) -> Reader<'a> {
-        Reader { catalog: self, context, locks: OnceCell::new() }
+    pub fn reader<'a>(&'a self, context: &'a QueryContext, detail: Detail) -> Reader<'a> {
+        Reader { catalog: self, context, detail, locks: OnceCell::new() }
     }
 }
 
@@ -32,14 +33,17 @@ impl Reader<'_> {
         if let Some(table) = catalog.table_among(name, true)? {
             return Ok(Some(table));
         }
-        if !catalog.store.exists()? {
+        if catalog.rehearsing {
+            return catalog.backend.table(name, self.detail);
+        } else if catalog.backend.is_empty()? {
             return Ok(None);
         }
-        if !catalog.rehearsing {
-            self.lock(name)?;
-            recovery::before_reading(catalog, name, self.context)?;
+        self.lock(name)?;
+        let settled = catalog.backend.settled_table(name, self.detail, self.context)?;
+        if !catalog.tidied.replace(true) || settled.recovered {
+            recovery::clear_workspaces(catalog, self.context);
         }
-        catalog.table_among(name, false)
+        Ok(settled.table)
     }
 
     fn lock(&self, name: &TableName) -> Result<()> {

@@ -2,6 +2,8 @@
 
 use skep_types::settings::{Kind, Setting};
 
+use crate::metastore::options::{COMPACT, FRAMED, SET_UGI, TIMEOUT, URIS};
+
 pub(crate) const LOCK_TIMEOUT: Setting = Setting::new(
     "skep.lock.timeout.seconds",
     Kind::Integer,
@@ -23,4 +25,5 @@ pub(crate) const TRASH_SIZE: Setting = Setting::new(
     "The size beyond which the trash deletes its oldest entries. The newest is always kept.",
 );
 
-pub const SETTINGS: &[Setting] = &[LOCK_TIMEOUT, TRASH_HOURS, TRASH_SIZE];
+pub const SETTINGS: &[Setting] =
+    &[URIS, TIMEOUT, SET_UGI, FRAMED, COMPACT, LOCK_TIMEOUT, TRASH_HOURS, TRASH_SIZE];

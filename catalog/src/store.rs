@@ -48,30 +48,13 @@ impl Change {
 
 /// Reads as empty until something is written.
 pub(crate) struct Store {
-    /// `None` for a store in memory.
-    path: Option<PathBuf>,
+    path: PathBuf,
     connection: OnceCell<Connection>,
 }
 
 impl Store {
-    pub fn new(path: Option<PathBuf>) -> Self {
+    pub fn new(path: PathBuf) -> Self {
         Self { path, connection: OnceCell::new() }
-    }
-
-    /// A store in memory that starts with this one's objects.
-    pub fn copy(&self) -> Result<Self> {
-        let sql = "SELECT kind, parent, name, lookup, body FROM objects WHERE kind <> ?1";
-        let rows = self.select(sql, [Kind::Journal as i64], |row| {
-            let text = |index: usize| row.get::<_, String>(index);
-            Ok((row.get::<_, i64>(0)?, text(1)?, text(2)?, text(3)?, text(4)?))
-        })?;
-        let copy = Self::new(None);
-        let connection = copy.created()?;
-        for row in rows {
-            let insert = connection.prepare_cached("INSERT INTO objects VALUES (?, ?, ?, ?, ?)");
-            insert.and_then(|mut insert| insert.execute(row)).map_err(|e| self.error("read", e))?;
-        }
-        Ok(copy)
     }
 
     pub fn exists(&self) -> Result<bool> {
@@ -177,8 +160,7 @@ impl Store {
     /// The connection, once the file has its schema.
     fn opened(&self) -> Result<Option<&Connection>> {
         if self.connection.get().is_none()
-            && let Some(path) = &self.path
-            && path.try_exists().map_err(|e| self.error("open", e))?
+            && self.path.try_exists().map_err(|e| self.error("open", e))?
             && let (connection, FORMAT_VERSION) = self.connect(OpenFlags::empty())?
         {
             return Ok(Some(self.connection.get_or_init(|| connection)));
@@ -205,10 +187,7 @@ impl Store {
     fn connect(&self, flags: OpenFlags) -> Result<(Connection, i64)> {
         let flags = flags | OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let open = || {
-            let mut connection = match &self.path {
-                Some(path) => Connection::open_with_flags(path, flags)?,
-                None => Connection::open_in_memory()?,
-            };
+            let mut connection = Connection::open_with_flags(&self.path, flags)?;
             connection.busy_handler(Some(wait_while_busy))?;
             let version = connection.query_row("PRAGMA user_version", [], |row| row.get(0))?;
             Ok::<_, rusqlite::Error>((connection, version))
@@ -226,8 +205,7 @@ impl Store {
     }
 
     fn error(&self, action: &str, cause: impl std::fmt::Display) -> Error {
-        let path = self.path.as_deref().unwrap_or("in memory".as_ref());
-        Error::file(&format!("{action} the catalog"), path, cause)
+        Error::file(&format!("{action} the catalog"), &self.path, cause)
     }
 }
 

@@ -95,7 +95,7 @@ fn overwrite(catalog: &Catalog, table: &Table, partitions: &[&str], text: &str) 
 /// What a new session reads in each partition, or `None` if there is no such table.
 fn read(warehouse: &Path, table: &str) -> Option<BTreeMap<String, String>> {
     let (catalog, context) = (Catalog::new(warehouse), context(&[]));
-    let reader = catalog.reader(&context);
+    let reader = catalog.reader(&context, Detail::Full);
     let table = reader.table(&name(table)).unwrap()?;
     let text = |partition: Partition| {
         let files = data_files(partition.location.as_ref()).unwrap();
@@ -262,7 +262,7 @@ fn a_writer_waits_for_a_reader_until_its_timeout() {
     let warehouse = prepared();
     let catalog = Catalog::new(warehouse.path());
     let context = context(&[("skep.lock.timeout.seconds", "0")]);
-    let reader = catalog.reader(&context);
+    let reader = catalog.reader(&context, Detail::Full);
     reader.table(&name("t")).unwrap();
     let error = catalog.begin(&[name("t")], &context).err().unwrap();
     assert!(error.message.starts_with("default.t is still in use"), "{error}");
@@ -346,7 +346,7 @@ fn reading_and_rehearsing_change_nothing() {
 
     let (warehouse, context) = (prepared(), context(&[]));
     let (catalog, table) =
-        (Catalog::rehearsal(warehouse.path()).unwrap(), table(warehouse.path(), "t"));
+        (Catalog::new(warehouse.path()).rehearsal(), table(warehouse.path(), "t"));
     assert_eq!(catalog.all_partitions(&table).unwrap().len(), 2);
     let mut commit = catalog.begin(&[name("t")], &context).unwrap();
     commit.drop_table(&table);

@@ -1,9 +1,11 @@
 //! ANALYZE TABLE: counting rows and values, for the planner's estimates.
 
+use std::collections::HashMap;
+
 use skep_catalog::{ColumnStatistics, Partition, Statistics, Table, TableColumn};
 use skep_parser::ast::{Analyze, RelationKind};
 use skep_planner::Tables;
-use skep_types::{Error, HiveType, Result, Value};
+use skep_types::{DataFile, Error, HiveType, Result, Value};
 
 use super::names::{expect_kind, quoted};
 use super::{Command, StatementTables, columns, generated};
@@ -13,6 +15,7 @@ impl Command<'_> {
         let tables = self.tables();
         let table = self.read_table(&tables, &analyze.table)?;
         expect_kind(&table, RelationKind::Table, &analyze.table)?;
+        table.check_supported()?;
         let partitions = self.selected_partitions(&table, analyze.partition.as_ref())?;
         let columns = chosen_columns(&table, analyze)?;
         // All that NOSCAN finds is the size of the files, which is never taken from the catalog.
@@ -28,34 +31,53 @@ impl Command<'_> {
         if current.columns != table.columns {
             return Err(Error::execution(format!("{} was changed meanwhile", table.name)));
         }
-        if let Some(counted) = whole {
+        let values = Vec::from_iter(partitions.into_iter().map(|partition| partition.values));
+        let partitions = commit.partitions(&current, &values)?;
+        let mut parts = HashMap::<_, _>::from_iter(values.into_iter().zip(parts));
+        if let Some((counted, files)) = whole
+            && self.still_holds(&current.location, &files)?
+        {
             update(&mut current.statistics, counted);
             commit.put_table(&current);
         }
-        for (partition, counted) in partitions.iter().zip(parts) {
-            if let Some(mut partition) = commit.partition(&current, &partition.values)? {
+        let ahead = self.list_ahead(partitions.iter().map(|partition| &partition.location))?;
+        for mut partition in partitions {
+            if let Some((counted, files)) = parts.remove(&partition.values)
+                && self.still_holds(&partition.location, &files)?
+            {
                 update(&mut partition.statistics, counted);
                 commit.put_partition(&current, partition)?;
             }
         }
+        drop(ahead);
+        commit.counted = true;
         commit.finish()
     }
 
-    /// `held` keeps the table's files as they are.
+    /// Hive answers queries from what is counted, so a count that a write has overtaken is dropped.
+    fn still_holds(&self, location: &str, files: &[DataFile]) -> Result<bool> {
+        let same = self.data_files(location)? == files;
+        if !same {
+            self.context.warnings.add(format!("{location} was written while it was counted"));
+        }
+        Ok(same)
+    }
+
+    /// Also gives the files that were counted, which `held` keeps as they are.
     fn count(
         &self,
         held: &StatementTables,
         table: &Table,
         partition: Option<&Partition>,
         columns: &[&TableColumn],
-    ) -> Result<Statistics> {
+    ) -> Result<(Statistics, Vec<DataFile>)> {
         let files = held.files(table, partition)?;
         let bytes = files.iter().map(|file| file.bytes).sum();
         let mut items = vec!["count(1)".to_owned()];
         items.extend(columns.iter().flat_map(|column| measures(column)));
         let tables = self.tables();
         let bound =
-            self.select_from(&tables, generated::source(table, partition), files, &items)?;
+            self.select_from(&tables, generated::source(table, partition), files.clone(), &items)?;
         let plan = self.job.plan(bound.query, vec![None], &tables)?;
         let mut row = Vec::new();
         self.job.run(&plan.dag, &mut |batch| {
@@ -69,7 +91,7 @@ impl Command<'_> {
         let rows = whole(rows).unwrap_or_default();
         let measured = columns.iter().zip(row.as_chunks().0);
         let columns = measured.map(|(c, row)| (c.name.clone(), summary(rows, row))).collect();
-        Ok(Statistics { rows, bytes, columns })
+        Ok((Statistics { rows, bytes, columns }, files))
     }
 }
 

@@ -52,7 +52,11 @@ impl Command<'_> {
         check_options(table, &kind, &columns, enforced, declared.validate == Some(true))?;
         let name = match &declared.name {
             Some(name) => self.unused_name(table, name.lower())?,
-            None => generated_name(table, &kind, self.now()),
+            // A Metastore wants the name to be unique among all its tables.
+            None if self.catalog.is_metastore() => {
+                generated_name(table, &kind, self.now(), fastrand::u32(..).into())
+            }
+            None => generated_name(table, &kind, self.now(), 0),
         };
         Ok(Constraint { name, columns, kind, enforced, rely: declared.rely == Some(true) })
     }
@@ -162,7 +166,7 @@ fn types(table: &Table, names: &[String]) -> Vec<HiveType> {
     names.iter().filter_map(column).map(|TableColumn { ty, .. }| ty.clone()).collect()
 }
 
-fn generated_name(table: &Table, kind: &ConstraintKind, now: i64) -> String {
+fn generated_name(table: &Table, kind: &ConstraintKind, now: i64, first: u64) -> String {
     let prefix = match kind {
         ConstraintKind::PrimaryKey => "pk",
         ConstraintKind::Unique => "uk",
@@ -171,7 +175,7 @@ fn generated_name(table: &Table, kind: &ConstraintKind, now: i64) -> String {
         ConstraintKind::Default(_) => "dc",
         ConstraintKind::Check(_) => "ck",
     };
-    let mut names = (0..).map(|number| format!("{prefix}_{now:010}_{number}"));
+    let mut names = (first..).map(|number| format!("{prefix}_{now:010}_{number}"));
     names.find(|name| table.constraints.iter().all(|c| c.name != *name)).unwrap_or_default()
 }
 
@@ -186,7 +190,9 @@ pub(super) fn redirect_references(
     parents: &[Table],
     new_name: Option<&TableName>,
 ) -> Result<()> {
-    if !parents.iter().any(|parent| parent.constraints.iter().any(|c| is_key(&c.kind))) {
+    let has_key = |parent: &Table| parent.constraints.iter().any(|c| is_key(&c.kind));
+    // A Metastore does this itself.
+    if commit.is_metastore() || !parents.iter().any(has_key) {
         return Ok(());
     }
     let is_parent = |name: &TableName| parents.iter().any(|p| p.name == *name && !p.temporary);

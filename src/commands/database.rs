@@ -21,6 +21,8 @@ impl Command<'_> {
         }
         let location = match &create.location {
             Some(location) => self.location(location)?,
+            // It chooses a place in its own warehouse.
+            None if self.catalog.is_metastore() => String::new(),
             None => format!("{}/{}.db", self.job.warehouse, names::escape(&name)),
         };
         self.create_directory(&mut commit, &location)?;

@@ -10,7 +10,10 @@ use crate::mounts::check_has_no_keys;
 impl Command<'_> {
     /// What to store for a LOCATION. A URI or an absolute path stays, for mounts to apply to.
     pub(super) fn location(&self, written: &str) -> Result<String> {
-        self.stored_location(written, false)
+        let stored = self.stored_location(written, false)?;
+        // A Metastore would take a bare path to be on its own default file system.
+        let is_bare = self.catalog.is_metastore() && stored.starts_with('/');
+        Ok(if is_bare { self.job.resolve(&stored)?.uri() } else { stored })
     }
 
     pub(super) fn stored_location(&self, written: &str, is_local: bool) -> Result<String> {
@@ -122,8 +125,8 @@ impl Command<'_> {
     pub(super) fn check_expendable(&self, path: &Location) -> Result<()> {
         self.check_not_precious(path)?;
         let real = canonical(path);
-        for name in self.catalog.database_names()? {
-            let home = self.job.resolve(&self.database_named(&name)?.location);
+        for (name, location) in self.catalog.database_locations()? {
+            let home = self.job.resolve(&location);
             if home.is_ok_and(|home| canonical(&home).starts_with(&real)) {
                 return Err(may_not_empty(path, &format!("it holds the database {name}")));
             }

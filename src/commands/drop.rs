@@ -40,6 +40,7 @@ impl Command<'_> {
         purge: bool,
     ) -> Result<()> {
         for table in tables {
+            table.check_supported()?;
             let purge = purge || table.temporary;
             match self.table_inside(table, tables)? {
                 Some(other) => self.context.warnings.add(format!(

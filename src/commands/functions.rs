@@ -49,7 +49,15 @@ impl Command<'_> {
         if commit.function(&name.database, &name.table)?.is_some() {
             return Err(Error::semantic(format!("Function {name} already exists")));
         }
-        commit.put_function(&Function { database: name.database, name: name.table, class });
+        let resource =
+            |(kind, uri): &(_, String)| (format!("{kind:?}").to_uppercase(), uri.clone());
+        let resources = create.resources.iter().map(resource).collect();
+        commit.put_function(&Function {
+            database: name.database,
+            name: name.table,
+            class,
+            resources,
+        });
         commit.finish()
     }
 

@@ -8,6 +8,7 @@ mod create_table;
 mod database;
 mod directories;
 mod drop;
+mod expanded_view;
 mod functions;
 mod generated;
 mod inspect;
@@ -21,7 +22,7 @@ mod tables;
 mod view;
 mod write;
 
-use skep_catalog::{Catalog, Commit, TableName};
+use skep_catalog::{Catalog, Commit, Detail, TableName};
 use skep_parser::ast::{self, RelationKind, StatementKind, TableSource};
 use skep_planner::PhysicalPlan;
 use skep_types::settings::Setting;
@@ -124,7 +125,7 @@ pub(crate) fn discard(job: &Job, paths: &[Location], purge: bool) -> Result<()> 
 impl<'a> Command<'a> {
     /// Drop it before [`Self::begin`], which waits for every reader of its tables.
     fn tables(&self) -> StatementTables<'a> {
-        CatalogTables::open(self.state, self.job)
+        CatalogTables::open(self.state, self.job, Detail::Full)
     }
 
     fn begin(&self, tables: &[TableName]) -> Result<Commit<'a>> {
@@ -144,6 +145,7 @@ impl<'a> Command<'a> {
     fn refuse_row_change(&self, statement: &str, name: &ast::ObjectName) -> Result<()> {
         let table = self.read_table(&self.tables(), name)?;
         names::expect_kind(&table, RelationKind::Table, name)?;
+        table.check_supported()?;
         let message = format!(
             "{statement} needs a transactional table, and {} is not one; \
              rewrite the rows with INSERT OVERWRITE",

@@ -66,6 +66,7 @@ impl<'a> Command<'a> {
     pub(super) fn held_table(&self, commit: &Commit, name: &ObjectName) -> Result<Table> {
         let found = commit.table(&self.table_name(name))?;
         let mut table = found.ok_or_else(|| self.not_found(name))?;
+        table.check_supported().map_err(|error| error.at(name.span.clone()))?;
         // A schema file that has gone must not stop the ALTER that mends the table.
         let _ = storage::refresh_columns(&mut table, self.job);
         Ok(table)

@@ -1,9 +1,9 @@
 //! What a session keeps for its commands: the catalog, and the temporary objects.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 
-use skep_catalog::{Catalog, Workspace};
+use skep_catalog::{Catalog, Detail, MetastoreOptions, Workspace};
 use skep_planner::UserFunction;
 use skep_types::{Error, Result};
 
@@ -14,6 +14,8 @@ use crate::job::Job;
 #[derive(Default)]
 pub(crate) struct State {
     catalog: OnceCell<Catalog>,
+    /// The one that was closed, until the next takes its temporary tables.
+    former: Cell<Option<Catalog>>,
     /// Holds the files of temporary tables, and deletes them when the session ends.
     pub(super) scratch: RefCell<Option<Workspace>>,
     pub(super) macros: RefCell<BTreeMap<String, UserFunction>>,
@@ -26,6 +28,11 @@ impl State {
         self.catalog.get().is_some()
     }
 
+    /// The next statement opens whichever catalog its settings name.
+    pub fn close(&mut self) {
+        self.former.set(self.catalog.take().or(self.former.take()));
+    }
+
     pub(super) fn catalog(&self, job: &Job) -> Result<&Catalog> {
         if let Some(catalog) = self.catalog.get() {
             return Ok(catalog);
@@ -36,8 +43,12 @@ impl State {
                 job.warehouse
             ))
         })?;
-        let catalog =
-            if job.checking { Catalog::rehearsal(warehouse)? } else { Catalog::new(warehouse) };
+        let catalog = match MetastoreOptions::of(&job.context.settings)? {
+            Some(options) => Catalog::of_metastore(options, warehouse, &job.context),
+            None => Catalog::new(warehouse),
+        };
+        let catalog = if job.checking { catalog.rehearsal() } else { catalog };
+        let catalog = self.former.take().into_iter().fold(catalog, Catalog::succeeding);
         Ok(self.catalog.get_or_init(|| catalog))
     }
 
@@ -47,7 +58,7 @@ impl State {
 
     /// Keeps writers away from each table that it returns, until it is dropped.
     pub fn tables<'a>(&'a self, job: &'a Job) -> Result<StatementTables<'a>> {
-        Ok(CatalogTables::open(self, job))
+        Ok(CatalogTables::open(self, job, Detail::Query))
     }
 
     pub fn database_names(&self, job: &Job) -> Result<Vec<String>> {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use skep_catalog::{Catalog, Partition, Reader, Table, TableName, listing};
+use skep_catalog::{Catalog, Detail, Partition, Reader, Table, TableName, listing};
 use skep_dag::DataFile;
 use skep_planner::{Tables, UserFunction};
 use skep_types::{Error, Result, Value};
@@ -20,6 +20,7 @@ pub(crate) type StatementTables<'a> = WithFiles<'a, CatalogTables<'a>>;
 pub(crate) struct CatalogTables<'a> {
     state: &'a State,
     job: &'a Job,
+    detail: Detail,
     reader: OnceCell<Reader<'a>>,
     found: RefCell<HashMap<TableName, Arc<Table>>>,
     /// The files of a table that [`Self::substitute`] made up.
@@ -27,9 +28,9 @@ pub(crate) struct CatalogTables<'a> {
 }
 
 impl<'a> CatalogTables<'a> {
-    pub(super) fn open(state: &'a State, job: &'a Job) -> StatementTables<'a> {
+    pub(super) fn open(state: &'a State, job: &'a Job, detail: Detail) -> StatementTables<'a> {
         let (reader, found, substituted) = Default::default();
-        WithFiles::new(job, Self { state, job, reader, found, substituted })
+        WithFiles::new(job, Self { state, job, detail, reader, found, substituted })
     }
 
     /// From now on the name stands for this unpartitioned table of these files.
@@ -53,7 +54,7 @@ impl Tables for CatalogTables<'_> {
             return Ok(Some(table.clone()));
         }
         let catalog = self.catalog()?;
-        let reader = self.reader.get_or_init(|| catalog.reader(&self.job.context));
+        let reader = self.reader.get_or_init(|| catalog.reader(&self.job.context, self.detail));
         let Some(mut table) = reader.table(name)? else { return Ok(None) };
         storage::refresh_columns(&mut table, self.job)?;
         let schema_file = storage::schema_file(&table, self.job)?;
@@ -78,7 +79,7 @@ impl Tables for CatalogTables<'_> {
     }
 
     fn partitions(&self, table: &Table, values: &[Vec<String>]) -> Result<Vec<Partition>> {
-        self.catalog()?.partitions(table, values)
+        self.catalog()?.partitions_in(Detail::Query, table, values)
     }
 
     fn files(&self, table: &Table, partition: Option<&Partition>) -> Result<Vec<DataFile>> {

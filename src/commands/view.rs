@@ -68,6 +68,7 @@ impl Command<'_> {
             query: query.text.clone(),
             database: self.context.database.clone(),
             outputs: bound.fields.into_iter().map(|field| field.name).collect(),
+            expanded: None,
         };
         self.stamp_new(&mut view);
         Ok(view)
@@ -81,6 +82,9 @@ impl Command<'_> {
         proceed: impl Fn(Option<&Table>) -> Result<bool>,
     ) -> Result<()> {
         columns::check_table(&view)?;
+        if self.catalog.is_metastore() {
+            self.expand_view(&mut view)?;
+        }
         let mut commit = self.begin(std::slice::from_ref(&view.name))?;
         self.database_named(&view.name.database)?;
         let existing = commit.table_among(&view.name, false)?;

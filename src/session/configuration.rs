@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::env;
 use std::sync::Arc;
 
+use skep_catalog::{METASTORE_URIS, MetastoreOptions};
 use skep_types::settings::{Kind, Settings};
 use skep_types::{Error, Result, Warnings};
 
@@ -84,7 +85,7 @@ impl Configuration {
     /// Where the data is stays as it was set, or the script's paths would come to mean other files.
     pub fn reset_all(&mut self) {
         let mut settings = Settings::clone(&self.initial);
-        for key in [MOUNTS.key, settings::WAREHOUSE.key] {
+        for key in [MOUNTS.key, settings::WAREHOUSE.key, METASTORE_URIS.key] {
             settings.0.extend(self.settings.get(key).map(|value| (key.into(), value.into())));
         }
         self.settings = Arc::new(settings);
@@ -104,6 +105,8 @@ impl Configuration {
 fn check_text(key: &str, value: &str) -> Result<()> {
     if key == MOUNTS.key {
         Mounts::parse(value)?;
+    } else if key == METASTORE_URIS.key {
+        MetastoreOptions::addresses(value)?;
     } else if key == TIME_ZONE.key {
         time_zone::named(value)?;
     } else if key == OUTPUT_FORMAT.key && !OUTPUT_FORMATS.contains(&value) {
@@ -121,9 +124,6 @@ fn note_unknown(key: &str, value: &str, warnings: &Warnings) -> Result<()> {
         warnings.add(format!("{key}={value} is not supported, and has no effect"));
     } else if let Some(hint) = hint {
         warnings.add(format!("{key} has no effect{hint}"));
-    } else if key == "hive.metastore.uris" && !value.is_empty() {
-        warnings
-            .add("hive.metastore.uris has no effect: skep's catalog is in its warehouse folder");
     }
     Ok(())
 }

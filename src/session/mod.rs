@@ -1,16 +1,17 @@
 //! A session: what lasts from one statement to the next.
 
+mod catalog_choice;
 mod configuration;
 mod names;
 mod run;
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use arrow::record_batch::RecordBatch;
 use jiff::Timestamp;
 use jiff::civil::DateTime;
+use skep_catalog::MetastoreOptions;
 use skep_executor::Executor;
 use skep_functions::BuiltIns;
 use skep_parser::ast::ResourceKind;
@@ -20,6 +21,7 @@ use skep_types::settings::Settings;
 use skep_types::{Error, Location, QueryContext, Result, Warnings};
 use tempfile::TempDir;
 
+use self::catalog_choice::default_warehouse;
 pub(crate) use self::configuration::Configuration;
 pub use self::run::Ending;
 use crate::client::LastResult;
@@ -56,13 +58,15 @@ pub struct Session {
     warehouse: Option<(String, Location)>,
     /// Holds the remote files that ADD FILE fetched.
     pub(crate) downloads: Option<TempDir>,
+    /// What the settings say of a Metastore.
+    metastore: Result<Option<MetastoreOptions>>,
     executor: Arc<Executor>,
     cancelled: Arc<AtomicBool>,
     warnings: Warnings,
     checking: bool,
     now: Option<DateTime>,
     /// Last, so that it goes after everything that lives in it.
-    _ephemeral: Option<TempDir>,
+    ephemeral: Option<TempDir>,
 }
 
 impl Session {
@@ -85,10 +89,11 @@ impl Session {
             configuration.set(WAREHOUSE.key, &folder.to_string_lossy(), &warnings)?;
         }
         configuration.initial = configuration.settings.clone();
-        Ok(Self {
+        let mut session = Self {
             database: "default".into(),
             state: commands::State::default(),
             warehouse: warehouse.map(|folder| (folder.to_string_lossy().into(), folder.into())),
+            metastore: Ok(None),
             configuration,
             resources: Vec::new(),
             downloads: None,
@@ -97,8 +102,10 @@ impl Session {
             warnings,
             checking: options.check,
             now: options.now,
-            _ephemeral: ephemeral,
-        })
+            ephemeral,
+        };
+        session.follow_settings(&session.warnings.clone())?;
+        Ok(session)
     }
 
     /// Runs a script, and returns the rows of the last statement that has a result.
@@ -133,33 +140,6 @@ impl Session {
     /// Removes what is temporary, but leaves threads and caches to a process that is about to exit.
     pub fn close_before_exit(self) {
         std::mem::forget(self.executor.clone());
-    }
-
-    /// Holds the warehouse where it is, once the catalog is open. Called between statements.
-    fn pin_warehouse(&mut self, warnings: &Warnings) -> Result<()> {
-        let named = self.settings().text(&WAREHOUSE);
-        match &self.warehouse {
-            None if self.state.is_open() => {
-                self.warehouse =
-                    Some((named.into(), self.job(String::new(), warnings.clone())?.warehouse));
-            }
-            Some((pinned, _)) if pinned != named => {
-                warnings.add(format!("the warehouse stays at {pinned} until the session ends"));
-                self.configuration.set(WAREHOUSE.key, pinned, warnings)?;
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
-    fn warehouse_folder(&self, mounts: &Mounts) -> Result<Location> {
-        match (&self.warehouse, self.settings().text(&WAREHOUSE)) {
-            (Some((_, folder)), _) => Ok(folder.clone()),
-            (None, named) if named.is_empty() || default_warehouse() == Path::new(named) => {
-                Mounts::default().resolve(&default_warehouse().to_string_lossy())
-            }
-            (None, named) => mounts.resolve(named),
-        }
     }
 
     fn job(&self, text: String, warnings: Warnings) -> Result<Job> {
@@ -209,8 +189,4 @@ impl Session {
             progress: Arc::default(),
         })
     }
-}
-
-fn default_warehouse() -> PathBuf {
-    dirs::data_dir().unwrap_or_default().join("skep/warehouse")
 }

@@ -91,13 +91,23 @@ impl Session {
         let (began, warnings) = (Instant::now(), Warnings::default());
         let mut substituted = Substituted::default();
         // Looking names up for completion may have opened the catalog.
-        self.pin_warehouse(&warnings)?;
+        self.follow_settings(&warnings)?;
         let outcome = panics::caught(|| {
             substituted = self.configuration.substitute(statement.text)?;
             let mut job = self.job(std::mem::take(&mut substituted.text), warnings.clone())?;
             self.dispatch(statement.text, &mut job, client, depth)
         });
-        self.pin_warehouse(&warnings)?;
+        // A decoder that was waiting for a remote file reports Ctrl-C as a failure to read it.
+        let outcome = outcome.map_err(|error| match Error::cancelled() {
+            cancelled
+                if error.message.ends_with(&cancelled.message)
+                    && self.cancelled.load(Ordering::Relaxed) =>
+            {
+                cancelled
+            }
+            _ => error,
+        });
+        self.follow_settings(&warnings)?;
         let failure = outcome.as_ref().err().map(|error| {
             let span = substituted.original_span(error.span.clone().unwrap_or_default());
             let offset = statement.span.start;

@@ -210,6 +210,15 @@ impl Binder<'_> {
         for constraint in table.constraints.iter().filter(|constraint| constraint.enforced) {
             let name = &constraint.name;
             match &constraint.kind {
+                // Hive 3 does that to a Metastore's constraints when it changes the table's columns.
+                ConstraintKind::NotNull | ConstraintKind::Default(_)
+                    if constraint.columns.is_empty() =>
+                {
+                    self.env.context.warnings.add(format!(
+                        "the constraint {name} of {} has lost its column, and has no effect",
+                        table.name
+                    ));
+                }
                 ConstraintKind::NotNull | ConstraintKind::PrimaryKey => {
                     for column in &constraint.columns {
                         let Some(entry) = row.find(None, column)? else { continue };

@@ -37,7 +37,7 @@ mod transform;
 mod types;
 mod window;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 use skep_catalog::TableName;
@@ -70,6 +70,8 @@ pub struct BoundQuery {
     pub ordered: bool,
     /// Every table and view that is read.
     pub tables: Vec<TableName>,
+    /// Each place, in order, where the text names one of them without its database.
+    pub unqualified: Vec<(ast::Span, TableName)>,
 }
 
 #[derive(Clone, Debug)]
@@ -86,7 +88,8 @@ pub fn bind_query(query: &ast::Query, env: Environment) -> Result<BoundQuery> {
     let (mut query, fields) = (binder.query, selection.fields());
     query.outputs.push(Output { columns: selection.columns(), plan: selection.plan });
     let tables = binder.tables.into_iter().collect();
-    Ok(BoundQuery { query, fields, headers, ordered: selection.ordered, tables })
+    let unqualified = binder.unqualified.into_values().collect();
+    Ok(BoundQuery { query, fields, headers, ordered: selection.ordered, tables, unqualified })
 }
 
 /// [`bind_query`] for rows that are printed. Hive prints a constant decimal without the trailing
@@ -134,6 +137,8 @@ struct Binder<'a> {
     env: Environment<'a>,
     query: Query,
     tables: BTreeSet<TableName>,
+    /// By where they start.
+    unqualified: BTreeMap<usize, (ast::Span, TableName)>,
     /// The blocks being bound, outermost first.
     blocks: Vec<Block>,
     /// The block whose columns a block that is opened now may read.
@@ -165,6 +170,7 @@ impl<'a> Binder<'a> {
             env,
             query: Query::default(),
             tables: BTreeSet::new(),
+            unqualified: BTreeMap::new(),
             blocks: Vec::new(),
             parent: None,
             database: env.context.database.clone(),

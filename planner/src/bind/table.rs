@@ -84,6 +84,9 @@ impl Binder<'_> {
         }
         let table = self.table(name)?;
         self.tables.insert(table.name.clone());
+        if name.database.is_none() && self.open_views.is_empty() {
+            self.unqualified.insert(name.span.start, (name.span.clone(), table.name.clone()));
+        }
         if table.is_view() {
             return Ok(self.view(&table)?.into_relation(alias));
         }
@@ -101,6 +104,7 @@ impl Binder<'_> {
             (None, _) => TableName::new(own, name),
         };
         if let Some(table) = self.env.tables.table(&name)? {
+            table.check_supported().map_err(|error| error.at(written.span.clone()))?;
             return Ok(table);
         }
         let message = if self.cte_names().any(|cte| cte == name.table) {
@@ -163,10 +167,10 @@ impl Binder<'_> {
     }
 
     fn view_query(&mut self, view: &Table) -> Result<Selection> {
-        let TableKind::View { query, database, outputs } = &view.kind else {
+        let TableKind::View { query, database, outputs, expanded } = &view.kind else {
             return Err(Error::internal("a table is read as a view"));
         };
-        let query = parse_stored(parse_query(query))?;
+        let query = parse_stored(parse_query(expanded.as_ref().unwrap_or(query)))?;
         let former = (std::mem::replace(&mut self.database, database.clone()), self.with.take());
         let selection = self.with_parent(None, |binder| binder.query(&query, Purpose::Subquery));
         (self.database, self.with) = former;

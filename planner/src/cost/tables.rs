@@ -103,7 +103,12 @@ impl TableEstimate {
 fn analyzed<'a>(table: &'a Table, listing: &'a Listing) -> Vec<&'a Statistics> {
     let partitions = listing.entries.iter().filter_map(|entry| entry.statistics.as_ref());
     let all = table.statistics.iter().filter(|_| !table.is_partitioned()).chain(partitions);
-    spread(all.filter(|known| known.rows > 0 && known.bytes > 0).collect(), SAMPLED_PARTITIONS)
+    let mut all: Vec<_> = all.filter(|known| known.rows > 0 && known.bytes > 0).collect();
+    // A Metastore is asked for the columns' statistics of only a few partitions.
+    if all.iter().any(|known| !known.columns.is_empty()) {
+        all.retain(|known| !known.columns.is_empty());
+    }
+    spread(all, SAMPLED_PARTITIONS)
 }
 
 fn sampled_files(listing: &Listing) -> Vec<(&ScanPartition, &DataFile)> {

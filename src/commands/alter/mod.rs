@@ -155,7 +155,10 @@ impl Command<'_> {
                 }
                 self.follow_properties(table)?;
             }
-            AlterAction::SetOwner(owner) => table.owner = owner.name.text.clone(),
+            AlterAction::SetOwner(owner) => {
+                table.owner = owner.name.text.clone();
+                table.owner_kind = Some(format!("{:?}", owner.kind).to_uppercase());
+            }
             AlterAction::ChangePartitionColumn(key) => self.change_key(commit, table, key)?,
             AlterAction::AddConstraint(added) => {
                 self.add_constraints(table, std::slice::from_ref(added))?;

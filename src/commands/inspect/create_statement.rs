@@ -28,11 +28,15 @@ impl Command<'_> {
         if written.database.is_some() {
             name = format!("{}.{name}", quoted(&table.name.database));
         }
-        if let TableKind::View { query, outputs, .. } = &table.kind {
-            return view_statement(table, &name, query, outputs);
+        if let TableKind::View { query, outputs, expanded, .. } = &table.kind {
+            return view_statement(table, &name, expanded.as_ref().unwrap_or(query), outputs);
         }
         let mut properties = table.properties.clone();
         properties.remove("EXTERNAL");
+        if self.catalog.is_metastore() {
+            properties
+                .retain(|key, _| !skep_catalog::STATISTICS_PROPERTIES.contains(&key.as_str()));
+        }
         let temporary = if table.temporary { "TEMPORARY " } else { "" };
         let external = if table.kind == TableKind::External { "EXTERNAL " } else { "" };
         let of_table = table.constraints.iter().filter(|c| !is_inline(table, c)).map(constraint);

@@ -31,7 +31,7 @@ impl Command<'_> {
         } else {
             page.heading("# Detailed Table Information");
             page.field("Database:", &table.name.database);
-            page.field("OwnerType:", "USER");
+            page.field("OwnerType:", table.owner_kind.as_deref().unwrap_or("USER"));
             page.field("Owner:", &table.owner);
         }
         page.field("CreateTime:", created.strftime("%a %b %d %H:%M:%S %Z %Y"));
@@ -48,10 +48,10 @@ impl Command<'_> {
             page.parameters("Table Parameters:", &self.parameters(table, None)?);
         }
         add_storage(page, table, partition);
-        if let TableKind::View { query, .. } = &table.kind {
+        if let TableKind::View { query, expanded, .. } = &table.kind {
             page.heading("# View Information");
             page.field("View Original Text:", query);
-            page.field("View Expanded Text:", query);
+            page.field("View Expanded Text:", expanded.as_ref().unwrap_or(query));
             page.field("View Rewrite Enabled:", "No");
         }
         add_constraints(page, table);
@@ -66,7 +66,7 @@ impl Command<'_> {
         partition: Option<&Partition>,
     ) -> Result<Properties> {
         let mut parameters = partition.map_or(&table.properties, |p| &p.properties).clone();
-        if table.is_view() {
+        if table.is_view() || (self.catalog.is_metastore() && !table.temporary) {
             return Ok(parameters);
         }
         let mut set = |key: &str, value: String| parameters.insert(key.into(), value);

@@ -1,5 +1,7 @@
 //! The SHOW statements.
 
+use std::collections::HashMap;
+
 use skep_catalog::{Table, TableName};
 use skep_parser::ast::{Ident, ObjectName, PartitionSpec, RelationKind, Show};
 use skep_planner::Tables;
@@ -99,14 +101,12 @@ impl Command<'_> {
             (kind == RelationKind::Table || kind == kind_of(table))
                 && wanted.is_none_or(|wanted| wanted.eq_ignore_ascii_case(table_type(table)))
         };
-        let tables =
-            names.iter().map(|name| self.catalog.table(name)).collect::<Result<Vec<_>>>()?;
-        Ok(tables
-            .iter()
-            .flatten()
-            .filter(|t| listed(t))
-            .map(|t| (t.name.clone(), table_type(t)))
-            .collect())
+        let Some(first) = names.first() else { return Ok(Vec::new()) };
+        // A temporary table comes later, and so hides another.
+        let all = self.catalog.tables(&first.database)?;
+        let all = HashMap::<_, _>::from_iter(all.iter().map(|table| (&table.name, table)));
+        let tables = names.iter().filter_map(|name| all.get(name));
+        Ok(tables.filter(|t| listed(t)).map(|t| (t.name.clone(), table_type(t))).collect())
     }
 
     fn statuses(

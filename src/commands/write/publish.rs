@@ -76,6 +76,9 @@ impl Command<'_> {
         };
         let is_remote = self.directory(&table.location)?.is_some_and(|path| path.is_remote());
         let _ahead = self.list_ahead(deliveries.keys().filter(|_| is_remote).map(usual))?;
+        let written = Vec::from_iter(deliveries.keys().filter(|_| table.is_partitioned()).cloned());
+        let existing = commit.partitions(&table, &written)?.into_iter();
+        let mut existing = BTreeMap::from_iter(existing.map(|found| (found.values.clone(), found)));
         for (values, delivery) in deliveries {
             self.context.check_cancelled()?;
             if !table.is_partitioned() {
@@ -89,7 +92,7 @@ impl Command<'_> {
                 commit.put_table(&table);
                 continue;
             }
-            let mut partition = match commit.partition(&table, &values)? {
+            let mut partition = match existing.remove(&values) {
                 Some(_) if delivery.target.if_not_exists => continue,
                 Some(existing) => existing,
                 None => self.new_partition(&table, values)?,

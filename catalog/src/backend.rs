@@ -1,0 +1,136 @@
+//! What a catalog is kept in: the embedded file, a Hive Metastore, or memory.
+
+use skep_types::{QueryContext, Result, Value};
+
+use crate::metastore::Lease;
+use crate::steps::Step;
+use crate::{Database, Function, Partition, Table, TableName, Workspace};
+
+/// How much of an object is needed, where the rest would take more calls.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Detail {
+    /// Constraints may be missing, and the statistics of most partitions' columns.
+    Query,
+    Full,
+}
+
+pub(crate) enum Edit {
+    PutDatabase(Database),
+    /// Its functions go with it.
+    DropDatabase(String),
+    /// With a `former` name it is renamed, and all its partitions are put again.
+    PutTable {
+        table: Box<Table>,
+        former: Option<TableName>,
+    },
+    /// Its partitions go with it.
+    DropTable(TableName),
+    PutPartition {
+        table: TableName,
+        name: String,
+        /// Its key in the embedded catalog's index.
+        lookup: String,
+        partition: Box<Partition>,
+        /// The table and name that it had, if it is moved.
+        origin: Option<(TableName, String)>,
+    },
+    DropPartition {
+        table: TableName,
+        name: String,
+    },
+    PutFunction(Function),
+    DropFunction(Function),
+}
+
+/// All that one commit does.
+pub(crate) struct Changes<'a> {
+    pub edits: Vec<Edit>,
+    pub steps: Vec<Step>,
+    /// Whether the statistics that are put have just been counted.
+    pub counted: bool,
+    /// The tables that are held.
+    pub tables: &'a [TableName],
+    pub lease: Option<&'a Lease<'a>>,
+    pub context: &'a QueryContext,
+}
+
+impl Changes<'_> {
+    pub fn moves_files(&self) -> bool {
+        self.steps.iter().any(Step::needs_record)
+    }
+}
+
+pub(crate) struct Settled {
+    pub table: Option<Table>,
+    /// Whether a commit was in the way, which may have left a workspace.
+    pub recovered: bool,
+}
+
+/// Names come in any order. Locations are absolute.
+pub(crate) trait Backend: Send {
+    fn database(&self, name: &str) -> Result<Option<Database>>;
+
+    fn database_names(&self) -> Result<Vec<String>>;
+
+    /// Each database's name and location.
+    fn database_locations(&self) -> Result<Vec<(String, String)>> {
+        let all =
+            self.database_names()?.into_iter().filter_map(|name| self.database(&name).transpose());
+        all.map(|found| found.map(|database| (database.name, database.location))).collect()
+    }
+
+    /// True if it is certain, without taking a lock, that there is no table.
+    fn is_empty(&self) -> Result<bool> {
+        Ok(false)
+    }
+
+    fn table(&self, name: &TableName, detail: Detail) -> Result<Option<Table>>;
+
+    /// By name, in [`Detail::Query`].
+    fn tables(&self, database: &str) -> Result<Vec<Table>>;
+
+    fn table_names(&self, database: &str) -> Result<Vec<String>>;
+
+    /// See [`crate::Catalog::partition_values`].
+    fn partition_values(
+        &self,
+        table: &Table,
+        allowed: &[Option<Vec<Value>>],
+    ) -> Result<Vec<Vec<String>>>;
+
+    /// Those that exist, in the order of `values`.
+    fn partitions(
+        &self,
+        table: &Table,
+        values: &[Vec<String>],
+        detail: Detail,
+    ) -> Result<Vec<Partition>>;
+
+    fn function(&self, database: &str, name: &str) -> Result<Option<Function>>;
+
+    fn functions(&self, database: &str) -> Result<Vec<Function>>;
+
+    /// The table once no commit of it is half made. The caller shares its lock on this machine.
+    fn settled_table(&self, name: &TableName, detail: Detail, _: &QueryContext) -> Result<Settled> {
+        Ok(Settled { table: self.table(name, detail)?, recovered: false })
+    }
+
+    /// Keeps out the tables' writers on other machines. The caller keeps out those on this one.
+    fn reserve(&self, _: &[TableName], _: &QueryContext) -> Result<Option<Lease<'_>>> {
+        Ok(None)
+    }
+
+    /// Finishes or undoes the commits of dead processes, and fails if one of a `needed` table
+    /// stays. The caller holds the commit lock.
+    fn finish_journals(&self, _needed: &[TableName], _: &QueryContext) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether an unfinished commit needs the files of the workspace of this id.
+    fn has_journal(&self, _workspace: &str) -> Result<bool> {
+        Ok(true)
+    }
+
+    /// Makes all of the changes, or none, or leaves a journal of them and abandons the workspace.
+    fn commit(&self, changes: Changes, workspace: &mut Workspace) -> Result<()>;
+}

@@ -1,0 +1,315 @@
+//! Carrying out operations. Each looks at what is stored first, so it can be repeated.
+//!
+//! The Metastore is never asked to delete files: a commit's steps move them to the trash.
+
+use std::collections::HashMap;
+
+use skep_types::{Error, Properties};
+
+use super::client::{Called, Cause};
+use super::descriptor::{self, Delta};
+use super::objects::{self, partition, table};
+use super::plan::{Operation, PartitionChange};
+use super::statistics::{self, ACCURATE, Rows};
+use super::wire::{Record, record};
+use super::{Metastore, constraints, marks};
+use crate::{Constraint, Database, Function, Partition, Table, TableName};
+
+pub(super) const TYPE_CHECK: &str = "hive.metastore.disallow.incompatible.col.type.changes";
+
+/// How to carry operations out.
+#[derive(Clone, Copy)]
+pub(super) struct Pass {
+    pub rows: Rows,
+    pub backward: bool,
+    /// What is to be created may exist, and is then this commit's own.
+    pub repeated: bool,
+    /// The Metastore is not to refuse a change of a column's type.
+    pub any_types: bool,
+}
+
+impl Metastore {
+    pub(super) fn apply(&self, operation: &Operation, pass: Pass) -> Called<()> {
+        let attempt = |pass: Pass| match operation {
+            Operation::Database(change) => self.apply_database(change.ends(pass.backward), pass),
+            Operation::Function(change) => self.apply_function(change.ends(pass.backward), pass),
+            Operation::Table(change) => self.apply_table(change.ends(pass.backward), pass),
+            Operation::Reference(table, change) => {
+                self.apply_reference(table, change.ends(pass.backward))
+            }
+            Operation::Partitions(table, changes) => self.apply_partitions(table, changes, pass),
+        };
+        match attempt(pass) {
+            Err(fault) if fault.cause == Cause::Dropped => attempt(Pass { repeated: true, ..pass }),
+            applied => applied,
+        }
+    }
+
+    fn apply_database(
+        &self,
+        ends: (Option<&Database>, Option<&Database>),
+        pass: Pass,
+    ) -> Called<()> {
+        let (before, after) = ends;
+        let Some(Database { name, .. }) = after.or(before) else { return Ok(()) };
+        self.locations.borrow_mut().remove(name);
+        let patched = |mut stored, after| {
+            objects::patch_database(&mut stored, &Delta { before, after });
+            stored
+        };
+        let (method, arguments) = match (self.stored_database(name)?, after) {
+            (None, None) => return Ok(()),
+            (Some(_), None) => ("drop_database", record! { 1 => name, 2 => false, 3 => false }),
+            (Some(stored), Some(after)) if before.is_some() || pass.repeated => {
+                ("alter_database", record! { 1 => name, 2 => patched(stored, after) })
+            }
+            (_, Some(after)) => ("create_database", record! { 1 => patched(record! {}, after) }),
+        };
+        self.client.tell(method, arguments).map(drop)
+    }
+
+    fn apply_function(
+        &self,
+        ends: (Option<&Function>, Option<&Function>),
+        pass: Pass,
+    ) -> Called<()> {
+        let Some(Function { database, name, .. }) = ends.1.or(ends.0) else { return Ok(()) };
+        let (method, arguments) = match (self.stored_function(database, name)?, ends.1) {
+            (None, None) => return Ok(()),
+            (Some(_), None) => ("drop_function", record! { 1 => database, 2 => name }),
+            (Some(_), Some(_)) if pass.repeated => return Ok(()),
+            (_, Some(new)) => {
+                ("create_function", record! { 1 => objects::new_function(new, &self.client.user) })
+            }
+        };
+        self.client.tell(method, arguments).map(drop)
+    }
+
+    fn apply_reference(
+        &self,
+        table: &TableName,
+        ends: (Option<&Constraint>, Option<&Constraint>),
+    ) -> Called<()> {
+        let Some(Constraint { name, .. }) = ends.1.or(ends.0) else { return Ok(()) };
+        match (self.constraints(table)?.iter().any(|stored| stored.name == *name), ends.1) {
+            (true, None) => self.drop_constraint(table, name),
+            (false, Some(new)) if self.stored_table(table)?.is_some() => {
+                self.add_constraint(table, new)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn apply_table(&self, ends: (Option<&Table>, Option<&Table>), pass: Pass) -> Called<()> {
+        let (before, after) = ends;
+        let Some(name) = before.or(after).map(|table| &table.name) else { return Ok(()) };
+        let mut stored = self.stored_table(name)?;
+        if let Some(renamed) = after.filter(|after| after.name != *name && pass.repeated) {
+            // Another table may have taken the old name since.
+            let renamed = self.stored_table(&renamed.name)?;
+            stored = renamed.filter(|new| stored.is_none() || marks::is_marked(new)).or(stored);
+        }
+        match (stored, after) {
+            (None, None) => Ok(()),
+            (Some(_), None) => {
+                let arguments = record! { 1 => &name.database, 2 => &name.table, 3 => false };
+                self.client.tell("drop_table", arguments).map(drop)
+            }
+            (Some(stored), Some(after)) if before.is_some() || pass.repeated => {
+                self.alter_table(stored, &Delta { before, after }, pass)
+            }
+            (_, Some(after)) if before.is_none() => self.create_table(after, &Properties::new()),
+            _ => Err(gone(name).into()),
+        }
+    }
+
+    pub(super) fn create_table(&self, new: &Table, mark: &Properties) -> Called<()> {
+        let mut stored = objects::blank_table();
+        objects::patch_table(&mut stored, &Delta { before: None, after: new });
+        stored.edit_properties(table::PARAMETERS, |stored| {
+            stored.remove(ACCURATE);
+            stored.extend(mark.clone());
+        });
+        let (method, arguments) = match &new.constraints[..] {
+            [] => ("create_table_with_environment_context", record! { 1 => stored }),
+            all => {
+                ("create_table_with_constraints", constraints::with_table(stored, &new.name, all))
+            }
+        };
+        self.client.tell(method, arguments).map(drop)
+    }
+
+    fn alter_table(&self, mut stored: Record, delta: &Delta<Table>, pass: Pass) -> Called<()> {
+        let (name, after) = (objects::table_name(&stored), delta.after);
+        let retyped = delta.before.is_some_and(|before| before.columns != after.columns);
+        let constrained = delta.before.is_some_and(|before| {
+            before.constraints != after.constraints || (retyped && !after.constraints.is_empty())
+        });
+        let same = |a: &Constraint, b: &Constraint| (&a.name, &a.columns) == (&b.name, &b.columns);
+        let mut kept = if constrained { self.constraints(&name)? } else { Vec::new() };
+        // When its table's columns change, Hive 3 forgets which of them a constraint is on.
+        let unwanted = |old: &mut Constraint| {
+            (retyped && !old.columns.is_empty())
+                || !after.constraints.iter().any(|new| same(old, new))
+        };
+        for old in kept.extract_if(.., unwanted) {
+            self.drop_constraint(&name, &old.name)?;
+        }
+        objects::patch_table(&mut stored, delta);
+        // Only partitions have the statistics of a partitioned table.
+        let rows = if after.is_partitioned() || after.is_view() { Rows::Kept } else { pass.rows };
+        stored.edit_properties(table::PARAMETERS, |stored| {
+            statistics::patch_basic(stored, delta, rows)
+        });
+        if rows == Rows::Written {
+            stored.edit(table::DESCRIPTOR, descriptor::forget_skew_directories);
+        }
+        let counted = statistics::new_columns(delta, &stored, rows);
+        if retyped && pass.any_types {
+            self.client.ask("setMetaConf", record! { 1 => TYPE_CHECK, 2 => "false" })?;
+        }
+        let altered = self.replace_table(&name, stored, rows);
+        if retyped && pass.any_types {
+            // The setting lasts as long as the connection.
+            self.client.disconnect();
+        }
+        altered?;
+        for new in after.constraints.iter().filter(|_| constrained) {
+            if !kept.iter().any(|old| same(old, new)) {
+                self.add_constraint(&after.name, new)?;
+            }
+        }
+        self.store_column_statistics(&after.name, vec![(None, counted)])
+    }
+
+    pub(super) fn replace_table(&self, name: &TableName, stored: Record, rows: Rows) -> Called<()> {
+        let arguments =
+            record! { 1 => &name.database, 2 => &name.table, 3 => stored, 4 => rows.environment() };
+        self.client.tell("alter_table_with_environment_context", arguments).map(drop)
+    }
+
+    fn apply_partitions(
+        &self,
+        name: &TableName,
+        changes: &[PartitionChange],
+        pass: Pass,
+    ) -> Called<()> {
+        let Some(table) = self.stored_table(name)? else {
+            // Its creation or renaming was not reached, or has been taken back.
+            return if pass.backward { Ok(()) } else { Err(gone(name).into()) };
+        };
+        let mut found = self.by_values(name, changes.iter().map(|change| &change.name))?;
+        let origins = || changes.iter().filter_map(|change| change.origin.as_ref());
+        let mut originals = match origins().next().filter(|_| !pass.backward) {
+            Some((source, ..)) => self.by_values(source, origins().map(|(_, name, _)| name))?,
+            None => HashMap::new(),
+        };
+        let (mut added, mut altered, mut dropped, mut counted) = (vec![], vec![], vec![], vec![]);
+        for PartitionChange { name: own_name, change, origin } in changes {
+            let (mut before, after) = change.ends(pass.backward);
+            let Some(Partition { values, .. }) = after.or(before) else { continue };
+            let stored = found.remove(values);
+            let Some(after) = after else {
+                dropped.extend(stored.map(|_| own_name.clone()));
+                continue;
+            };
+            let is_new = stored.is_none();
+            before = before.filter(|_| !is_new);
+            let columns = statistics::new_columns(&Delta { before, after }, &table, pass.rows);
+            counted.push((Some(own_name), columns));
+            let original = origin.as_ref().map(|(.., original)| original);
+            let mut stored = match stored.or_else(|| originals.remove(&original?.values)) {
+                Some(stored) => {
+                    before = before.or(original);
+                    stored
+                }
+                None => objects::blank_partition(&table),
+            };
+            let delta = Delta { before, after };
+            let as_read = pass.backward.then(|| stored.clone());
+            objects::patch_partition(&mut stored, name, &delta);
+            // The call that was refused would be refused again.
+            if !is_new && as_read.as_ref() == Some(&stored) {
+                continue;
+            }
+            stored.edit_properties(partition::PARAMETERS, |stored| {
+                statistics::patch_basic(stored, &delta, pass.rows);
+            });
+            if pass.rows == Rows::Written {
+                stored.edit(partition::DESCRIPTOR, descriptor::forget_skew_directories);
+            }
+            if is_new { &mut added } else { &mut altered }.push(stored);
+        }
+        let TableName { database, table } = name;
+        self.replace_partitions(name, altered, pass.rows)?;
+        if !added.is_empty() {
+            let request = record! { 1 => database, 2 => table, 3 => added, 4 => true, 5 => false };
+            self.client.tell("add_partitions_req", record! { 1 => request })?;
+        }
+        if !dropped.is_empty() {
+            let names = record! { 1 => &dropped };
+            let request = record! { 1 => database, 2 => table, 3 => names, 4 => false, 5 => true, 8 => false };
+            self.client.tell("drop_partitions_req", record! { 1 => request })?;
+        }
+        self.store_column_statistics(name, counted)
+    }
+
+    /// Takes the mark of accuracy off partitions whose files are about to change.
+    pub(super) fn doubt_statistics(
+        &self,
+        name: &TableName,
+        changes: &[PartitionChange],
+    ) -> Called<()> {
+        let is_marked = |p: &&PartitionChange| {
+            p.change.before.iter().any(|p| p.properties.contains_key(ACCURATE))
+        };
+        let names = Vec::from_iter(changes.iter().filter(is_marked).map(|p| p.name.clone()));
+        let mut stored = self.stored_partitions(name, &names)?;
+        for stored in &mut stored {
+            stored.edit_properties(partition::PARAMETERS, |stored| _ = stored.remove(ACCURATE));
+        }
+        self.replace_partitions(name, stored, Rows::Kept)
+    }
+
+    fn replace_partitions(&self, name: &TableName, stored: Vec<Record>, rows: Rows) -> Called<()> {
+        if stored.is_empty() {
+            return Ok(());
+        }
+        let arguments =
+            record! { 1 => &name.database, 2 => &name.table, 3 => stored, 4 => rows.environment() };
+        self.client.tell("alter_partitions_with_environment_context", arguments).map(drop)
+    }
+
+    fn by_values<'a>(
+        &self,
+        table: &TableName,
+        names: impl Iterator<Item = &'a String>,
+    ) -> Called<HashMap<Vec<String>, Record>> {
+        let stored = self.stored_partitions(table, &Vec::from_iter(names.cloned()))?;
+        Ok(stored.into_iter().map(|stored| (stored.texts(partition::VALUES), stored)).collect())
+    }
+
+    /// Each list is of the table, or of the partition that is named.
+    fn store_column_statistics(
+        &self,
+        name: &TableName,
+        mut lists: Vec<(Option<&String>, Vec<Record>)>,
+    ) -> Called<()> {
+        lists.retain(|(_, columns)| !columns.is_empty());
+        if lists.is_empty() {
+            return Ok(());
+        }
+        let now = jiff::Timestamp::now().as_second();
+        let entry = |(partition, columns): (Option<&String>, Vec<Record>)| {
+            let mut subject = record! { 1 => partition.is_none(), 2 => &name.database, 3 => &name.table, 5 => now };
+            subject.set_or_clear(4, partition);
+            record! { 1 => subject, 2 => columns }
+        };
+        let request = record! { 1 => Vec::from_iter(lists.into_iter().map(entry)), 2 => false };
+        self.client.tell("set_aggr_stats_for", record! { 1 => request }).map(drop)
+    }
+}
+
+pub(super) fn gone(table: &TableName) -> Error {
+    Error::execution(format!("{table} has been dropped"))
+}

@@ -1,0 +1,168 @@
+//! Constraints, which the Metastore keeps apart from their tables: a row for each column of each.
+
+use std::collections::BTreeMap;
+
+use super::Metastore;
+use super::client::{Called, Cause, unless};
+use super::options::CATALOG;
+use super::wire::{Record, record};
+use crate::{Constraint, ConstraintKind, TableName};
+
+/// The field numbers in the rows of one kind of constraint.
+struct Layout {
+    list: &'static str,
+    add: &'static str,
+    catalog: i16,
+    /// The table's name and the column's follow.
+    database: i16,
+    position: Option<i16>,
+    name: i16,
+    /// VALIDATE and RELY follow.
+    enable: i16,
+}
+
+const PRIMARY_KEY: usize = 0;
+const FOREIGN_KEY: usize = 1;
+const UNIQUE: usize = 2;
+const NOT_NULL: usize = 3;
+const DEFAULT: usize = 4;
+const CHECK: usize = 5;
+
+/// The field of a DEFAULT or CHECK that holds its text.
+const EXPRESSION: i16 = 5;
+
+/// In the order in which `create_table_with_constraints` takes them.
+#[rustfmt::skip]
+const LAYOUTS: [Layout; 6] = [
+    Layout { list: "get_primary_keys", add: "add_primary_key", catalog: 9, database: 1, position: Some(4), name: 5, enable: 6 },
+    Layout { list: "get_foreign_keys", add: "add_foreign_key", catalog: 15, database: 4, position: Some(7), name: 10, enable: 12 },
+    Layout { list: "get_unique_constraints", add: "add_unique_constraint", catalog: 1, database: 2, position: Some(5), name: 6, enable: 7 },
+    Layout { list: "get_not_null_constraints", add: "add_not_null_constraint", catalog: 1, database: 2, position: None, name: 5, enable: 6 },
+    Layout { list: "get_default_constraints", add: "add_default_constraint", catalog: 1, database: 2, position: None, name: 6, enable: 7 },
+    Layout { list: "get_check_constraints", add: "add_check_constraint", catalog: 1, database: 2, position: None, name: 6, enable: 7 },
+];
+
+impl Metastore {
+    pub(super) fn constraints(&self, name: &TableName) -> Called<Vec<Constraint>> {
+        let TableName { database, table } = name;
+        let mut all = Vec::new();
+        for (kind, layout) in LAYOUTS.iter().enumerate() {
+            let request = match kind {
+                PRIMARY_KEY => record! { 1 => database, 2 => table },
+                FOREIGN_KEY => record! { 3 => database, 4 => table },
+                _ => record! { 1 => CATALOG, 2 => database, 3 => table },
+            };
+            // Hive 2 has only the first two kinds.
+            let reply = self.client.ask(layout.list, record! { 1 => request });
+            if let Some(mut reply) = unless(Cause::UnknownMethod, reply)? {
+                all.extend(read(kind, reply.take_record(0).into_records(1)));
+            }
+        }
+        Ok(all)
+    }
+
+    /// Each with the table that has it.
+    pub(super) fn foreign_keys_to(
+        &self,
+        parent: &TableName,
+    ) -> Called<Vec<(TableName, Constraint)>> {
+        let (layout, request) =
+            (&LAYOUTS[FOREIGN_KEY], record! { 1 => &parent.database, 2 => &parent.table });
+        let mut by_table = BTreeMap::<_, Vec<_>>::new();
+        for row in
+            self.client.ask(layout.list, record! { 1 => request })?.take_record(0).into_records(1)
+        {
+            let child = TableName::new(row.text(layout.database), row.text(layout.database + 1));
+            by_table.entry(child).or_default().push(row);
+        }
+        let each = |(child, rows): (TableName, _)| {
+            read(FOREIGN_KEY, rows).into_iter().map(move |key| (child.clone(), key))
+        };
+        Ok(by_table.into_iter().flat_map(each).filter(|(_, key)| !key.columns.is_empty()).collect())
+    }
+
+    pub(super) fn add_constraint(&self, table: &TableName, added: &Constraint) -> Called<()> {
+        let request = record! { 1 => rows(table, added) };
+        self.client.tell(LAYOUTS[kind_of(added)].add, record! { 1 => request }).map(drop)
+    }
+
+    pub(super) fn drop_constraint(&self, table: &TableName, name: &str) -> Called<()> {
+        let request = record! { 1 => &table.database, 2 => &table.table, 3 => name };
+        self.client.tell("drop_constraint", record! { 1 => request }).map(drop)
+    }
+}
+
+/// The arguments of `create_table_with_constraints`.
+pub(super) fn with_table(stored: Record, table: &TableName, all: &[Constraint]) -> Record {
+    (0..LAYOUTS.len()).fold(record! { 1 => stored }, |arguments, kind| {
+        let own = all.iter().filter(|constraint| kind_of(constraint) == kind);
+        arguments.with(kind as i16 + 2, Vec::from_iter(own.flat_map(|c| rows(table, c))))
+    })
+}
+
+fn kind_of(constraint: &Constraint) -> usize {
+    match constraint.kind {
+        ConstraintKind::PrimaryKey => PRIMARY_KEY,
+        ConstraintKind::ForeignKey { .. } => FOREIGN_KEY,
+        ConstraintKind::Unique => UNIQUE,
+        ConstraintKind::NotNull => NOT_NULL,
+        ConstraintKind::Default(_) => DEFAULT,
+        ConstraintKind::Check(_) => CHECK,
+    }
+}
+
+pub(super) fn read(kind: usize, mut rows: Vec<Record>) -> Vec<Constraint> {
+    let layout = &LAYOUTS[kind];
+    rows.sort_by_key(|row| (row.text(layout.name), layout.position.and_then(|id| row.integer(id))));
+    let constraint = |rows: &[Record]| {
+        let column = |id| rows.iter().filter_map(|row| row.optional_text(id)).collect();
+        let first = &rows[0];
+        Constraint {
+            name: first.text(layout.name),
+            columns: column(layout.database + 2),
+            kind: match kind {
+                PRIMARY_KEY => ConstraintKind::PrimaryKey,
+                FOREIGN_KEY => ConstraintKind::ForeignKey {
+                    parent: TableName::new(first.text(1), first.text(2)),
+                    columns: column(3),
+                },
+                UNIQUE => ConstraintKind::Unique,
+                NOT_NULL => ConstraintKind::NotNull,
+                DEFAULT => ConstraintKind::Default(first.text(EXPRESSION)),
+                _ => ConstraintKind::Check(first.text(EXPRESSION)),
+            },
+            enforced: first.flag(layout.enable),
+            rely: first.flag(layout.enable + 2),
+        }
+    };
+    rows.chunk_by(|a, b| a.text(layout.name) == b.text(layout.name)).map(constraint).collect()
+}
+
+fn rows(table: &TableName, constraint: &Constraint) -> Vec<Record> {
+    let layout = &LAYOUTS[kind_of(constraint)];
+    let row = |index: usize| {
+        let mut row = record! {
+            layout.catalog => CATALOG,
+            layout.database => &table.database,
+            layout.database + 1 => &table.table,
+            layout.name => &constraint.name,
+            layout.enable => constraint.enforced,
+            layout.enable + 1 => false,
+            layout.enable + 2 => constraint.rely,
+        };
+        row.set_or_clear(layout.database + 2, constraint.columns.get(index));
+        layout.position.inspect(|id| row.set(*id, index as i32 + 1));
+        match &constraint.kind {
+            ConstraintKind::ForeignKey { parent, columns } => {
+                row.set_or_clear(3, columns.get(index));
+                row.with(1, &parent.database).with(2, &parent.table)
+            }
+            ConstraintKind::Default(text) | ConstraintKind::Check(text) => {
+                row.with(EXPRESSION, text)
+            }
+            _ => row,
+        }
+    };
+    // A CHECK of the whole table has no column.
+    (0..constraint.columns.len().max(1)).map(row).collect()
+}

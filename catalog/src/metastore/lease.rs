@@ -1,0 +1,195 @@
+//! The Metastore's lock on the tables of a commit, which keeps out writers on other machines.
+//!
+//! Many Metastores never expire a lock, so a writer that waits removes those of dead skep
+//! processes itself: at once if it can see that the process has gone, and otherwise once the
+//! heartbeats have stopped for [`EXPIRY`].
+
+use std::fs::{self, File};
+use std::path::PathBuf;
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use skep_types::{Error, QueryContext, Result};
+
+use super::Metastore;
+use super::client::{Called, Client};
+use super::wire::{Record, record};
+use crate::TableName;
+use crate::lock::wait_for;
+
+const HEARTBEAT: Duration = Duration::from_secs(10);
+const EXPIRY: Duration = Duration::from_secs(60);
+/// A holder whose heartbeats have failed for this long stops, before anyone can take its place.
+const DOUBT: Duration = Duration::from_secs(40);
+
+/// A lock's agent is this and a token, which names a file that its process keeps locked.
+const AGENT: &str = "skep-";
+const TOKENS: &str = "leases";
+
+const ACQUIRED: i64 = 1;
+
+/// Dropping it releases the lock.
+pub(crate) struct Lease<'a> {
+    client: &'a Client,
+    id: i64,
+    /// When the last heartbeat that arrived was sent.
+    renewed: Arc<Mutex<Instant>>,
+    /// Dropping it ends the heartbeats.
+    beating: Option<Sender<()>>,
+    token: (PathBuf, File),
+}
+
+impl Metastore {
+    /// `None` if the Metastore has no locks, or if the wait ended because it was not `wanted`.
+    pub(super) fn lease(
+        &self,
+        tables: &[TableName],
+        context: &QueryContext,
+        wanted: impl Fn() -> Result<bool>,
+    ) -> Result<Option<Lease<'_>>> {
+        if self.lockless.get() {
+            return Ok(None);
+        }
+        let token = format!("{:016x}", fastrand::u64(..));
+        let path = self.home.join(TOKENS).join(&token);
+        let file = fs::create_dir_all(self.home.join(TOKENS)).and_then(|()| File::create(&path));
+        let file = file.and_then(|file| file.lock().map(|()| file));
+        let file = file.map_err(|e| Error::file("create", &path, e))?;
+        let mut sent = Instant::now();
+        let mut state = match self.request_lock(tables, &token) {
+            Ok(state) => state,
+            Err(fault) => {
+                let _ = fs::remove_file(&path);
+                // A schema that the Metastore made for itself lacks the tables of locks.
+                let listed = || self.client.ask("show_locks", record! { 1 => record! {} });
+                if !(fault.is_refusal() && listed().is_err_and(|fault| fault.is_refusal())) {
+                    return Err(fault.into());
+                }
+                self.lockless.set(true);
+                context.warnings.add(format!(
+                    "writers on other machines are not kept out, because {}",
+                    fault.error
+                ));
+                return Ok(None);
+            }
+        };
+        let (id, renewed) = (state.integer(1).unwrap_or_default(), Arc::new(Mutex::new(sent)));
+        let mut lease =
+            Lease { client: &self.client, id, renewed, beating: None, token: (path, file) };
+        let (start, mut is_wanted) = (sent, true);
+        let names = Vec::from_iter(tables.iter().map(TableName::to_string));
+        wait_for(names.join(" or "), context, || {
+            let pause = (start.elapsed() / 8).min(Duration::from_secs(1));
+            if state.integer(2) != Some(ACQUIRED) && sent.elapsed() >= pause {
+                is_wanted = wanted()?;
+                tables.iter().try_for_each(|table| self.remove_dead_locks(table, id))?;
+                sent = Instant::now();
+                let request = record! { 1 => record! { 1 => id } };
+                state = self.client.ask("check_lock", request)?.take_record(0);
+            }
+            Ok(state.integer(2) == Some(ACQUIRED) || !is_wanted)
+        })?;
+        if !is_wanted {
+            return Ok(None);
+        }
+        lease.start_beating(sent)?;
+        Ok(Some(lease))
+    }
+
+    fn request_lock(&self, tables: &[TableName], token: &str) -> Called<Record> {
+        const EXCLUSIVE: i32 = 3;
+        const TABLE_LEVEL: i32 = 2;
+        const NO_TRANSACTION: i32 = 6;
+        let component = |TableName { database, table }: &TableName| {
+            record! { 1 => EXCLUSIVE, 2 => TABLE_LEVEL, 3 => database, 4 => table, 6 => NO_TRANSACTION }
+        };
+        let host = fs::read_to_string("/proc/sys/kernel/hostname");
+        let request = record! {
+            1 => Vec::from_iter(tables.iter().map(component)),
+            3 => plain(&self.client.user),
+            4 => plain(host.as_deref().unwrap_or("unknown")),
+            5 => format!("{AGENT}{token}"),
+        };
+        Ok(self.client.tell("lock", record! { 1 => request })?.take_record(0))
+    }
+
+    fn remove_dead_locks(&self, table: &TableName, own: i64) -> Result<()> {
+        const ID: i16 = 1;
+        const LAST_HEARTBEAT: i16 = 8;
+        let request = record! { 1 => record! { 1 => &table.database, 2 => &table.table } };
+        let locks = self.client.ask("show_locks", request)?.take_record(0).into_records(1);
+        // Waiting renews a lock, so its own tells the time by the Metastore's clock.
+        let now = locks.iter().find(|lock| lock.integer(ID) == Some(own));
+        let now = now.and_then(|lock| lock.integer(LAST_HEARTBEAT)).unwrap_or_default();
+        for lock in &locks {
+            let agent = lock.text(13);
+            let Some(token) = agent.strip_prefix(AGENT) else { continue };
+            let path = self.home.join(TOKENS).join(plain(token));
+            let has_ended = File::open(&path).is_ok_and(|file| file.try_lock().is_ok());
+            let silence = now.saturating_sub(lock.integer(LAST_HEARTBEAT).unwrap_or(now));
+            if has_ended || silence > EXPIRY.as_millis() as i64 {
+                unlock(&self.client, lock.integer(ID).unwrap_or_default())?;
+                let _ = fs::remove_file(path);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Lease<'_> {
+    /// Fails once the lock may have gone to another.
+    pub(super) fn check(&self) -> Result<()> {
+        match self.renewed.lock().is_ok_and(|renewed| renewed.elapsed() < DOUBT) {
+            true => Ok(()),
+            false => {
+                Err(Error::execution("the Metastore's lock on the table could not be renewed"))
+            }
+        }
+    }
+
+    fn start_beating(&mut self, acquired: Instant) -> Result<()> {
+        self.renewed = Arc::new(Mutex::new(acquired));
+        let (client, id, renewed) = (self.client.sibling(), self.id, self.renewed.clone());
+        let (beating, stopped) = mpsc::channel();
+        let beat = move || {
+            while stopped.recv_timeout(HEARTBEAT) == Err(RecvTimeoutError::Timeout) {
+                let sent = Instant::now();
+                let beat = client.ask("heartbeat", record! { 1 => record! { 1 => id } });
+                match renewed.lock() {
+                    Ok(mut renewed) if renewed.elapsed() < DOUBT => {
+                        *renewed = if beat.is_ok() { sent } else { *renewed };
+                    }
+                    _ => break,
+                }
+            }
+        };
+        let started = thread::Builder::new().spawn(beat);
+        started.map_err(|e| Error::execution(format!("cannot start a thread: {e}")))?;
+        self.beating = Some(beating);
+        Ok(())
+    }
+}
+
+impl Drop for Lease<'_> {
+    fn drop(&mut self) {
+        // If the lock stays, the file shows the next writer on this machine that it is dead.
+        if unlock(self.client, self.id).is_ok() {
+            let _ = fs::remove_file(&self.token.0);
+        }
+    }
+}
+
+fn unlock(client: &Client, id: i64) -> Called<()> {
+    match client.tell("unlock", record! { 1 => record! { 1 => id } }) {
+        Err(fault) if !fault.is_refusal() => Err(fault),
+        // It has gone already.
+        _ => Ok(()),
+    }
+}
+
+/// The Metastore pastes the texts of a lock into its SQL.
+fn plain(text: &str) -> String {
+    text.chars().filter(|c| c.is_ascii_alphanumeric() || "-_.@".contains(*c)).take(100).collect()
+}

@@ -1,0 +1,257 @@
+//! A commit's edits as operations, each of which can be repeated, and taken back.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use serde::{Deserialize, Serialize};
+use skep_types::{Error, Result};
+
+use super::Metastore;
+use super::partitions::BATCH;
+use super::statistics::Rows;
+use crate::backend::{Backend, Changes, Edit};
+use crate::{
+    Constraint, ConstraintKind, Database, Detail, Function, Partition, Table, TableName, names,
+};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Plan {
+    /// What is dropped comes last, since it cannot all be brought back.
+    pub operations: Vec<Operation>,
+    pub rows: Rows,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) enum Operation {
+    Database(Box<Change<Database>>),
+    Function(Box<Change<Function>>),
+    /// The names differ in a rename.
+    Table(Box<Change<Table>>),
+    Partitions(TableName, Vec<PartitionChange>),
+    /// A foreign key of a table that is not otherwise changed.
+    Reference(TableName, Box<Change<Constraint>>),
+}
+
+/// `None` where the object does not exist.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Change<T> {
+    pub before: Option<T>,
+    pub after: Option<T>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct PartitionChange {
+    pub name: String,
+    pub change: Change<Partition>,
+    /// The table and name of the partition that a new one is a copy of, and that partition.
+    pub origin: Option<(TableName, String, Partition)>,
+}
+
+impl<T> Change<T> {
+    /// From what, and to what.
+    pub fn ends(&self, backward: bool) -> (Option<&T>, Option<&T>) {
+        let (before, after) = (self.before.as_ref(), self.after.as_ref());
+        if backward { (after, before) } else { (before, after) }
+    }
+}
+
+impl Operation {
+    /// Whether it changes a table or partition that was there before, and stays.
+    pub fn is_alteration(&self) -> bool {
+        match self {
+            Self::Table(change) => change.before.is_some() && change.after.is_some(),
+            Self::Partitions(_, all) => {
+                all.iter().any(|p| p.change.before.is_some() && p.change.after.is_some())
+            }
+            _ => false,
+        }
+    }
+}
+
+impl Plan {
+    /// The names of each table that it changes, before and after. The last to change comes last.
+    pub fn tables(&self) -> Vec<Vec<TableName>> {
+        let mut tables: Vec<Vec<TableName>> = Vec::new();
+        for operation in &self.operations {
+            let mut names = match operation {
+                Operation::Table(change) => Vec::from_iter(
+                    change.before.iter().chain(&change.after).map(|t| t.name.clone()),
+                ),
+                Operation::Partitions(table, _) => vec![table.clone()],
+                _ => continue,
+            };
+            names.dedup();
+            let known = tables.iter().position(|known| known.contains(&names[0]));
+            let names = known.map_or(names, |at| tables.remove(at));
+            tables.push(names);
+        }
+        tables
+    }
+
+    /// Whether a failure could leave it half made. Statistics may be.
+    pub fn takes_several_calls(&self) -> bool {
+        self.rows != Rows::Counted
+            && match &self.operations[..] {
+                [Operation::Table(change)] => {
+                    change.before.as_ref().zip(change.after.as_ref()).is_some_and(|(a, b)| {
+                        a.constraints != b.constraints
+                            || (a.columns != b.columns && !a.constraints.is_empty())
+                    })
+                }
+                operations => operations.len() > 1,
+            }
+    }
+}
+
+/// A partition as it is to be, and where it comes from.
+type Wanted<'a> = (Option<&'a Partition>, Option<&'a (TableName, String)>);
+
+impl Metastore {
+    pub(super) fn plan(&self, changes: &Changes) -> Result<Plan> {
+        let (mut puts, mut drops) = (Vec::new(), Vec::new());
+        // Each table as it is to be, by the name that it has now.
+        let mut tables: BTreeMap<&TableName, Option<&Table>> = BTreeMap::new();
+        let mut partitions: BTreeMap<&TableName, BTreeMap<&String, Wanted>> = BTreeMap::new();
+        let mut rows = if changes.moves_files() { Rows::Written } else { Rows::Kept };
+        let function = |before, after| Operation::Function(Box::new(Change { before, after }));
+        for edit in &changes.edits {
+            match edit {
+                Edit::PutDatabase(database) => {
+                    let (before, after) = (self.database(&database.name)?, Some(database.clone()));
+                    puts.push(Operation::Database(Box::new(Change { before, after })));
+                }
+                Edit::DropDatabase(name) => {
+                    drops
+                        .extend(self.functions(name)?.into_iter().map(|f| function(Some(f), None)));
+                    let before = self.database(name)?;
+                    drops.push(Operation::Database(Box::new(Change { before, after: None })));
+                }
+                Edit::PutFunction(added) => puts.push(function(None, Some(added.clone()))),
+                Edit::DropFunction(dropped) => drops.push(function(Some(dropped.clone()), None)),
+                Edit::PutTable { table, former } => {
+                    rows = if former.is_some() { Rows::Moved } else { rows };
+                    tables.insert(former.as_ref().unwrap_or(&table.name), Some(&**table));
+                }
+                Edit::DropTable(name) => _ = tables.insert(name, None),
+                Edit::PutPartition { table, name, partition, origin, .. } => {
+                    rows = if origin.is_some() { Rows::Moved } else { rows };
+                    partitions
+                        .entry(table)
+                        .or_default()
+                        .insert(name, (Some(&**partition), origin.as_ref()));
+                }
+                Edit::DropPartition { table, name } => {
+                    partitions.entry(table).or_default().insert(name, (None, None));
+                }
+            }
+        }
+        rows = if changes.counted { Rows::Counted } else { rows };
+        let mut dropped_tables = Vec::new();
+        for (name, after) in &tables {
+            let change =
+                Change { before: self.usable_table(name, Detail::Full)?, after: after.cloned() };
+            let list = if after.is_some() { &mut puts } else { &mut dropped_tables };
+            let (before, after) = self.references(&change)?;
+            list.extend(
+                before.into_iter().chain([Operation::Table(Box::new(change))]).chain(after),
+            );
+        }
+        let mut dropped_partitions = Vec::new();
+        for (table, wanted) in partitions {
+            let renamed = tables.iter().find(|(_, after)| after.is_some_and(|t| t.name == *table));
+            let all = self.partition_changes(renamed.map_or(table, |(now, _)| now), wanted)?;
+            let (put, dropped): (Vec<_>, Vec<_>) =
+                all.into_iter().partition(|p| p.change.after.is_some());
+            for (changes, list) in [(put, &mut puts), (dropped, &mut dropped_partitions)] {
+                let is_news = |p: &PartitionChange| {
+                    matches!(rows, Rows::Written | Rows::Counted)
+                        || p.change.before != p.change.after
+                };
+                let mut changes = changes.into_iter().filter(is_news).peekable();
+                while changes.peek().is_some() {
+                    list.push(Operation::Partitions(
+                        table.clone(),
+                        changes.by_ref().take(BATCH).collect(),
+                    ));
+                }
+            }
+        }
+        let operations = [puts, dropped_partitions, dropped_tables, drops].into_iter().flatten();
+        Ok(Plan { operations: operations.collect(), rows })
+    }
+
+    /// What drops the foreign keys to a table before its columns change, and adds them again.
+    fn references(&self, change: &Change<Table>) -> Result<(Vec<Operation>, Vec<Operation>)> {
+        let (mut drops, mut adds) = (Vec::new(), Vec::new());
+        let (Some(before), Some(after)) = change.ends(false) else { return Ok((drops, adds)) };
+        let key = |table: &Table| {
+            let key = table.constraints.iter().find(|c| c.kind == ConstraintKind::PrimaryKey);
+            key.map(|key| key.columns.clone()).unwrap_or_default()
+        };
+        let (old_key, new_key) = (key(before), key(after));
+        if before.columns == after.columns || old_key.is_empty() {
+            return Ok((drops, adds));
+        }
+        for (child, old) in self.foreign_keys_to(&before.name)? {
+            if child == before.name {
+                return Err(Error::semantic(format!(
+                    "the Metastore cannot keep {}, by which {child} refers to itself, when its \
+                     columns change; drop the constraint first",
+                    old.name
+                )));
+            }
+            let mut new = old.clone();
+            if let ConstraintKind::ForeignKey { columns, .. } = &mut new.kind {
+                let renamed =
+                    |name: &String| new_key.get(old_key.iter().position(|old| old == name)?);
+                *columns = columns.iter().filter_map(renamed).cloned().collect();
+            }
+            let operation = |before, after| {
+                Operation::Reference(child.clone(), Box::new(Change { before, after }))
+            };
+            drops.push(operation(Some(old), None));
+            adds.extend((new_key.len() == old_key.len()).then(|| operation(None, Some(new))));
+        }
+        Ok((drops, adds))
+    }
+
+    fn partition_changes(
+        &self,
+        table: &TableName,
+        wanted: BTreeMap<&String, Wanted>,
+    ) -> Result<Vec<PartitionChange>> {
+        let mut found = self.named_partitions(table, wanted.keys().copied())?;
+        let origins = || wanted.values().filter_map(|(_, origin)| *origin);
+        let mut originals = HashMap::new();
+        for source in BTreeSet::from_iter(origins().map(|(source, _)| source)) {
+            let names = origins().filter(|(own, _)| own == source).map(|(_, name)| name);
+            originals.insert(source, self.named_partitions(source, names)?);
+        }
+        let change = |(name, (after, origin)): (&&String, &Wanted)| PartitionChange {
+            name: (*name).clone(),
+            change: Change { before: found.remove(*name), after: after.cloned() },
+            origin: origin.and_then(|(source, name)| {
+                Some((source.clone(), name.clone(), originals.get_mut(source)?.remove(name)?))
+            }),
+        };
+        Ok(wanted.iter().map(change).collect())
+    }
+
+    fn named_partitions<'a>(
+        &self,
+        table: &TableName,
+        names: impl Iterator<Item = &'a String>,
+    ) -> Result<HashMap<String, Partition>> {
+        let Some(table) = self.usable_table(table, Detail::Query)? else {
+            return Ok(HashMap::new());
+        };
+        let values = Vec::from_iter(names.map(|name| names::partition_values(name)));
+        let found = self.partitions(&table, &values, Detail::Full)?;
+        Ok(found.into_iter().map(|p| (table.partition_name(&p.values), p)).collect())
+    }
+
+    fn usable_table(&self, name: &TableName, detail: Detail) -> Result<Option<Table>> {
+        let table = self.table(name, detail)?;
+        table.iter().try_for_each(Table::check_supported)?;
+        Ok(table)
+    }
+}
