@@ -7,7 +7,7 @@ use arrow::array::ArrayRef;
 use skep_dag::{
     Column, Dag, DataFile, Evaluator, Expr, FileInspector, FileSummary, Progress, Sink,
 };
-use skep_executor::{Executor, ExprEvaluator, Outcome, RowConsumer};
+use skep_executor::{ExprEvaluator, Outcome, RowConsumer, Runner};
 use skep_planner::plan::Query;
 use skep_planner::{Environment, PhysicalPlan, Tables, plan_for_explain, plan_query};
 use skep_store::Store;
@@ -32,7 +32,7 @@ pub(crate) struct Job {
     /// What `ADD FILE` added.
     pub added_files: Vec<PathBuf>,
     pub mounts: Mounts,
-    pub executor: Arc<Executor>,
+    pub runner: Arc<dyn Runner>,
     pub progress: Arc<Progress>,
 }
 
@@ -77,7 +77,7 @@ impl Job {
         if self.checking {
             return Ok(Outcome::default());
         }
-        self.executor.run(dag, &self.context, &self.progress, rows)
+        self.runner.run(dag, &self.context, &self.progress, rows)
     }
 }
 

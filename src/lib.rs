@@ -19,6 +19,8 @@
 //! [`HiveType::arrow_type`] says which Arrow type carries each of Hive's. To stream a large
 //! result, implement [`Client`] and call [`Session::run`].
 
+#[doc(hidden)]
+pub mod cli;
 mod client;
 mod client_commands;
 mod commands;
@@ -37,7 +39,7 @@ mod variables;
 
 pub use arrow;
 pub use client::{Client, Report, Started, StatementClass};
-pub use panics::silence_panics;
+pub use panics::{catch_panics, silence_panics};
 pub use rows::RowSink;
 pub use script::{Failure, Script};
 pub use session::{Ending, Options, Session};

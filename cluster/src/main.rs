@@ -1,1 +1,72 @@
-fn main() {}
+//! The `skep-cluster` command: skep's queries and INSERTs on Apache DataFusion Ballista.
+//!
+//! The client plans a statement as `skep` does, and `plan` cuts its DAG into stages. `ballista`
+//! makes a job of them, which `client` submits. An executor runs each `task` with skep's executor.
+
+mod address;
+mod ballista;
+mod client;
+mod executor;
+mod listening;
+mod plan;
+mod scheduler;
+mod task;
+mod wire;
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::Parser;
+use skep::cli;
+use skep_types::{Error, Result};
+use tokio::runtime::Runtime;
+
+use crate::address::Address;
+use crate::client::Cluster;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Runs HiveQL on a cluster. It has no authentication, and belongs on a trusted network.
+#[derive(Debug, Parser)]
+#[command(name = "skep-cluster", version, args_override_self = true)]
+enum Command {
+    /// Start the scheduler
+    Scheduler(scheduler::Arguments),
+    /// Start an executor, and keep it running until it is told to stop
+    Executor(executor::Arguments),
+    /// Run statements as skep does, with their queries and INSERTs on the cluster
+    #[command(long_about = None)]
+    Sql {
+        /// Send the work to this scheduler
+        #[arg(long, value_name = "HOST:PORT")]
+        scheduler: Address,
+
+        #[command(flatten)]
+        arguments: Box<cli::Arguments>,
+    },
+}
+
+fn main() -> ExitCode {
+    let status = cli::parse().map(|command| run(command).unwrap_or_else(|e| cli::fail(e, 1)));
+    status.unwrap_or_else(|status| status).into()
+}
+
+fn run(command: Command) -> Result<u8> {
+    let runtime = Runtime::new().map_err(Error::internal)?;
+    if !matches!(command, Command::Sql { .. }) {
+        env_logger::init_from_env(env_logger::Env::new().default_filter_or("warn"));
+    }
+    match command {
+        Command::Scheduler(arguments) => runtime.block_on(scheduler::serve(arguments)).map(|()| 0),
+        Command::Executor(arguments) => runtime.block_on(executor::serve(arguments)).map(|()| 0),
+        Command::Sql { scheduler, arguments } => {
+            let cluster = Cluster::new(scheduler, runtime);
+            // A script that could not run its first query should not have dropped a table by then.
+            if arguments.runs_statements() {
+                cluster.await_executor()?;
+            }
+            Ok(cli::run::<Command>(&arguments, Some(Arc::new(cluster))))
+        }
+    }
+}

@@ -1,13 +1,14 @@
 //! Typed expressions, shared by the logical plan and the DAG. Every conversion is an explicit cast.
 
+use serde::{Deserialize, Serialize};
 use skep_types::function::Argument;
 use skep_types::{HiveType, Value};
 
 /// A column's name within one statement. Each is defined in one place.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ColumnId(pub u32);
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Column {
     pub id: ColumnId,
     pub ty: HiveType,
@@ -21,7 +22,7 @@ impl Column {
 
 /// An expression and the column that holds its result. A column that is passed on unchanged may
 /// keep its id.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Named {
     pub id: ColumnId,
     pub expr: Expr,
@@ -39,14 +40,14 @@ impl From<&Column> for Named {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Expr {
     pub kind: ExprKind,
     pub ty: HiveType,
 }
 
 /// Only what needs lazy evaluation, or what the planner reasons about, is more than a `Call`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ExprKind {
     Column(ColumnId),
     Literal(Value),
@@ -72,7 +73,7 @@ pub enum ExprKind {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Comparison {
     Equal,
     NotEqual,

@@ -1,11 +1,13 @@
 //! Vertices, which stream rows, and edges, which hold them between vertices.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
     Aggregate, Column, Expr, Join, Limit, MatchPath, Operator, Scan, Sink, SortKey, Transform,
     Window,
 };
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Dag {
     /// A vertex comes after every producer of the edges that it reads, probes or is filtered by.
     pub vertices: Vec<Vertex>,
@@ -13,11 +15,11 @@ pub struct Dag {
 }
 
 /// An index into [`Dag::edges`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct EdgeId(pub usize);
 
 /// A fused pipeline.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Vertex {
     /// `Map 1`, `Reducer 2`.
     pub name: String,
@@ -27,7 +29,7 @@ pub struct Vertex {
     pub output: EdgeId,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Input {
     Scan(Box<Scan>),
     /// Rows of expressions that read no column.
@@ -48,7 +50,7 @@ pub enum Input {
     },
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Edge {
     /// The columns that the edge takes from each of its producers, which may have more.
     pub columns: Vec<Column>,
@@ -56,7 +58,7 @@ pub struct Edge {
 }
 
 /// Unless it says otherwise, an edge yields its `columns`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum EdgeKind {
     /// Keeps the rows in order. Its producers stop once the limit is met.
     OneToOne(Limit),

@@ -1,8 +1,10 @@
 //! A hash join, in terms of the side that is hashed (build) and the side that streams (probe).
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Column, ColumnId, Expr};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Join {
     pub kind: JoinKind,
     /// Without keys, every pair of rows is a candidate.
@@ -14,7 +16,7 @@ pub struct Join {
 }
 
 /// Two expressions of one type that must be equal.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct JoinKey {
     pub probe: Expr,
     pub build: Expr,
@@ -24,7 +26,7 @@ pub struct JoinKey {
 
 /// The `Build` kinds and `FullOuter` track which build rows matched, so they only run as shuffle
 /// joins.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum JoinKind {
     Inner,
     /// Also the probe rows that have no match.

@@ -7,6 +7,7 @@ mod graph;
 mod join;
 mod operator;
 mod profile;
+mod route;
 mod scan;
 mod services;
 pub mod settings;
@@ -20,6 +21,7 @@ pub use operator::{
     Operator, RankLimit, RowFormat, SortKey, Transform, Window, WindowCall,
 };
 pub use profile::{Profile, Progress, StepProfile, VertexProfile, VertexProgress, VertexState};
+pub use route::Route;
 pub use scan::{DataFile, RuntimeFilter, Scan, ScanColumn, ScanPartition, ScanSource};
 pub use services::{ColumnSummary, Evaluator, FileInspector, FileSummary};
 pub use sink::{Buckets, Sink, WrittenFile};

@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
 use skep_types::Storage;
 use skep_types::function::WindowOptions;
 
 use crate::{Column, ColumnId, EdgeId, Expr, Join, Named};
 
 /// A streaming step of a vertex. All keep the order of their input.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Operator {
     /// Keeps the rows for which every term is true.
     Filter(Vec<Expr>),
@@ -24,14 +25,14 @@ pub enum Operator {
 }
 
 /// Yields one row for each projection of each input row: grouping sets.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Expand {
     pub columns: Vec<Column>,
     pub projections: Vec<Vec<Expr>>,
 }
 
 /// Yields the input's columns beside each row that a table function makes of them.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Generate {
     pub function: String,
     pub args: Vec<Expr>,
@@ -42,13 +43,13 @@ pub struct Generate {
 }
 
 /// Without keys it yields one row, even for no input. Without calls it is DISTINCT.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Aggregate {
     pub keys: Vec<Named>,
     pub calls: Vec<AggregateCall>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct AggregateCall {
     pub column: Column,
     pub function: String,
@@ -60,7 +61,7 @@ pub struct AggregateCall {
     pub filter: Option<Expr>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct SortKey {
     pub expr: Expr,
     pub descending: bool,
@@ -68,14 +69,14 @@ pub struct SortKey {
 }
 
 /// The default keeps every row.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Limit {
     pub offset: u64,
     pub count: Option<u64>,
 }
 
 /// Window functions that share their partitioning and order.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Window {
     pub partition_by: Vec<Expr>,
     pub order_by: Vec<SortKey>,
@@ -85,10 +86,10 @@ pub struct Window {
 
 /// Allows the operator to drop, before it computes the calls, the rows of a partition that have
 /// at least this many rows strictly before them. The filter that implies it still runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct RankLimit(pub u64);
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct WindowCall {
     pub column: Column,
     pub function: String,
@@ -97,21 +98,21 @@ pub struct WindowCall {
     pub frame: Frame,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Frame {
     pub unit: FrameUnit,
     pub start: FrameBound,
     pub end: FrameBound,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum FrameUnit {
     Rows,
     /// An offset counts in the units of the order key: days for dates, seconds for timestamps.
     Range,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum FrameBound {
     /// The partition's first row as a start, its last as an end.
     Unbounded,
@@ -121,7 +122,7 @@ pub enum FrameBound {
 }
 
 /// Pipes rows, in order, through a program.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Transform {
     pub command: String,
     /// What `ADD FILE` added, to be found in the program's working directory.
@@ -133,7 +134,7 @@ pub struct Transform {
 }
 
 /// How rows travel to or from a program.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct RowFormat {
     pub storage: Storage,
     /// The class of a RECORDREADER or RECORDWRITER clause.
@@ -141,7 +142,7 @@ pub struct RowFormat {
 }
 
 /// Hive's `matchpath`: keeps each row at which a run of rows matches the pattern.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct MatchPath {
     pub partition_by: Vec<Expr>,
     pub order_by: Vec<SortKey>,

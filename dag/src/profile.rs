@@ -3,15 +3,17 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 /// Vertices and edges are in the order of the DAG's.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Profile {
     pub vertices: Vec<VertexProfile>,
     pub edges: Vec<StepProfile>,
     pub peak_memory: u64,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct VertexProfile {
     pub input: StepProfile,
     pub operators: Vec<StepProfile>,
@@ -20,7 +22,7 @@ pub struct VertexProfile {
     pub elapsed: Duration,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct StepProfile {
     /// The rows that an input or operator passed on, or that an edge took in.
     pub rows: u64,

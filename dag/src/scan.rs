@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 pub use skep_types::DataFile;
 use skep_types::{Field, Storage, Value};
 
 use crate::{Column, ColumnId, EdgeId, Expr};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Scan {
     /// `database.table`, for messages.
     pub table: String,
@@ -22,13 +23,13 @@ pub struct Scan {
     pub partitions: Vec<ScanPartition>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ScanColumn {
     pub column: Column,
     pub source: ScanSource,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ScanSource {
     /// The table's data column at this position.
     Data(usize),
@@ -40,7 +41,7 @@ pub enum ScanSource {
     BlockOffset,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ScanPartition {
     pub values: Vec<Value>,
     /// Its properties include the table's, which `skip.header.line.count` is one of.
@@ -54,7 +55,7 @@ pub struct ScanPartition {
 
 /// Allows the scan to drop the rows whose `column` is not among the values of one key of a
 /// `Broadcast` or `Scatter` edge. The key has the column's type, and is not null-safe.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RuntimeFilter {
     pub column: ColumnId,
     pub edge: EdgeId,

@@ -17,7 +17,21 @@ pub const MEMORY_LIMIT: Setting = Setting::new(
      0 is 60% of the machine's or the cgroup's memory.",
 );
 
-pub const SETTINGS: &[Setting] = &[THREADS, MEMORY_LIMIT];
+pub const TASK_SIZE: Setting = Setting::new(
+    "skep.cluster.task.size",
+    Kind::Bytes,
+    "64MB",
+    "On a cluster, about how many stored bytes one task reads.",
+);
+
+pub const MOST_TASKS: Setting = Setting::new(
+    "skep.cluster.max.tasks",
+    Kind::Integer,
+    "256",
+    "On a cluster, the most tasks that a scan or a shuffle is divided among, up to 4096.",
+);
+
+pub const SETTINGS: &[Setting] = &[THREADS, MEMORY_LIMIT, TASK_SIZE, MOST_TASKS];
 
 pub fn threads(settings: &Settings) -> usize {
     match settings.integer(&THREADS) {

@@ -1,12 +1,13 @@
 //! What a vertex writes to files. Workers only stage them: the client commits.
 
+use serde::{Deserialize, Serialize};
 use skep_types::{Field, Location, Storage};
 
 use crate::SortKey;
 
 /// The edge's columns are the data columns, of `schema`'s types, and then one string for each
 /// dynamic partition key.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Sink {
     /// `database.table` or the directory, for messages.
     pub target: String,
@@ -25,7 +26,7 @@ pub struct Sink {
     pub ordered: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Buckets {
     /// Positions in the schema.
     pub columns: Vec<usize>,
@@ -35,7 +36,7 @@ pub struct Buckets {
 }
 
 /// A staged file, whole and synced. A partition's files are listed in the order of their rows.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WrittenFile {
     pub path: Location,
     /// The values of the dynamic keys, unescaped. `None` stands for NULL and for `''`.

@@ -6,6 +6,7 @@
 
 mod aggregate;
 mod edges;
+pub mod exchange;
 mod expr;
 mod groups;
 mod join;
@@ -34,15 +35,16 @@ use skep_dag::{Column, Dag, EdgeId, Evaluator, Expr, Input, Profile, Progress, W
 use skep_types::function::Functions;
 use skep_types::{Batch, Error, QueryContext, Result};
 
+use exchange::Feed;
 use expr::Compiler;
 use join::KeptTables;
 use runtime::Runtime;
 use schedule::Run;
 
-pub use settings::{MAX_PARTITIONS, SETTINGS};
+pub use settings::{MAX_PARTITIONS, MOST_REDUCERS, REDUCERS, SETTINGS, SPILL_DIRECTORY};
 
 /// Expressions are evaluated by recursion, as deep as the parser lets them be.
-const STACK_BYTES: usize = 128 << 20;
+pub const STACK_BYTES: usize = 128 << 20;
 
 /// Lives as long as a session, and keeps its threads and small join tables between statements.
 pub struct Executor {
@@ -61,16 +63,41 @@ pub struct Outcome {
     pub profile: Profile,
 }
 
+/// What runs a session's DAGs: its own [`Executor`], or a cluster.
+pub trait Runner: Send + Sync {
+    fn run(
+        &self,
+        dag: &Dag,
+        context: &QueryContext,
+        progress: &Progress,
+        rows: RowConsumer,
+    ) -> Result<Outcome>;
+}
+
+impl Runner for Executor {
+    fn run(
+        &self,
+        dag: &Dag,
+        context: &QueryContext,
+        progress: &Progress,
+        rows: RowConsumer,
+    ) -> Result<Outcome> {
+        self.run_fed(dag, context, progress, None, rows)
+    }
+}
+
 impl Executor {
     pub fn new(functions: Arc<dyn Functions>) -> Self {
         Self { functions, pool: Mutex::default(), kept: KeptTables::default() }
     }
 
-    pub fn run(
+    /// Runs a whole DAG or, with a `feed`, a task's part of one.
+    pub fn run_fed(
         &self,
         dag: &Dag,
         context: &QueryContext,
         progress: &Progress,
+        feed: Option<&mut dyn Feed>,
         rows: RowConsumer,
     ) -> Result<Outcome> {
         let is_trivial =
@@ -78,7 +105,7 @@ impl Executor {
         let threads = if is_trivial { 1 } else { skep_dag::settings::threads(&context.settings) };
         let runtime = Arc::new(Runtime::new(context, self.functions.clone(), threads));
         runtime.memory.try_add_resident(self.kept.trim(runtime.memory.limit()));
-        let run = Run::new(dag, runtime, progress, rows, &self.kept)?;
+        let run = Run::new(dag, runtime, progress, rows, &self.kept, feed)?;
         if threads == 1 { run.execute() } else { self.pool(threads)?.install(|| run.execute()) }
     }
 

@@ -81,6 +81,11 @@ pub trait Format: Send + Sync {
         ""
     }
 
+    /// Whether its readers heed a file's `part`.
+    fn divides(&self, _file: &DataFile) -> bool {
+        false
+    }
+
     /// See [`skep_dag::FileInspector`].
     fn summary(&self, file: &DataFile, schema: &[Field], columns: &[usize]) -> Result<FileSummary>;
 

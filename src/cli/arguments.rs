@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use clap::builder::PossibleValuesParser;
 use clap::{CommandFactory, Parser, ValueHint};
 use jiff::civil::DateTime;
-use skep::settings::{self, OUTPUT_FORMATS};
+
+use crate::settings::{self, OUTPUT_FORMATS};
 
 /// Runs HiveQL on local files, with no JVM and no cluster.
 ///
@@ -90,12 +91,9 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub fn read() -> Result<Self, clap::Error> {
-        let mut after_sql_flag = false;
-        Self::try_parse_from(std::env::args_os().map(|word| {
-            let is_sql = std::mem::replace(&mut after_sql_flag, word == "-e");
-            if is_sql { word } else { with_two_dashes(word) }
-        }))
+    /// False if they only ask for a check, or for documentation.
+    pub fn runs_statements(&self) -> bool {
+        !(self.check || self.man || self.hive_help || self.completions.is_some())
     }
 
     /// The settings that the flags stand for, to follow those of `hive-site.xml`.
@@ -115,6 +113,15 @@ impl Arguments {
             flags.into_iter().filter_map(|(setting, value)| Some((setting.key.into(), value?))),
         );
     }
+}
+
+/// The process's arguments, with two dashes before each long flag.
+pub fn words() -> impl Iterator<Item = OsString> {
+    let mut after_sql_flag = false;
+    std::env::args_os().map(move |word| {
+        let is_sql = std::mem::replace(&mut after_sql_flag, word == "-e");
+        if is_sql { word } else { with_two_dashes(word) }
+    })
 }
 
 fn with_two_dashes(word: OsString) -> OsString {

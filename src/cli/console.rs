@@ -3,14 +3,13 @@
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
-use skep::settings::{OUTPUT_FORMAT, SHOW_PROGRESS, SILENT};
-use skep::{
-    Batch, Client, Error, Field, QueryContext, Report, Result, RowSink, Started, StatementClass,
-};
-
 use super::arguments::Arguments;
 use super::output::{self, Layout};
 use super::progress::LiveTable;
+use crate::settings::{OUTPUT_FORMAT, SHOW_PROGRESS, SILENT};
+use crate::{
+    Batch, Client, Error, Field, QueryContext, Report, Result, RowSink, Started, StatementClass,
+};
 
 const FLUSH_BYTES: usize = 64 << 10;
 
@@ -141,7 +140,7 @@ impl RowSink for Console {
 impl Client for Console {
     fn started(&mut self, started: &Started) {
         if self.verbose && !self.in_prelude {
-            _ = writeln!(self.buffer, "{}", skep::secrets::masked(started.text));
+            _ = writeln!(self.buffer, "{}", crate::secrets::masked(started.text));
             // A fault shows again when the statement ends.
             _ = self.flush();
         }

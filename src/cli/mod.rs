@@ -8,14 +8,16 @@ mod repl;
 mod site;
 
 use std::io::{self, BufRead, IsTerminal, Write};
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use clap::CommandFactory;
+use clap::{Command, CommandFactory, Parser};
 use signal_hook::consts::{SIGINT, SIGTERM};
-use skep::{Ending, Error, Options, Result, Script, Session};
+use skep_executor::Runner;
 
-use self::arguments::Arguments;
+pub use self::arguments::Arguments;
 use self::console::Console;
+use crate::{Ending, Error, Options, Result, Script, Session};
 
 // Hive's exit statuses.
 const BAD_ARGUMENTS: u8 = 1;
@@ -25,16 +27,17 @@ const NO_SCRIPT: u8 = 3;
 const INTERRUPTED: u8 = 130;
 const PIPE_CLOSED: u8 = 141;
 
-/// Returns the exit status.
-pub fn run() -> u8 {
-    let arguments = match Arguments::read() {
-        Ok(arguments) => arguments,
-        Err(error) => {
-            _ = error.print();
-            return if error.use_stderr() { BAD_ARGUMENTS } else { 0 };
-        }
-    };
-    if let Some(status) = print_documentation(&arguments) {
+/// The process's arguments, or the exit status once what is wrong with them has been printed.
+pub fn parse<C: Parser>() -> Result<C, u8> {
+    C::try_parse_from(arguments::words()).map_err(|error| {
+        _ = error.print();
+        if error.use_stderr() { BAD_ARGUMENTS } else { 0 }
+    })
+}
+
+/// Returns the exit status. `C` is the whole command, of which `arguments` may be a part.
+pub fn run<C: CommandFactory>(arguments: &Arguments, runner: Option<Arc<dyn Runner>>) -> u8 {
+    if let Some(status) = print_documentation(arguments, C::command) {
         return status;
     }
     let script = match (&arguments.sql, &arguments.file) {
@@ -46,13 +49,16 @@ pub fn run() -> u8 {
         },
         (None, None) => None,
     };
-    let mut session = match start_session(&arguments) {
+    let mut session = match start_session(arguments) {
         Ok(session) => session,
         Err(error) => return fail(error, BAD_ARGUMENTS),
     };
+    if let Some(runner) = runner {
+        session.run_on(runner);
+    }
     let interactive = script.is_none() && io::stdin().is_terminal();
-    let mut console = Console::new(&arguments, interactive);
-    let status = run_scripts(&mut session, &mut console, &arguments, script, interactive);
+    let mut console = Console::new(arguments, interactive);
+    let status = run_scripts(&mut session, &mut console, arguments, script, interactive);
     session.close_before_exit();
     match status {
         Ok(status) => status,
@@ -61,20 +67,20 @@ pub fn run() -> u8 {
     }
 }
 
-fn fail(message: impl std::fmt::Display, status: u8) -> u8 {
+pub fn fail(message: impl std::fmt::Display, status: u8) -> u8 {
     console::note(format_args!("FAILED: {message}"));
     status
 }
 
 /// Prints what a flag asks for in place of running anything, and returns the exit status.
-fn print_documentation(arguments: &Arguments) -> Option<u8> {
+fn print_documentation(arguments: &Arguments, command: fn() -> Command) -> Option<u8> {
     let mut text = Vec::new();
     if let Some(shell) = arguments.completions {
-        clap_complete::generate(shell, &mut Arguments::command(), "skep", &mut text);
+        clap_complete::generate(shell, &mut command(), command().get_name(), &mut text);
     } else if arguments.man {
-        _ = clap_mangen::Man::new(Arguments::command()).render(&mut text);
+        _ = clap_mangen::Man::new(command()).render(&mut text);
     } else if arguments.hive_help {
-        _ = Arguments::command().print_help();
+        _ = command().print_help();
         return Some(USAGE);
     } else {
         return None;
@@ -83,7 +89,7 @@ fn print_documentation(arguments: &Arguments) -> Option<u8> {
 }
 
 fn start_session(arguments: &Arguments) -> Result<Session> {
-    skep::silence_panics();
+    crate::silence_panics();
     let mut settings = site::settings()?;
     arguments.append_settings(&mut settings);
     let session = Session::new(Options {

@@ -12,7 +12,7 @@ use arrow::record_batch::RecordBatch;
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use skep_catalog::MetastoreOptions;
-use skep_executor::Executor;
+use skep_executor::{Executor, Runner};
 use skep_functions::BuiltIns;
 use skep_parser::ast::ResourceKind;
 use skep_parser::{CommandKind, parse_command};
@@ -60,7 +60,7 @@ pub struct Session {
     pub(crate) downloads: Option<TempDir>,
     /// What the settings say of a Metastore.
     metastore: Result<Option<MetastoreOptions>>,
-    executor: Arc<Executor>,
+    runner: Arc<dyn Runner>,
     cancelled: Arc<AtomicBool>,
     warnings: Warnings,
     checking: bool,
@@ -97,7 +97,7 @@ impl Session {
             configuration,
             resources: Vec::new(),
             downloads: None,
-            executor: Arc::new(Executor::new(Arc::new(BuiltIns))),
+            runner: Arc::new(Executor::new(Arc::new(BuiltIns))),
             cancelled: Arc::default(),
             warnings,
             checking: options.check,
@@ -106,6 +106,11 @@ impl Session {
         };
         session.follow_settings(&session.warnings.clone())?;
         Ok(session)
+    }
+
+    /// Has `runner` run the queries, in place of the session's own threads.
+    pub fn run_on(&mut self, runner: Arc<dyn Runner>) {
+        self.runner = runner;
     }
 
     /// Runs a script, and returns the rows of the last statement that has a result.
@@ -139,7 +144,7 @@ impl Session {
 
     /// Removes what is temporary, but leaves threads and caches to a process that is about to exit.
     pub fn close_before_exit(self) {
-        std::mem::forget(self.executor.clone());
+        std::mem::forget(self.runner.clone());
     }
 
     fn job(&self, text: String, warnings: Warnings) -> Result<Job> {
@@ -185,7 +190,7 @@ impl Session {
             warehouse,
             added_files: files.map(|(_, path)| path.into()).collect(),
             mounts,
-            executor: self.executor.clone(),
+            runner: self.runner.clone(),
             progress: Arc::default(),
         })
     }

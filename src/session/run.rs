@@ -54,7 +54,7 @@ impl Session {
     pub fn run(&mut self, script: &Script, client: &mut dyn Client) -> Result<Ending> {
         thread::scope(|scope| {
             let thread = thread::Builder::new().stack_size(STACK_BYTES);
-            let run = || panics::caught(|| self.run_script(script, client, 0));
+            let run = || panics::catch_panics(|| self.run_script(script, client, 0));
             let running = thread.spawn_scoped(scope, run);
             let running =
                 running.map_err(|e| Error::execution(format!("cannot start a thread: {e}")))?;
@@ -92,7 +92,7 @@ impl Session {
         let mut substituted = Substituted::default();
         // Looking names up for completion may have opened the catalog.
         self.follow_settings(&warnings)?;
-        let outcome = panics::caught(|| {
+        let outcome = panics::catch_panics(|| {
             substituted = self.configuration.substitute(statement.text)?;
             let mut job = self.job(std::mem::take(&mut substituted.text), warnings.clone())?;
             self.dispatch(statement.text, &mut job, client, depth)

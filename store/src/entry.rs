@@ -23,7 +23,8 @@ pub struct Status {
 
 impl Status {
     pub fn file(self, path: Location) -> DataFile {
-        DataFile { path, bytes: self.bytes, modified: self.modified, tag: self.tag }
+        let (bytes, modified) = (self.bytes, self.modified);
+        DataFile { path, bytes, modified, tag: self.tag, part: Default::default() }
     }
 }
 

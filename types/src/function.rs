@@ -8,6 +8,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
+use serde::{Deserialize, Serialize};
 
 use crate::{Batch, Datum, Field, HiveType, QueryContext, Result, Value};
 
@@ -98,7 +99,7 @@ pub trait Accumulator: Send {
     fn memory(&self) -> usize;
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct WindowOptions {
     pub distinct: bool,
     pub ignore_nulls: bool,

@@ -23,7 +23,7 @@ pub use batch::{BATCH_ROWS, Batch, Datum};
 pub use context::{QueryContext, Warnings};
 pub use error::{Error, ErrorKind, Result};
 pub use hive_type::{Field, HiveType};
-pub use location::{DataFile, Location, Place};
+pub use location::{DataFile, Location, Part, Place};
 pub use storage::{Properties, Storage};
 pub use value::{TotalF64, Value};
 

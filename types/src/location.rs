@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fmt;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -168,6 +169,29 @@ pub struct DataFile {
     pub modified: i64,
     /// An object's ETag, which tells so too.
     pub tag: Option<Arc<str>>,
+    pub part: Part,
+}
+
+/// What a task of a cluster reads of a file: some of its equal stretches. The default is all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Part {
+    pub start: u64,
+    pub end: u64,
+    pub of: u64,
+}
+
+impl Default for Part {
+    fn default() -> Self {
+        Self { start: 0, end: 1, of: 1 }
+    }
+}
+
+impl Part {
+    /// Its share of so many bytes or rows. It has the lines or row groups that begin in there.
+    pub fn within(self, total: u64) -> Range<u64> {
+        let at = |stretch| (u128::from(total) * u128::from(stretch) / u128::from(self.of)) as u64;
+        at(self.start)..at(self.end)
+    }
 }
 
 impl DataFile {

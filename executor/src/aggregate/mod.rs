@@ -19,16 +19,19 @@ use crate::pipeline::{Flow, Position, Sink, SinkWriter, Source, Units, Yield};
 use crate::step::{Reservation, Step};
 use crate::storage::{Piece, hash_route, partition, partition_count, total_rows};
 use clustered::{Ascent, State, StateRange};
-use table::{AggregateTable, Shape};
+
+pub use table::{AggregateTable, Shape};
 
 /// A partition of this many rows of state merges within the cache.
 const ROWS_PER_PARTITION: usize = 1 << 15;
 const ROWS_PER_STATE: usize = 4 * BATCH_ROWS;
 /// Beyond this many groups, a thread's table misses the cache so often that it starts anew.
-const MOST_LOCAL_GROUPS: usize = 1 << 22;
+pub const MOST_LOCAL_GROUPS: usize = 1 << 22;
 
 pub struct AggregateSink {
     shape: Arc<Shape>,
+    /// Its input is not rows, but the states that other tasks made of theirs.
+    takes_states: bool,
     storing: Storing,
     states: Mutex<Vec<State>>,
     /// The threads' last tables.
@@ -40,7 +43,14 @@ impl AggregateSink {
         let mut widening = Widening::new(columns);
         let shape = Arc::new(Shape::new(aggregate, &mut widening, &step)?);
         let storing = Storing::new(widening, step);
-        Ok(Self { shape, storing, states: Mutex::default(), finished: Mutex::default() })
+        let (states, finished) = Default::default();
+        Ok(Self { shape, takes_states: false, storing, states, finished })
+    }
+
+    pub fn taking_states(self) -> Result<Self> {
+        // The shape learns from this how wide each state is.
+        AggregateTable::new(&self.shape).into_state()?;
+        Ok(Self { takes_states: true, ..self })
     }
 
     /// Stores a table's state in pieces that can each be loaded alone.
@@ -172,14 +182,20 @@ impl Local<'_> {
 
 impl SinkWriter for Local<'_> {
     fn push(&mut self, batch: Batch, _: Position) -> Flow {
-        let AggregateSink { shape, storing, .. } = self.sink;
-        let batch = storing.widening.apply(batch)?;
+        let AggregateSink { shape, storing, takes_states, .. } = self.sink;
         let table = self.table.get_or_insert_with(|| AggregateTable::new(shape));
-        table.update(&batch)?;
+        let first_key = if *takes_states {
+            table.merge(&batch)?;
+            shape.keys.first().map(|_| batch.columns[0].clone())
+        } else {
+            let batch = storing.widening.apply(batch)?;
+            table.update(&batch)?;
+            shape.keys.first().map(|&key| batch.columns[key].clone())
+        };
         let bytes = table.memory();
         self.reservation.resize(bytes);
-        let Some(&first_key) = shape.keys.first() else { return Ok(()) };
-        self.ascent.observe(&batch.columns[first_key])?;
+        let Some(first_key) = first_key else { return Ok(()) };
+        self.ascent.observe(&first_key)?;
         let most =
             if self.ascent.holds() { ROWS_PER_STATE - BATCH_ROWS } else { MOST_LOCAL_GROUPS };
         // Half the share, since a table doubles when it grows.

@@ -42,6 +42,11 @@ pub fn partition_of(hash: u64, partitions: usize) -> u32 {
     (((hash & 0xFFFF_FFFF) * partitions as u64) >> 32) as u32
 }
 
+/// Which of a cluster's `tasks` gets a row. The hashes that one task gets still vary in both halves.
+pub fn task_of(hash: u64, tasks: usize) -> u32 {
+    partition_of(mix(hash, SEED), tasks)
+}
+
 #[inline(always)]
 fn combine<T>(hashes: &mut [u64], values: &[T], step: impl Fn(u64, &T) -> u64) {
     for (hash, value) in hashes.iter_mut().zip(values) {

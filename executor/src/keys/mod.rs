@@ -19,7 +19,7 @@ use skep_types::{Batch, Result};
 use crate::kernels::{as_bytes, fixed_width, gather_bits, gather_values, value_buffer};
 
 pub use compare::{compare, view_bytes, views_equal};
-pub use hash::{hash_rows, partition_of};
+pub use hash::{hash_rows, partition_of, task_of};
 pub use order::{Direction, SortKeys, ordinals};
 
 #[derive(Clone)]

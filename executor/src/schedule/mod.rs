@@ -14,7 +14,9 @@ use skep_dag::{
 };
 use skep_types::{Error, Result};
 
+use crate::aggregate::AggregateSink;
 use crate::edges::{Delivery, OrderedSink};
+use crate::exchange::{Feed, receive};
 use crate::join::{BuildSink, KeptTables, Recipe};
 use crate::pipeline::{Sink, Yield};
 use crate::runtime::{FirstError, Runtime};
@@ -52,13 +54,14 @@ impl<'a> Run<'a> {
         progress: &'a Progress,
         rows: RowConsumer<'a>,
         kept: &'a KeptTables,
+        mut feed: Option<&mut dyn Feed>,
     ) -> Result<Self> {
         let topology = Topology::new(dag);
         let mut rows = Some(rows);
         let mut edges = Vec::new();
         for (index, edge) in dag.edges.iter().enumerate() {
             let (id, step) = (EdgeId(index), Step::new(&runtime));
-            let mut is_reused = false;
+            let (mut is_reused, mut yielded) = (false, Yield::Nothing);
             let sink: Option<Box<dyn Sink>> = if topology.probed_by[index].is_some() {
                 None
             } else if let Some(spec) = topology.build_spec(dag, id) {
@@ -67,6 +70,17 @@ impl<'a> Run<'a> {
                     Recipe::of(dag, id, &topology.producers[index], &runtime.context.settings);
                 is_reused = recipe.is_some_and(|recipe| sink.reuse(recipe, kept));
                 Some(Box::new(sink))
+            } else if let Some(feed) = &mut feed
+                && matches!(edge.kind, EdgeKind::OneToOne(_))
+                && topology.producers[index].is_empty()
+            {
+                yielded = Yield::Stored(step.timed(|| receive(*feed, id, &step))?.into());
+                None
+            } else if let EdgeKind::Aggregate(aggregate) = &edge.kind
+                && feed.as_ref().is_some_and(|feed| feed.gives_states(id))
+            {
+                let sink = AggregateSink::new(aggregate, &edge.columns, step.clone())?;
+                Some(Box::new(sink.taking_states()?))
             } else if let EdgeKind::Result(limit) = edge.kind {
                 let rows = rows.take().ok_or_else(|| Error::internal("a DAG has two results"))?;
                 Some(Box::new(OrderedSink::new(limit, Delivery::Client(rows), step.clone())))
@@ -77,7 +91,7 @@ impl<'a> Run<'a> {
                 step,
                 sink: RwLock::new(sink),
                 is_reused,
-                yielded: Mutex::new(Yield::Nothing),
+                yielded: Mutex::new(yielded),
                 producers_left: topology.producers[index].len().into(),
                 users_left: topology.users[index].into(),
             });

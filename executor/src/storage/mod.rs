@@ -1,5 +1,6 @@
 //! Rows that wait: in memory while the budget allows, and on disk beyond it.
 
+pub mod ipc;
 mod partition;
 mod spill_file;
 

@@ -6,14 +6,12 @@ use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use arrow::array::{RecordBatch, RecordBatchOptions};
-use arrow::buffer::{Buffer, MutableBuffer};
-use arrow::datatypes::{Field, Schema};
+use arrow::buffer::MutableBuffer;
 use arrow::ipc::reader::StreamDecoder;
-use arrow::ipc::writer::StreamWriter;
 use skep_types::settings::Settings;
 use skep_types::{Batch, Error, Result};
 
+use super::ipc;
 use crate::settings::SPILL_DIRECTORY;
 
 pub struct SpillFile {
@@ -33,14 +31,7 @@ impl SpillFile {
     }
 
     pub fn write(&self, batch: &Batch) -> Result<Range<u64>> {
-        let fields = batch.columns.iter().map(|c| Field::new("", c.data_type().clone(), true));
-        let schema = Schema::new(fields.collect::<Vec<_>>());
-        let options = RecordBatchOptions::new().with_row_count(Some(batch.rows));
-        let capacity = crate::kernels::batch_bytes(batch) + 1024;
-        let mut writer = StreamWriter::try_new(Vec::with_capacity(capacity), &schema)?;
-        let columns = batch.columns.clone();
-        writer.write(&RecordBatch::try_new_with_options(schema.into(), columns, &options)?)?;
-        let bytes = writer.into_inner()?;
+        let bytes = ipc::encode(batch)?;
         let start = self.length.fetch_add(bytes.len() as u64, Ordering::Relaxed);
         self.file.write_all_at(&bytes, start).map_err(|cause| failure(&self.directory, cause))?;
         Ok(start..start + bytes.len() as u64)
@@ -51,10 +42,8 @@ impl SpillFile {
         let read = self.file.read_exact_at(&mut bytes, range.start);
         read.map_err(|cause| failure(&self.directory, cause))?;
         // SAFETY: these are valid arrays that this process wrote, to a file that no other can open.
-        let mut decoder = unsafe { StreamDecoder::new().with_skip_validation(true) };
-        let batch = decoder.decode(&mut Buffer::from(bytes))?;
-        let batch = batch.ok_or_else(|| Error::internal("a spilled batch is incomplete"))?;
-        Ok(Batch::new(batch.columns().to_vec(), batch.num_rows()))
+        let decoder = unsafe { StreamDecoder::new().with_skip_validation(true) };
+        ipc::decode_with(decoder, bytes.into())
     }
 }
 

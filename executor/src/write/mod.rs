@@ -24,6 +24,8 @@ use crate::storage::{Piece, total_rows};
 use staged_file::Staging;
 use targets::Target;
 
+pub use targets::buckets_of;
+
 pub struct WriteSink<'a> {
     spec: &'a skep_dag::Sink,
     step: Arc<Step>,

@@ -14,6 +14,8 @@ pub struct Staging<'a> {
     spec: &'a Sink,
     format: Arc<dyn Format>,
     store: Store,
+    /// A cluster's tasks share the folder, also with runs of themselves that were given up.
+    prefix: u128,
     created: AtomicUsize,
     closing: Closing,
 }
@@ -24,6 +26,7 @@ impl<'a> Staging<'a> {
             spec,
             format: skep_formats::format(&spec.storage, context)?,
             store: Store::new(context),
+            prefix: fastrand::u128(..),
             created: 0.into(),
             closing: Closing::default(),
         })
@@ -32,7 +35,7 @@ impl<'a> Staging<'a> {
     pub fn create(&self, Target { partition, bucket }: Target) -> Result<StagedFile> {
         let extension = self.format.extension().to_owned();
         let number = self.created.fetch_add(1, Ordering::Relaxed);
-        let path = self.spec.staging.join(format!("{number}{extension}"));
+        let path = self.spec.staging.join(format!("{:x}-{number}{extension}", self.prefix));
         let writer =
             self.format.create(OutputFile::create(&self.store, &path)?, &self.spec.schema)?;
         Ok(StagedFile {

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use arrow::array::{Array, AsArray, Int32Array};
-use skep_dag::Sink;
+use skep_dag::{Buckets, Sink};
 use skep_types::hash::{bucket_hashes, bucket_of};
 use skep_types::settings::Settings;
-use skep_types::{Batch, Error, Result};
+use skep_types::{Batch, Error, HiveType, Result};
 
 use crate::groups::GroupTable;
 use crate::kernels::pick;
@@ -49,13 +49,8 @@ impl Targets {
         let mut keys: Vec<Key> =
             values.iter().map(|values| Key::new(values)).collect::<Result<_>>()?;
         let buckets = spec.buckets.as_ref().map(|buckets| {
-            let types: Vec<_> =
-                buckets.columns.iter().map(|&column| spec.schema[column].ty.clone()).collect();
-            let columns = pick(batch, &buckets.columns).columns;
-            let hashes = bucket_hashes(&columns, &types, batch.rows, buckets.version);
-            Int32Array::from_iter_values(
-                hashes.into_iter().map(|hash| bucket_of(hash, buckets.count) as i32),
-            )
+            let buckets = buckets_of(buckets, |column| &spec.schema[column].ty, batch);
+            Int32Array::from_iter_values(buckets.map(|bucket| bucket as i32))
         });
         keys.extend(buckets.as_ref().map(|buckets| Key::new(buckets)).transpose()?);
         let targets = self.groups.assign(&keys, batch.rows);
@@ -76,6 +71,18 @@ impl Targets {
         }
         Ok(targets)
     }
+}
+
+/// Each row's bucket.
+pub fn buckets_of<'t>(
+    buckets: &Buckets,
+    type_of: impl Fn(usize) -> &'t HiveType,
+    batch: &Batch,
+) -> impl Iterator<Item = u32> {
+    let types: Vec<_> = buckets.columns.iter().map(|&column| type_of(column).clone()).collect();
+    let columns = pick(batch, &buckets.columns).columns;
+    let hashes = bucket_hashes(&columns, &types, batch.rows, buckets.version);
+    hashes.into_iter().map(|hash| bucket_of(hash, buckets.count))
 }
 
 /// Hive's name for the partition of NULL, which a string key reads back as.

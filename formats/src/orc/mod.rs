@@ -96,6 +96,10 @@ impl Format for Orc {
         write::create(file, schema, &self.context.settings)
     }
 
+    fn divides(&self, _: &DataFile) -> bool {
+        true
+    }
+
     fn summary(&self, file: &DataFile, schema: &[Field], columns: &[usize]) -> Result<FileSummary> {
         let file = OrcFile::open(&self.store.file(file))?;
         read::summary(self, &file, schema, columns).map_err(|error| file.blame(error))

@@ -97,6 +97,10 @@ impl Format for Parquet {
         write::create(file, schema, &self.context.settings)
     }
 
+    fn divides(&self, _: &DataFile) -> bool {
+        true
+    }
+
     fn summary(&self, file: &DataFile, schema: &[Field], columns: &[usize]) -> Result<FileSummary> {
         read::summary(self, file, schema, columns)
     }

@@ -4,7 +4,7 @@ use skep_types::{Field, HiveType, Value};
 
 use super::format_with;
 use crate::codec::{BLOCK_BYTES, Codec};
-use crate::testing::{Rng, Table, among, data_file, for_each_seed, scan, whole};
+use crate::testing::{Rng, Table, among, for_each_seed, morsels, scan, whole};
 
 /// Lines of dots, with ends at and around the multiples of the block size.
 fn random_text(rng: &mut Rng) -> (Vec<u8>, Vec<(usize, usize)>) {
@@ -53,8 +53,10 @@ fn every_line_is_read_once_and_knows_its_offset() {
         let mut request = whole(&[Field::new("line", HiveType::String)]);
         request.offsets = true;
         let scanner = format.scanner(request.clone()).unwrap();
-        let (mut reader, mut read) = (scanner.open(&data_file(&path)).unwrap(), Vec::new());
-        while let Some(mut morsel) = reader.next_morsel().unwrap() {
+        let mut read = Vec::new();
+        for mut morsel in
+            morsels(&*format, &*scanner, &path, [1, 2, 5, 23][rng.usize(..4)]).unwrap()
+        {
             while let Some(batch) = morsel.next_batch().unwrap() {
                 let offsets = Value::all_from_array(&batch.columns[1], &HiveType::BigInt);
                 let texts = Value::all_from_array(&batch.columns[0], &HiveType::String);

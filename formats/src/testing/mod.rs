@@ -11,11 +11,11 @@ use std::time::UNIX_EPOCH;
 pub use fastrand::Rng;
 use skep_dag::DataFile;
 use skep_store::{OutputFile, Store};
-use skep_types::{Field, Result, Value};
+use skep_types::{Field, Part, Result, Value};
 
 pub use self::predicates::{among, random_request};
 pub use self::tables::{Table, random_schema};
-use crate::{Format, ReadRequest};
+use crate::{Format, Morsel, ReadRequest, Scanner};
 
 pub type Rows = Vec<Vec<Value>>;
 
@@ -36,7 +36,7 @@ pub fn data_file(path: &Path) -> DataFile {
         path: path.into(),
         bytes: metadata.len(),
         modified: modified.as_nanos() as i64,
-        tag: None,
+        ..DataFile::default()
     }
 }
 
@@ -50,6 +50,24 @@ pub fn whole(schema: &[Field]) -> ReadRequest {
     ReadRequest { schema: schema.into(), output, predicates: Vec::new(), offsets: false }
 }
 
+/// Those of a file, in order. If the format divides files, it is read in so many parts.
+pub fn morsels(
+    format: &dyn Format,
+    scanner: &dyn Scanner,
+    path: &Path,
+    parts: u64,
+) -> Result<Vec<Box<dyn Morsel>>> {
+    let (file, mut morsels) = (data_file(path), Vec::new());
+    let of = if format.divides(&file) { parts } else { 1 };
+    for part in (0..of).map(|start| Part { start, end: start + 1, of }) {
+        let mut reader = scanner.open(&DataFile { part, ..file.clone() })?;
+        while let Some(morsel) = reader.next_morsel()? {
+            morsels.push(morsel);
+        }
+    }
+    Ok(morsels)
+}
+
 /// The rows of a file, and what the scanner says that it pruned.
 pub fn scan(
     format: &dyn Format,
@@ -57,8 +75,8 @@ pub fn scan(
     request: &ReadRequest,
 ) -> Result<(Rows, Vec<String>)> {
     let scanner = format.scanner(request.clone())?;
-    let (mut reader, mut rows) = (scanner.open(&data_file(path))?, Rows::new());
-    while let Some(mut morsel) = reader.next_morsel()? {
+    let mut rows = Rows::new();
+    for mut morsel in morsels(format, &*scanner, path, 3)? {
         while let Some(batch) = morsel.next_batch()? {
             let start = rows.len();
             rows.resize(start + batch.rows, Vec::new());

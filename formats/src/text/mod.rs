@@ -20,7 +20,7 @@ use self::lines::Terminator;
 use self::read::TextScan;
 pub use self::read::open_text;
 use self::sieve::Sieve;
-use crate::codec::Codec;
+use crate::codec::{BLOCK_BYTES, Codec};
 use crate::row_scan::{RowScan, even_summary};
 use crate::serdes::Table;
 use crate::{FileWriter, Format, ReadRequest, Scanner, class_name};
@@ -47,6 +47,16 @@ pub struct Layout {
     terminator: Terminator,
     header_lines: usize,
     footer_lines: usize,
+}
+
+impl Layout {
+    /// Whether the file is worth reading by ranges, and its rows can be found from any byte.
+    fn divides(&self, file: &DataFile) -> bool {
+        Codec::of_file(&file.path).is_none()
+            && matches!(self.terminator, Terminator::Newline)
+            && self.footer_lines == 0
+            && file.bytes > 2 * BLOCK_BYTES as u64
+    }
 }
 
 impl Text {
@@ -125,6 +135,10 @@ impl Format for Text {
 
     fn extension(&self) -> &str {
         Codec::for_output(&self.table.context).ok().flatten().map_or("", Codec::extension)
+    }
+
+    fn divides(&self, file: &DataFile) -> bool {
+        self.layout.divides(file)
     }
 
     fn summary(&self, file: &DataFile, schema: &[Field], columns: &[usize]) -> Result<FileSummary> {

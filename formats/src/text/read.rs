@@ -73,11 +73,7 @@ impl Scanner for Arc<TextScan> {
         let path = self.rows.table.store.file(file);
         let text = open_text(&path).map_err(|cause| Error::file("read", &path, cause))?;
         // A remote file's stream fetches its ranges in parallel already.
-        let splits = !file.path.is_remote()
-            && Codec::of_file(&file.path).is_none()
-            && matches!(terminator, Terminator::Newline)
-            && footer_lines == 0
-            && file.bytes > 2 * BLOCK_BYTES as u64;
+        let splits = self.layout.divides(file) && (!file.path.is_remote() || file.part.of > 1);
         let source = Source::Stream(Blocks::new(text, terminator, footer_lines));
         Ok(Box::new(Reader { scan: self.clone(), path, source, header_lines, splits }))
     }
@@ -102,8 +98,8 @@ struct Reader {
 
 enum Source {
     Stream(Blocks<Text>),
-    /// The file, and where the next range starts.
-    Ranges(Arc<InputFile>, u64),
+    /// The file, and the bytes in which the lines that are left begin.
+    Ranges(Arc<InputFile>, Range<u64>),
 }
 
 impl Reader {
@@ -122,15 +118,28 @@ impl Reader {
         }
         Ok(())
     }
+
+    /// The file's part after `block`, which ends the header. That keeps only the part's own lines.
+    fn ranges_after(&self, block: &mut Block) -> Result<Source> {
+        let file = InputFile::open(&self.path)?;
+        let own = self.path.part.within(file.length());
+        let start = if own.start > 0 { block.text_offset() } else { block.end_offset() };
+        let kept = match own.end.checked_sub(block.text_offset() + 1).filter(|_| own.start == 0) {
+            Some(last) => end_of_line(block.text(), block.text().len().min(last as usize)),
+            None => Some(0),
+        };
+        block.bytes.truncate(kept.map_or(usize::MAX, |kept| block.skipped + kept));
+        Ok(Source::Ranges(file.into(), own.start.max(start)..own.end))
+    }
 }
 
 impl FileReader for Reader {
     fn next_morsel(&mut self) -> Result<Option<Box<dyn Morsel>>> {
         let piece = match &mut self.source {
-            Source::Ranges(file, start) if *start >= file.length() => return Ok(None),
-            Source::Ranges(file, start) => {
-                let range = *start..file.length().min(*start + BLOCK_BYTES as u64);
-                *start = range.end;
+            Source::Ranges(_, left) if left.is_empty() => return Ok(None),
+            Source::Ranges(file, left) => {
+                let range = left.start..left.end.min(left.start + BLOCK_BYTES as u64);
+                left.start = range.end;
                 Piece::Range(file.clone(), range)
             }
             Source::Stream(blocks) => {
@@ -140,8 +149,7 @@ impl FileReader for Reader {
                 let Some(mut block) = block else { return Ok(None) };
                 self.skip_preamble(&mut block)?;
                 if self.splits && self.header_lines == 0 {
-                    self.source =
-                        Source::Ranges(InputFile::open(&self.path)?.into(), block.end_offset());
+                    self.source = self.ranges_after(&mut block)?;
                 }
                 Piece::Block(block)
             }

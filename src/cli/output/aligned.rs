@@ -2,10 +2,10 @@
 
 use std::io::Write;
 
-use skep::Batch;
 use unicode_width::UnicodeWidthStr;
 
 use super::{Columns, Layout};
+use crate::Batch;
 
 /// As in Beeline, this many rows are held to find the widths, which later rows may widen.
 const HELD_ROWS: usize = 1000;

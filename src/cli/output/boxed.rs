@@ -7,10 +7,10 @@ use comfy_table::{
     Attribute, Cell, CellAlignment, ColumnConstraint, ContentArrangement, ContentLineStyle,
     LineStyle, Row, Table, TableStyle, presets,
 };
-use skep::Batch;
 use unicode_width::UnicodeWidthStr;
 
 use super::{Columns, Layout, counted, escape_controls, terminal_size};
+use crate::Batch;
 use crate::cli::console::has_colour;
 
 /// Columns are left out rather than made narrower than this.

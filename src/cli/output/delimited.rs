@@ -1,8 +1,7 @@
 //! A line for each row: the Hive CLI's format, and Beeline's separated values.
 
-use skep::Batch;
-
 use super::{Columns, Layout};
+use crate::Batch;
 
 #[derive(Clone, Copy)]
 pub enum Quoting {

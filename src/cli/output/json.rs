@@ -3,9 +3,9 @@
 use std::io::Write;
 
 use serde_json::Value;
-use skep::{Batch, HiveType};
 
 use super::{Columns, Layout};
+use crate::{Batch, HiveType};
 
 pub struct Json {
     columns: Columns,

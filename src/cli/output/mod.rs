@@ -8,11 +8,11 @@ mod json;
 use std::borrow::Cow;
 
 use jiff::tz::TimeZone;
-use skep::settings::{OUTPUT_DELIMITER, OUTPUT_ROWS, PRINT_HEADER};
-use skep::{Batch, Field, QueryContext};
 use skep_types::text::{Printer, printer};
 
 use self::delimited::{Delimited, Quoting};
+use crate::settings::{OUTPUT_DELIMITER, OUTPUT_ROWS, PRINT_HEADER};
+use crate::{Batch, Field, QueryContext};
 
 /// Appends the text of one result to a buffer.
 pub trait Layout: Send {
@@ -21,7 +21,7 @@ pub trait Layout: Send {
     fn finish(&mut self, _out: &mut Vec<u8>) {}
 }
 
-/// Starts a result in one of [`skep::settings::OUTPUT_FORMATS`].
+/// Starts a result in one of [`crate::settings::OUTPUT_FORMATS`].
 pub fn layout(
     format: &str,
     fields: &[Field],

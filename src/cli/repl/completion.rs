@@ -1,7 +1,8 @@
 //! Chooses what may stand at the cursor, from the words around it.
 
-use skep::Session;
 use skep_parser::{CommandKind, TokenClass, classify, keywords, parse_command, split_script};
+
+use crate::Session;
 
 pub enum Completion {
     Path,
@@ -37,7 +38,7 @@ pub fn complete(session: &Session, text: &str, cursor: usize) -> Completion {
     let (typed, names) = match parse_command(earlier).map(|command| command.kind) {
         Some(CommandKind::Set | CommandKind::Reset) if earlier.contains('=') => (typed, Vec::new()),
         Some(CommandKind::Set | CommandKind::Reset) => {
-            (typed, skep::settings::declared().map(|setting| setting.key.into()).collect())
+            (typed, crate::settings::declared().map(|setting| setting.key.into()).collect())
         }
         Some(_) => return Completion::Path,
         None if classify(before).last().is_some_and(|(class, _)| class == TokenClass::String) => {

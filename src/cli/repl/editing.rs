@@ -8,11 +8,11 @@ use rustyline::highlight::{CmdKind, Highlighter};
 use rustyline::hint::Hinter;
 use rustyline::validate::{ValidationContext, ValidationResult, Validator};
 use rustyline::{Context, Helper};
-use skep::Session;
 use skep_parser::{TokenClass, classify, ends_inside_statement};
 
 use super::Shortcut;
 use super::completion::{self, Completion};
+use crate::Session;
 
 pub struct Editing<'a, 's> {
     session: &'a RefCell<&'s mut Session>,

@@ -13,11 +13,11 @@ use std::sync::atomic::Ordering;
 use rustyline::error::ReadlineError;
 use rustyline::history::FileHistory;
 use rustyline::{ColorMode, CompletionType, Config, Editor};
-use skep::settings::{PRINT_DATABASE, PROMPT};
-use skep::{Ending, Error, Result, Script, Session};
 
 use self::editing::Editing;
 use super::console::{Console, has_colour, note, warn};
+use crate::settings::{PRINT_DATABASE, PROMPT};
+use crate::{Ending, Error, Result, Script, Session};
 
 const HISTORY_ENTRIES: usize = 5000;
 
@@ -64,7 +64,7 @@ pub fn run(session: &mut Session, console: &mut Console) -> Result<u8> {
             Err(ReadlineError::Eof) => return Ok(0),
             Err(cause) => return Err(terminal(cause)),
         };
-        if skep::secrets::masked(&text) == text {
+        if crate::secrets::masked(&text) == text {
             _ = editor.add_history_entry(text.trim_end());
         }
         if let Some(Err(cause)) = history.as_ref().map(|path| editor.append_history(path)) {
@@ -104,7 +104,7 @@ impl<'a> Shortcut<'a> {
 }
 
 fn help(topic: &str) -> String {
-    let setting = skep::settings::declared().find(|setting| setting.key == topic);
+    let setting = crate::settings::declared().find(|setting| setting.key == topic);
     match (setting, skep_functions::find(&topic.to_lowercase())) {
         _ if topic.is_empty() => HELP.into(),
         (Some(setting), _) => format!("{}\nDefault: {}", setting.description, setting.default),

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use skep_dag::DataFile;
-use skep_types::Result;
+use skep_types::{Part, Result};
 
 use self::morsel::OrcMorsel;
 use self::source::Source;
@@ -81,13 +81,13 @@ impl Scan {
 }
 
 impl Scanner for Arc<Scan> {
-    fn open(&self, file: &DataFile) -> Result<Box<dyn FileReader>> {
-        let file = OrcFile::open(&self.format.store.file(file))?;
+    fn open(&self, version: &DataFile) -> Result<Box<dyn FileReader>> {
+        let file = OrcFile::open(&self.format.store.file(version))?;
         let source = |&column| Source::new(&self.format, &file, &self.request.schema, column);
         let sources = self.columns.iter().map(source).collect::<Result<_>>();
         let sources = sources.map_err(|error| file.blame(error))?;
         let scan = FileScan { scan: self.clone(), file, sources };
-        let stripes = scan.passing_stripes().map_err(|error| scan.file.blame(error))?;
+        let stripes = scan.passing_stripes(version.part).map_err(|error| scan.file.blame(error))?;
         let rows = stripes.iter().map(|&(index, _)| scan.file.footer.stripes[index].rows as usize);
         let rows_left = rows.sum();
         let fetch = scan.file.input().is_remote().then_some(StripeScan::fetch_ahead as _);
@@ -112,16 +112,18 @@ struct FileScan {
 
 impl FileScan {
     /// The stripes to read, each with the number of its first row in the file.
-    fn passing_stripes(&self) -> Result<Vec<(usize, u64)>> {
+    fn passing_stripes(&self, part: Part) -> Result<Vec<(usize, u64)>> {
         let stripes = &self.file.footer.stripes;
         let is_filtered = !self.scan.request.predicates.is_empty();
         let metadata = is_filtered.then(|| self.file.metadata()).transpose()?.unwrap_or_default();
+        let own = part.within(stripes.iter().map(|stripe| stripe.rows).sum());
         let (mut passing, mut first_row) = (Vec::new(), 0);
         for (index, stripe) in stripes.iter().enumerate() {
             let known =
                 metadata.stripes.get(index).filter(|_| metadata.stripes.len() == stripes.len());
             let statistics = |id: usize| Ok(known.and_then(|known| known.columns.get(id)));
-            if stripe.rows > 0 && self.scan.stripes.note(self.may_pass(&statistics)?) {
+            let is_own = stripe.rows > 0 && own.contains(&first_row);
+            if is_own && self.scan.stripes.note(self.may_pass(&statistics)?) {
                 passing.push((index, first_row));
             }
             first_row += stripe.rows;

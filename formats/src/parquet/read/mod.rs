@@ -112,15 +112,19 @@ impl Scanner for Arc<Scan> {
         };
         let (passing, footer, sources) = plan().map_err(|error| file.blame(error))?;
         let (mut groups, mut first_row, mut rows_left) = (Vec::new(), 0, 0);
+        let own = version.part.within(footer.groups.iter().map(|group| group.rows as u64).sum());
         for (index, group) in footer.groups.iter().enumerate() {
-            if passing[index] {
-                groups.push((index, first_row));
-                rows_left += group.rows;
+            if own.contains(&(first_row as u64)) {
+                self.counts.groups.fetch_add(1, Ordering::Relaxed);
+                if passing[index] {
+                    groups.push((index, first_row));
+                    rows_left += group.rows;
+                } else {
+                    self.counts.groups_by_statistics.fetch_add(1, Ordering::Relaxed);
+                }
             }
             first_row += group.rows;
         }
-        self.counts.groups.fetch_add(passing.len(), Ordering::Relaxed);
-        self.counts.groups_by_statistics.fetch_add(passing.len() - groups.len(), Ordering::Relaxed);
         let file = Arc::new(FileScan { scan: self.clone(), file, footer, sources, _tail });
         let fetch = file.file.is_remote().then_some(GroupScan::fetch_ahead as _);
         let group = move |(index, first_row)| GroupScan::new(file.clone(), index, first_row);

@@ -1,0 +1,68 @@
+//! A statement's DAG as stages, each of which is a smaller DAG that many tasks run side by side.
+
+mod cut;
+mod limits;
+mod open;
+mod splits;
+
+use serde::{Deserialize, Serialize};
+use skep_dag::{Dag, EdgeId, Route, ScanPartition};
+
+pub use cut::cut;
+
+pub struct Plan {
+    /// A stage comes after those that it reads.
+    pub stages: Vec<Stage>,
+    /// What the client runs. Its only input has the statement's rows, and every task's report.
+    pub client: Fragment,
+}
+
+pub struct Stage {
+    pub fragment: Fragment,
+    pub output: Output,
+    /// One for each task: its part of the fragment's scan, unless that scan lists its own files.
+    pub splits: Vec<Option<Vec<ScanPartition>>>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Fragment {
+    /// The rows of its `Result` edge are the stage's output.
+    pub dag: Dag,
+    /// The edges that have no producer here, and where their rows come from.
+    pub inputs: Vec<(EdgeId, Channel)>,
+    /// The `Aggregate` edges that get states in place of rows.
+    pub merging: Vec<EdgeId>,
+    /// For each vertex, the statement's vertex that it is, if any.
+    pub vertex_origins: Vec<Option<usize>>,
+    /// For each edge, the statement's edge that it is a part of, if any.
+    pub edge_origins: Vec<Option<EdgeId>>,
+}
+
+/// The rows that some stages send to the tasks of others.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Channel {
+    /// Each stage and how many tasks it has, in the order of their rows.
+    pub senders: Vec<(usize, usize)>,
+    /// With one, every task of a reader gets all of it. Otherwise each gets one.
+    pub partitions: usize,
+    pub spread: Spread,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Spread {
+    /// Each sender has rows for every partition.
+    Dealt,
+    /// Likewise, but if all senders have few rows, the first partition takes them all. That keeps
+    /// a small GROUP BY in the order of its keys, as it is on one machine.
+    DealtUnlessFew,
+    /// Each sender has a partition of its own.
+    Forwarded,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Output {
+    pub route: Route,
+    pub partitions: usize,
+    /// For a forwarded channel, the partition of the stage's first task.
+    pub forwarded_from: Option<usize>,
+}

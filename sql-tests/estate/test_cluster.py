@@ -1,0 +1,232 @@
+"""skep-cluster gives the local executor's answers, also when it loses an executor."""
+
+import random
+import signal
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from clients import finish
+
+ROWS = 60_000
+# Every file gets a task of its own, so every edge is a shuffle or a broadcast.
+SMALL_TASKS = {"skep.cluster.task.size": "1", "skep.cluster.max.tasks": "5"}
+SHUFFLE_JOINS = "SET hive.auto.convert.join=false;"
+
+# Their order is defined, by ORDER BY or by the order of the files.
+ORDERED = [
+    "SELECT id, word FROM events WHERE id % 997 = 0",
+    "SELECT id FROM events LIMIT 31000, 5",
+    "SELECT id FROM events WHERE id < 3 UNION ALL SELECT id FROM events WHERE id > 59997",
+    "SELECT count(*), sum(amount), avg(amount), min(word), count(DISTINCT user_id) FROM events",
+    "SELECT count(*), max(id) FROM events WHERE id < 0",
+    "SELECT shop, count(*), sum(amount) FROM events GROUP BY shop",
+    "SELECT shop, collect_list(id) FROM events WHERE id % 501 = 0 GROUP BY shop",
+    "SELECT shop, word, count(*) FROM events GROUP BY shop, word WITH ROLLUP ORDER BY 1, 2, 3",
+    "SELECT shop, id FROM events ORDER BY shop DESC LIMIT 7, 20",
+    "SELECT e.id, s.city FROM events e LEFT JOIN shops s USING (shop) WHERE e.id % 499 = 0",
+    "SELECT id FROM events WHERE amount > (SELECT max(amount) - 0.05 FROM events)",
+    "SELECT id, row_number() OVER (ORDER BY shop) FROM events WHERE id % 701 = 0",
+    "SELECT id, rand(7) FROM events WHERE id < 5",
+    "SELECT count(*), count(DISTINCT id), sum(id) FROM columnar",
+    "SELECT count(*), count(DISTINCT id), sum(id) FROM striped",
+    "SELECT count(*), count(DISTINCT id), sum(id), min(id) FROM long_lines",
+    """WITH drawn AS (SELECT id, rand() AS r FROM events)
+       SELECT count(*) FROM drawn a JOIN drawn b ON a.id = b.id AND a.r = b.r""",
+]
+
+UNORDERED = [
+    "SELECT user_id, count(*), max(word), percentile(id, 0.5) FROM events GROUP BY user_id",
+    "SELECT id, lag(id) OVER (PARTITION BY user_id ORDER BY shop) FROM events",
+    "SELECT id, named_struct('w', array(word), 'm', map(shop, amount)) FROM events DISTRIBUTE BY word",
+    f"{SHUFFLE_JOINS} SELECT e.id, s.city FROM events e FULL JOIN shops s ON e.user_id = s.shop",
+    f"{SHUFFLE_JOINS} SELECT a.id, b.id FROM events a JOIN events b ON a.user_id <=> b.id",
+    f"{SHUFFLE_JOINS} SELECT count(*) FROM events e JOIN shops s ON e.shop < s.shop",
+    "SELECT id FROM events WHERE id NOT IN (SELECT user_id FROM events WHERE user_id IS NOT NULL)",
+]
+
+
+@pytest.fixture
+def tables(local_skep, tmp_path):
+    draw = random.Random(1)
+    (tmp_path / "events").mkdir()
+    for first in range(0, ROWS, ROWS // 6):
+        rows = (
+            f"{n},{draw.randrange(20_000) if n % 50 else ''},{draw.randrange(12)},"
+            f"{draw.randrange(10_000) / 100},word number {draw.randrange(40)}\n"
+            for n in range(first, first + ROWS // 6)
+        )
+        (tmp_path / f"events/{first:06}").write_text("".join(rows))
+    local_skep.rows(f"""
+        CREATE EXTERNAL TABLE events (id INT, user_id INT, shop INT, amount DECIMAL(7,2), word STRING)
+        ROW FORMAT DELIMITED FIELDS TERMINATED BY ',' LOCATION '{tmp_path}/events';
+        CREATE TABLE shops AS SELECT DISTINCT shop, concat('city ', shop % 4) AS city
+        FROM events WHERE shop < 10""")
+
+
+@pytest.fixture
+def spread(cluster_skep, tables):
+    return cluster_skep.using(SMALL_TASKS)
+
+
+def test_answers_are_the_local_ones(local_skep, spread, tmp_path):
+    """The last three tables have one file each, which tasks share."""
+    (tmp_path / "long").mkdir()
+    lines = (f"{n},{'x' * 150}\n" for n in range(ROWS))
+    (tmp_path / "long/all").write_text("id,padding\n" + "".join(lines))
+    local_skep.rows(f"""
+        CREATE TABLE columnar STORED AS PARQUET TBLPROPERTIES ('parquet.block.size'='65536')
+        AS SELECT * FROM events;
+        CREATE TABLE striped STORED AS ORC TBLPROPERTIES ('orc.stripe.size'='65536')
+        AS SELECT * FROM events;
+        CREATE EXTERNAL TABLE long_lines (id INT) ROW FORMAT DELIMITED FIELDS TERMINATED BY ','
+        LOCATION '{tmp_path}/long' TBLPROPERTIES ('skip.header.line.count'='1')""")
+    for query in ORDERED:
+        assert spread.rows(query) == local_skep.rows(query), query
+    for query in UNORDERED:
+        assert sorted(spread.rows(query)) == sorted(local_skep.rows(query)), query
+
+
+def test_a_task_within_little_memory(local_skep, spread):
+    query = f"{SHUFFLE_JOINS} SELECT a.word, b.id FROM events a JOIN events b USING (user_id)"
+    query += " ORDER BY 1, 2"
+    assert spread.using({"skep.memory.limit": "1MB"}).rows(query) == local_skep.rows(query)
+
+
+def test_the_clients_clock_and_zone_hold(local_skep, spread):
+    query = """SET hive.local.time.zone=Asia/Tokyo;
+        SELECT cast(from_unixtime(id) AS TIMESTAMP WITH LOCAL TIME ZONE),
+               date_add(current_date, id), current_user() FROM events WHERE id = 7"""
+    flags = ("--now", "2024-01-31 23:00:00")
+    assert spread.rows(query, *flags) == local_skep.rows(query, *flags)
+
+
+def test_inserts_write_what_they_do_locally(local_skep, spread):
+    script = """
+        CREATE TABLE by_shop (id INT, amount DECIMAL(7,2)) PARTITIONED BY (shop INT) STORED AS PARQUET;
+        CREATE TABLE bucketed (id INT, word STRING) CLUSTERED BY (id) SORTED BY (word) INTO 7 BUCKETS;
+        CREATE TABLE counts (word STRING, n BIGINT) STORED AS ORC;
+        FROM default.events
+        INSERT OVERWRITE TABLE by_shop PARTITION (shop) SELECT id, amount, shop
+        INSERT OVERWRITE TABLE bucketed SELECT id, word
+        INSERT INTO counts SELECT word, count(*) GROUP BY word;
+        INSERT OVERWRITE TABLE by_shop PARTITION (shop) SELECT * FROM by_shop WHERE id % 2 = 0"""
+    check = """SELECT * FROM by_shop; SELECT * FROM counts ORDER BY word;
+        SELECT regexp_extract(INPUT__FILE__NAME, '[^/]*$', 0), * FROM bucketed"""
+    spread.rows(f"CREATE DATABASE a; USE a; {script}")
+    local_skep.rows(f"CREATE DATABASE b; USE b; {script}")
+    assert local_skep.rows(f"USE a; {check}") == local_skep.rows(f"USE b; {check}")
+
+
+@pytest.mark.parametrize("store", ["s3", "hdfs"])
+def test_tables_of_an_estate(skep, hive, cluster):
+    spread = skep.on(cluster).using(SMALL_TASKS)
+    spread.rows("""
+        CREATE TABLE visits (n INT) PARTITIONED BY (day INT) STORED AS PARQUET;
+        INSERT INTO visits PARTITION (day) VALUES (1, 1), (2, 1), (3, 2), (4, 3);
+        CREATE TABLE totals AS SELECT day, sum(n) AS total FROM visits GROUP BY day""")
+    assert sorted(hive.rows("SELECT * FROM totals;")) == ["1\t3", "2\t3", "3\t4"]
+
+
+def test_explain_analyze_adds_up_the_tasks(spread):
+    plan = "\n".join(spread.rows("EXPLAIN ANALYZE SELECT shop, count(*) FROM events GROUP BY shop"))
+    assert "60,000" in plan, plan
+
+
+def test_errors_and_warnings_reach_the_client(local_skep, spread, tmp_path):
+    query = "SELECT assert_true(id < 59000) FROM events"
+    assert spread.error(query) == local_skep.error(query)
+    (tmp_path / "events/last").write_text("seven,1,1,1,word\n")
+    warnings = spread.run("SELECT sum(id) FROM events").stderr
+    assert "last" in warnings and "seven" in warnings, warnings
+
+
+def test_what_needs_the_client_is_refused(spread):
+    for query, name in [
+        ("SELECT TRANSFORM (id) USING 'cat' FROM events", "TRANSFORM"),
+        ("SELECT in_file(word, 'words') FROM events", "in_file"),
+    ]:
+        assert f"not supported: {name} on a cluster" in spread.error(query)
+
+
+SLOW_ROWS = """(SELECT id * 100 + pos AS n, md5(concat(word, pos)) AS digest
+    FROM events LATERAL VIEW posexplode(split(space(99), ' ')) t) slow"""
+
+
+def shuffle_files(executor):
+    arguments = executor.process.args
+    folder = Path(arguments[arguments.index("--work-dir") + 1])
+    return list(folder.glob("**/*.arrow"))
+
+
+def start_until_shuffled(skep, script, executor):
+    """Returns once the executor holds rows that the running statement needs."""
+    running = skep.using({"skep.cluster.max.tasks": "12"}).start(script)
+    while not shuffle_files(executor):
+        assert running.poll() is None, "the statement ended too soon"
+        time.sleep(0.005)
+    return running
+
+
+def test_a_query_outlives_an_executor(local_skep, spread, cluster):
+    query = f"SELECT count(*), sum(c) FROM (SELECT n, count(digest) c FROM {SLOW_ROWS} GROUP BY n) g"
+    running = start_until_shuffled(spread, query, cluster.executors[0])
+    cluster.executors[0].kill()
+    ended = finish(running)
+    assert (ended.stdout, ended.stderr) == (f"{ROWS * 100}\t{ROWS * 100}\n", "")
+
+
+@pytest.mark.parametrize("ending", ["", "DISTRIBUTE BY n", "DISTRIBUTE BY rand()"])
+def test_an_insert_outlives_an_executor(local_skep, spread, cluster, tmp_path, ending):
+    local_skep.rows("CREATE TABLE copied (n INT, digest STRING) STORED AS PARQUET")
+    script = f"INSERT INTO copied SELECT * FROM {SLOW_ROWS} {ending}"
+    running = start_until_shuffled(spread, script, cluster.executors[1])
+    # Files that the executor has staged must not be published beside those of a second run.
+    while not list(tmp_path.glob("warehouse/.skep/work/*/staged/*/*")):
+        assert running.poll() is None, "the statement ended too soon"
+        time.sleep(0.005)
+    cluster.executors[1].kill()
+    ended = finish(running)
+    assert ended.returncode == 0, ended.stderr
+    counts = local_skep.rows("SELECT count(*), count(DISTINCT n) FROM copied")
+    assert counts == [f"{ROWS * 100}\t{ROWS * 100}"]
+
+
+def test_an_interrupted_insert_changes_nothing(local_skep, spread, cluster):
+    local_skep.rows("CREATE TABLE copied AS SELECT 1 AS n, 'kept' AS digest")
+    script = f"INSERT OVERWRITE TABLE copied SELECT * FROM {SLOW_ROWS} DISTRIBUTE BY n"
+    running = start_until_shuffled(spread, script, cluster.executors[0])
+    running.send_signal(signal.SIGINT)
+    assert finish(running).returncode == 130
+    assert spread.rows("SELECT * FROM copied") == ["1\tkept"]
+
+
+def test_losing_the_scheduler_names_it(spread, cluster):
+    query = f"SELECT count(DISTINCT n), max(digest) FROM {SLOW_ROWS}"
+    running = start_until_shuffled(spread, query, cluster.executors[0])
+    cluster.scheduler.kill()
+    ended = finish(running)
+    assert ended.returncode > 0 and f"the scheduler at {cluster.address}" in ended.stderr
+
+
+def test_a_scheduler_without_executors_says_so(cluster_skep, cluster):
+    for executor in cluster.executors:
+        executor.process.terminate()
+        executor.process.wait()
+    assert f"the scheduler at {cluster.address} has no executor" in cluster_skep.error("SELECT 1")
+
+
+@pytest.mark.parametrize("listens", [False, True])
+@pytest.mark.parametrize("command", [["sql", "--ephemeral", "-e", "SELECT 1"], ["executor"]])
+def test_an_unreachable_scheduler_is_named(cluster_binary, listens, command):
+    with socket.socket() as port:
+        port.bind(("127.0.0.1", 0))
+        if listens:
+            port.listen()
+        address = f"127.0.0.1:{port.getsockname()[1]}"
+        arguments = [cluster_binary, *command, "--scheduler", address]
+        ended = subprocess.run(arguments, capture_output=True, text=True, timeout=60, check=False)
+    assert ended.returncode == 1
+    assert f"cannot reach the scheduler at {address}" in ended.stderr
