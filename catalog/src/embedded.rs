@@ -214,6 +214,11 @@ impl Backend for Embedded {
                 continue;
             };
             let needed = needed.iter().find(|table| tables.contains(&mention(table)));
+            // No statement waits for a store that it has no use for.
+            let files = skep_store::Store::new(context);
+            if needed.is_none() && !steps.iter().all(|step| step.is_at_hand(&files)) {
+                continue;
+            }
             let entry = Entry { store, id: &id, tables: &tables, changes: &changes };
             match (journal::complete(&steps, &entry, true, context), needed) {
                 (Err(Failure::Undone(error)), _) => journal::warn_of_undoing(&error, context),

@@ -1,7 +1,7 @@
 //! As much of S3 as skep uses, in memory and on loopback. Its one bucket is `b`.
 
 use std::collections::BTreeMap;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader, ErrorKind, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
@@ -78,6 +78,10 @@ fn serve(stream: TcpStream, state: &Mutex<State>) -> Option<()> {
     loop {
         let request = read_request(&mut reader)?;
         let mut state = state.lock().unwrap();
+        // A killed client's last requests must not land in the middle of what a test does next.
+        stream.set_nonblocking(true).ok()?;
+        stream.peek(&mut [0]).err().filter(|error| error.kind() == ErrorKind::WouldBlock)?;
+        stream.set_nonblocking(false).ok()?;
         let State { hook, objects, .. } = &mut *state;
         let hooked = hook.as_mut().and_then(|hook| hook(&request, objects));
         let (status, headers, body) = hooked.unwrap_or_else(|| state.answer(&request));

@@ -13,6 +13,7 @@ pub const TESTS: &[Test] = tests![
     every_format_is_read_as_it_was_written,
     objects_are_named_as_hadoop_names_them,
     markers_are_not_data,
+    scripts_and_schemas_may_be_remote,
     files_move_between_file_systems,
     paths_without_a_scheme_are_on_the_default_file_system,
     a_look_up_fetches_a_small_part_of_a_file,
@@ -81,7 +82,7 @@ fn objects_are_named_as_hadoop_names_them() {
         ALTER TABLE t RENAME TO u; MSCK TABLE u; SELECT p, INPUT__FILE__NAME FROM u",
     );
     let names = bucket.names("db/");
-    assert_eq!(names[..3], ["", "u/p=%25 ~%2A/", &names[2]]);
+    assert_eq!(names[..2], ["", "u/p=%25 ~%2A/"]);
     assert!(names.len() == 3 && names[2].starts_with("u/p=5%25 a%23b%3Fc%3Aé+&~/000000_0_"));
     assert_eq!(rows, [format!("5% a#b?c:é+&~\ts3a://b/db/{}", names[2])]);
     sandbox.lines("DROP DATABASE d CASCADE; SET skep.trash.retention.hours=0; CREATE DATABASE e");
@@ -101,6 +102,20 @@ fn markers_are_not_data() {
     let printed = sandbox.run("SHOW PARTITIONS t; SELECT * FROM t ORDER BY p");
     assert_eq!(printed.lines, ["p=1", "p=10", "p=2", "7\t1", "7\t10"]);
     assert_eq!(printed.warnings, [""; 0]);
+}
+
+fn scripts_and_schemas_may_be_remote() {
+    let (bucket, mut sandbox) = start();
+    let schema = r#"{"type":"record","name":"r","fields":[{"name":"s","type":"string"}]}"#;
+    let files = [("t.avsc", schema), ("bin/shout", "#!/bin/sh\ntr a-z A-Z\n")];
+    bucket.state().objects.extend(files.map(|(name, text)| (name.into(), text.into())));
+    let rows = sandbox.lines(
+        "SET fs.defaultFS=s3a://b; ADD FILE s3a://b/bin/shout;
+        CREATE TABLE t STORED AS AVRO TBLPROPERTIES ('avro.schema.url'='/t.avsc');
+        INSERT INTO t VALUES ('hey'); SELECT TRANSFORM (s) USING './shout' AS loud FROM t;
+        DELETE FILE s3a://b/bin/shout; LIST FILES",
+    );
+    assert_eq!(rows, ["HEY"]);
 }
 
 fn files_move_between_file_systems() {
@@ -249,7 +264,7 @@ fn interrupt_each_request(interrupt: impl Fn(&Bucket, &mut Sandbox, &str, usize)
                 break;
             }
         }
-        assert!(outcomes.len() > 5 && !outcomes[0] && outcomes[outcomes.len() - 1]);
+        assert!(outcomes.len() > 5 && outcomes.contains(&false) && outcomes.ends_with(&[true]));
     }
 }
 

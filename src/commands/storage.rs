@@ -118,7 +118,7 @@ impl Command<'_> {
             return Ok(());
         }
         let applied = take_declared_columns(table, self.job).and_then(|()| {
-            skep_formats::format(&table.effective_storage(None), self.context).map(drop)
+            skep_formats::format(&with_schema_file(table, self.job)?, self.context).map(drop)
         });
         match applied {
             // A script may declare many tables and use few.
@@ -146,20 +146,27 @@ pub(super) fn has_avro_schema(table: &Table) -> bool {
         && ["avro.schema.literal", AVRO_SCHEMA_FILE].iter().any(given)
 }
 
-/// The property that names an Avro table's schema file, as the local path that formats need.
+/// The property that names an Avro table's schema file, as the location that formats need.
 pub(super) fn schema_file(table: &Table, job: &Job) -> Result<Option<(String, String)>> {
     let sources = [&table.properties, &table.storage.properties];
     match sources.iter().find_map(|properties| properties.get(AVRO_SCHEMA_FILE)) {
         Some(url) if url != "none" && has_serde(&table.storage, "AvroSerDe") => {
-            Ok(Some((AVRO_SCHEMA_FILE.into(), job.resolve(url)?.to_string())))
+            // A table keeps its local schema when a default file system is set later.
+            let is_local = job.resolve(url)?.local().is_some_and(|path| path.exists());
+            Ok(Some((AVRO_SCHEMA_FILE.into(), job.resolve_written(url, is_local)?.to_string())))
         }
         _ => Ok(None),
     }
 }
 
-fn take_declared_columns(table: &mut Table, job: &Job) -> Result<()> {
+fn with_schema_file(table: &Table, job: &Job) -> Result<Storage> {
     let mut storage = table.effective_storage(None);
     storage.properties.extend(schema_file(table, job)?);
+    Ok(storage)
+}
+
+fn take_declared_columns(table: &mut Table, job: &Job) -> Result<()> {
+    let storage = with_schema_file(table, job)?;
     let fields = skep_formats::declared_columns(&storage, &table.schema(), &job.context)?;
     let column = |field: Field| {
         let declared = table.columns.iter().find(|column| column.name == field.name);

@@ -2,6 +2,7 @@
 
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use skep_types::{DataFile, Error, Location, Result};
@@ -48,11 +49,17 @@ pub struct Entry {
     pub path: Location,
     /// A remote listing gives it, and a local one does not.
     pub(crate) status: Option<Status>,
+    /// It is known to be a directory, and no link to one.
+    pub(crate) is_branch: bool,
 }
 
 impl Entry {
     pub fn new(path: Location, status: Status) -> Self {
-        Self { path, status: Some(status) }
+        Self { path, is_branch: status.is_directory, status: Some(status) }
+    }
+
+    pub(crate) fn local(path: PathBuf) -> Self {
+        Self { path: path.into(), status: None, is_branch: false }
     }
 
     /// Links are followed.
@@ -66,6 +73,6 @@ impl Entry {
     }
 
     pub fn is_directory(&self) -> bool {
-        self.status().is_ok_and(|status| status.is_directory)
+        self.is_branch || self.status().is_ok_and(|status| status.is_directory)
     }
 }

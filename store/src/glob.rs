@@ -19,7 +19,7 @@ impl Store {
     pub fn glob(&self, pattern: &Location) -> Result<Vec<Entry>> {
         let Some(path) = pattern.local() else { return self.glob_remote(pattern) };
         if path.symlink_metadata().is_ok() {
-            return Ok(vec![Entry { path: pattern.clone(), status: None }]);
+            return Ok(vec![Entry::local(path.into())]);
         }
         // The working directory or a mount may have such characters in its own name.
         let literal = path.ancestors().find(|folder| folder.is_dir()).unwrap_or(path);
@@ -28,7 +28,7 @@ impl Store {
         let paths =
             glob::glob_with(&text, OPTIONS).map_err(|e| Error::file("match", path, e.msg))?;
         let entry = |found: glob::GlobResult| match found {
-            Ok(path) => Ok(Entry { path: path.into(), status: None }),
+            Ok(path) => Ok(Entry::local(path)),
             Err(e) => Err(Error::file("list", e.path(), e.error())),
         };
         paths.map(entry).collect()

@@ -19,6 +19,7 @@ use crate::settings::{timeout, variable};
 use crate::watchdog::Watchdog;
 use crate::{Entry, Status};
 
+const REOPENINGS: usize = 5;
 const KERBEROS: &str = "HDFS with Kerberos";
 
 #[derive(Clone, PartialEq)]
@@ -213,7 +214,7 @@ impl Remote for Hdfs {
     }
 
     fn create(&self, path: &Location) -> Result<Box<dyn Upload>> {
-        Ok(Box::new(NewFile { hdfs: self.clone(), path: path.clone(), writer: None }))
+        Ok(Box::new(NewFile { hdfs: self.clone(), path: path.clone(), writer: None, sent: 0 }))
     }
 }
 
@@ -222,6 +223,7 @@ struct NewFile {
     path: Location,
     /// From when the first part is sent until the file is complete.
     writer: Option<FileWriter>,
+    sent: usize,
 }
 
 impl Upload for NewFile {
@@ -230,14 +232,27 @@ impl Upload for NewFile {
     }
 
     fn send(&mut self, part: Bytes) -> Result<()> {
-        let (hdfs, name) = (&self.hdfs, name(&self.path)?);
+        let (hdfs, name) = (&self.hdfs.clone(), name(&self.path)?);
+        let (client, end) = (&hdfs.cluster.client, self.sent + part.len());
         let writer = match &mut self.writer {
             Some(writer) => writer,
-            none => {
-                none.insert(hdfs.call(hdfs.cluster.client.create(&name, WriteOptions::default()))?)
-            }
+            none => none.insert(hdfs.call(client.create(&name, WriteOptions::default()))?),
         };
-        hdfs.call(writer.write_bytes(part)).map(drop)
+        let mut written = hdfs.call(writer.write_bytes(part.clone()));
+        // A busy NameNode asks for patience before it grants the next block. The library cannot ask
+        // again, so the file is closed at the blocks that it has, and appended to.
+        for _ in 0..REOPENINGS {
+            if !written.as_ref().is_err_and(|error| error.message.contains("Not replicated yet")) {
+                break;
+            }
+            let length = hdfs.call(close_by_force(client, &name))?;
+            let Some(rest) = length.checked_sub(self.sent).and_then(|n| part.get(n..)) else {
+                break;
+            };
+            *writer = hdfs.call(client.append(&name))?;
+            written = hdfs.call(writer.write_bytes(part.slice_ref(rest)));
+        }
+        written.map(|_| self.sent = end)
     }
 
     fn finish(mut self: Box<Self>, last: Bytes) -> Result<()> {
@@ -255,6 +270,18 @@ impl Drop for NewFile {
             let _ = self.hdfs.delete(&self.path, false);
         }
     }
+}
+
+/// Gives the file's length.
+async fn close_by_force(client: &Client, name: &str) -> hdfs_native::Result<usize> {
+    // Asking again starts the recovery over, so each pause is longer.
+    for pause in (0..9).map(|attempt| Duration::from_millis(100 << attempt)) {
+        tokio::time::sleep(pause).await;
+        if client.recover_lease(name).await? {
+            return Ok(client.get_file_info(name).await?.length);
+        }
+    }
+    Err(HdfsError::OperationFailed("its blocks were not replicated in time".into()))
 }
 
 fn name(path: &Location) -> Result<String> {

@@ -140,7 +140,7 @@ impl RemoteFile {
             && end + step <= position + size
             && (end == position || Self::room_for(step).is_some())
         {
-            window.held.extend(self.hold([end..end + step]).0);
+            window.held.extend(self.hold(std::iter::once(end..end + step)).0);
             end += step;
         }
     }

@@ -94,7 +94,9 @@ impl Store {
             return Ok(listing.map(|entries| entries.to_vec()));
         }
         let entry = |found: io::Result<fs::DirEntry>| {
-            Ok(Entry { path: found?.path().into(), status: None })
+            let found = found?;
+            let is_branch = found.file_type().is_ok_and(|kind| kind.is_dir());
+            Ok(Entry { is_branch, ..Entry::local(found.path()) })
         };
         let local = |path: &Path| match fs::read_dir(path) {
             Err(e) if e.kind() == io::ErrorKind::NotFound => Ok(None),
@@ -102,7 +104,7 @@ impl Store {
         };
         let mut entries = self.on("list", directory, local, |remote| remote.list(directory))?;
         if let Some(entries) = &mut entries {
-            entries.sort_by_cached_key(|entry| entry.path.file_name().map(ToOwned::to_owned));
+            entries.sort_by(|a, b| a.path.as_bytes().cmp(b.path.as_bytes()));
         }
         Ok(entries)
     }
@@ -133,8 +135,7 @@ impl Store {
             let _ahead = self.list_ahead(level.iter().cloned())?;
             for parent in std::mem::take(&mut level) {
                 for entry in self.entries(&parent)? {
-                    let is_link = entry.path.local().is_some_and(Path::is_symlink);
-                    if !is_link && entry.is_directory() && enter(&entry.path) {
+                    if entry.is_branch && enter(&entry.path) {
                         level.push(entry.path.clone());
                     }
                     all.push(entry);

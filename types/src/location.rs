@@ -83,7 +83,12 @@ impl Location {
     }
 
     pub fn file_name(&self) -> Option<&OsStr> {
-        self.within_root().file_name()
+        self.parts().map_or(&*self.0, |(.., path)| path.as_ref()).file_name()
+    }
+
+    /// Its text, by which the entries of one directory sort as their names do.
+    pub fn as_bytes(&self) -> &[u8] {
+        self.0.as_os_str().as_encoded_bytes()
     }
 
     /// Whether it is `directory`, or lies in it.

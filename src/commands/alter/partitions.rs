@@ -35,7 +35,8 @@ impl Command<'_> {
                 }
                 // Hive takes a relative location to be within the table's.
                 Some(inside) if is_relative(inside) => {
-                    partition.location = self.location(&format!("{}/{inside}", table.location))?;
+                    partition.location =
+                        self.stored_location(&format!("{}/{inside}", table.location), true)?;
                 }
                 Some(location) => partition.location = self.location(location)?,
                 None => {}

@@ -12,9 +12,12 @@ use skep_types::Result;
 
 use super::chunk::ChunkReader;
 use super::group::GroupScan;
+use super::pages::Location;
 
 /// With fewer rows than this passing in a row group, most pages hold none.
 const FEW_ROWS: f32 = 8.0;
+/// So little is fetched in case it is needed.
+const SMALL_BYTES: u64 = 16 << 10;
 
 #[derive(Default)]
 pub struct Fetched {
@@ -96,11 +99,15 @@ fn pages<'a>(
             continue;
         }
         let table = reader.pages()?;
-        let wanted = table.data.iter().filter(|page| {
+        let is_wanted = |page: &&Location| {
             let next = rows.partition_point(|rows| rows.end <= page.entries.start);
             rows.get(next).is_some_and(|rows| rows.start < page.entries.end)
-        });
-        ranges.extend(wanted.map(|page| page.bytes.clone()).chain(table.dictionary.clone()));
+        };
+        ranges.extend(table.data.iter().filter(is_wanted).map(|page| page.bytes.clone()));
+        // Writers give up on a dictionary that grows large, so later pages may not need it.
+        let is_needed = reader.chunk.only_codes || table.data.first().filter(is_wanted).is_some();
+        let is_worthwhile = |bytes: &Range<u64>| is_needed || bytes.end - bytes.start < SMALL_BYTES;
+        ranges.extend(table.dictionary.clone().filter(is_worthwhile));
     }
     Ok(ranges)
 }
