@@ -72,8 +72,8 @@ pub(crate) trait Backend: Send {
 
     fn database_names(&self) -> Result<Vec<String>>;
 
-    /// Each database's name and location.
-    fn database_locations(&self) -> Result<Vec<(String, String)>> {
+    /// See [`crate::Catalog::database_locations`].
+    fn database_locations(&self, _all: bool) -> Result<Vec<(String, String)>> {
         let all =
             self.database_names()?.into_iter().filter_map(|name| self.database(&name).transpose());
         all.map(|found| found.map(|database| (database.name, database.location))).collect()

@@ -70,9 +70,10 @@ impl Catalog {
         Ok(names::merged(self.backend.database_names()?, []))
     }
 
-    /// Each database's name and location.
-    pub fn database_locations(&self) -> Result<Vec<(String, String)>> {
-        self.backend.database_locations()
+    /// Each database's name and location. A Metastore takes a call for each, so without `all` it
+    /// gives only those whose tables the session has used.
+    pub fn database_locations(&self, all: bool) -> Result<Vec<(String, String)>> {
+        self.backend.database_locations(all)
     }
 
     /// A temporary table, or else a permanent one.

@@ -46,13 +46,14 @@ impl Embedded {
         }
     }
 
-    /// Leaves steps for the next commit in the warehouse, unless they are forgotten first.
-    pub fn record(&self, id: &str, steps: &[Step]) -> Result<()> {
-        Entry { store: &self.store, id, tables: "", changes: &[] }.apply_leaving(steps)
+    /// Leaves steps for the next commit of one of the tables, unless they are forgotten first.
+    pub fn record(&self, id: &str, tables: &[TableName], steps: &[Step]) -> Result<()> {
+        let tables = &String::from_iter(tables.iter().map(mention));
+        Entry { store: &self.store, id, tables, changes: &[] }.apply_leaving(steps)
     }
 
     pub fn forget(&self, id: &str) -> Result<()> {
-        if self.has_journal(id)? { self.record(id, &[]) } else { Ok(()) }
+        if self.has_journal(id)? { self.record(id, &[], &[]) } else { Ok(()) }
     }
 
     fn changes(&self, edit: Edit) -> Vec<Change> {

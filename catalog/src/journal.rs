@@ -95,7 +95,8 @@ pub(crate) fn complete(
         proceed()?;
         ledger.forget()
     };
-    let error = match forward().map_err(Failure::Undone).and_then(|()| ledger.advance(last)) {
+    let advanced = forward().map_err(Failure::Undone).and_then(|()| ledger.advance(last));
+    let error = match advanced.inspect(|()| steps::note_added(first, &files)) {
         Ok(()) if last.is_empty() => return checkpoint().or(Ok(())),
         Ok(()) => return conclude().map_err(Failure::Unfinished),
         Err(Failure::Undone(error)) if in_doubt => return Err(Failure::Unfinished(error)),

@@ -11,6 +11,8 @@ use crate::names;
 /// The directory name, and stored value, of a NULL or empty partition key.
 pub const DEFAULT_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
 
+pub(crate) const MATERIALIZED_VIEWS: &str = "materialized views";
+
 /// The database that always exists.
 pub const DEFAULT_DATABASE: &str = "default";
 
@@ -107,6 +109,10 @@ impl Table {
 
     pub fn is_view(&self) -> bool {
         matches!(self.kind, TableKind::View { .. })
+    }
+
+    pub fn is_materialized_view(&self) -> bool {
+        self.unsupported.as_deref() == Some(MATERIALIZED_VIEWS)
     }
 
     pub fn is_partitioned(&self) -> bool {

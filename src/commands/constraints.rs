@@ -63,7 +63,11 @@ impl Command<'_> {
 
     /// As in Hive, a constraint's name is unique beyond its table.
     fn unused_name(&self, table: &Table, name: String) -> Result<String> {
-        let others = self.catalog.tables(&table.name.database)?;
+        let others = match self.catalog.is_metastore() {
+            // It refuses the name itself.
+            true => Vec::new(),
+            false => self.catalog.tables(&table.name.database)?,
+        };
         let mut all = others.iter().filter(|other| other.name != table.name).chain([table]);
         match all.find(|table| table.constraints.iter().any(|c| c.name == name)) {
             Some(owner) => Err(invalid(format!("{} already has a constraint {name}", owner.name))),

@@ -133,6 +133,7 @@ impl Command<'_> {
         if !self.is_new(create)? {
             return Ok(None);
         }
+        self.check_changeable(table)?;
         self.create_directory(&mut commit, &table.location)?;
         commit.put_table(table);
         Ok(Some(commit))

@@ -125,10 +125,21 @@ impl Command<'_> {
     pub(super) fn check_expendable(&self, path: &Location) -> Result<()> {
         self.check_not_precious(path)?;
         let real = canonical(path);
-        for (name, location) in self.catalog.database_locations()? {
-            let home = self.job.resolve(&location);
-            if home.is_ok_and(|home| canonical(&home).starts_with(&real)) {
-                return Err(may_not_empty(path, &format!("it holds the database {name}")));
+        // It is a partition's, or lies within a database, so that no other is likely to lie in it.
+        let mut is_ordinary =
+            real.file_name().is_some_and(|name| name.as_encoded_bytes().contains(&b'='));
+        for all in [false, true] {
+            for (name, location) in self.catalog.database_locations(all)? {
+                let Ok(home) = self.job.resolve(&location).map(|home| canonical(&home)) else {
+                    continue;
+                };
+                if home.starts_with(&real) {
+                    return Err(may_not_empty(path, &format!("it holds the database {name}")));
+                }
+                is_ordinary |= real.starts_with(&home);
+            }
+            if is_ordinary || !self.catalog.is_metastore() {
+                break;
             }
         }
         Ok(())

@@ -40,7 +40,7 @@ impl Command<'_> {
         purge: bool,
     ) -> Result<()> {
         for table in tables {
-            table.check_supported()?;
+            self.check_changeable(table)?;
             let purge = purge || table.temporary;
             match self.table_inside(table, tables)? {
                 Some(other) => self.context.warnings.add(format!(

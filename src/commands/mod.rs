@@ -15,6 +15,7 @@ mod inspect;
 mod msck;
 mod names;
 mod partition_spec;
+mod partition_spelling;
 mod settings;
 mod state;
 mod storage;

@@ -66,10 +66,27 @@ impl<'a> Command<'a> {
     pub(super) fn held_table(&self, commit: &Commit, name: &ObjectName) -> Result<Table> {
         let found = commit.table(&self.table_name(name))?;
         let mut table = found.ok_or_else(|| self.not_found(name))?;
-        table.check_supported().map_err(|error| error.at(name.span.clone()))?;
+        self.check_changeable(&table).map_err(|error| error.at(name.span.clone()))?;
         // A schema file that has gone must not stop the ALTER that mends the table.
         let _ = storage::refresh_columns(&mut table, self.job);
         Ok(table)
+    }
+
+    pub(super) fn check_changeable(&self, table: &Table) -> Result<()> {
+        table.check_supported()?;
+        let is_shared = self.catalog.is_metastore() && !table.temporary;
+        let is_local =
+            ["/", "file:", "pfile:"].iter().any(|start| table.location.starts_with(start));
+        match self.directory(&table.location) {
+            // The Metastore would tell everyone of files that only this machine has.
+            Ok(Some(folder)) if is_shared && !is_local && !folder.is_remote() => {
+                Err(Error::semantic(format!(
+                    "{} is in a Metastore, so it can only be read while a mount maps {} to {folder}",
+                    table.name, table.location
+                )))
+            }
+            _ => Ok(()),
+        }
     }
 
     pub(super) fn not_found(&self, name: &ObjectName) -> Error {
@@ -96,7 +113,11 @@ pub(super) fn check_name(name: &str) -> Result<()> {
 }
 
 pub(super) fn kind_of(table: &Table) -> RelationKind {
-    if table.is_view() { RelationKind::View } else { RelationKind::Table }
+    match table.is_view() {
+        true => RelationKind::View,
+        false if table.is_materialized_view() => RelationKind::MaterializedView,
+        false => RelationKind::Table,
+    }
 }
 
 pub(super) fn expect_kind(table: &Table, expected: RelationKind, name: &ObjectName) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use regex::Regex;
-use skep_catalog::{DEFAULT_PARTITION, Partition, Table};
+use skep_catalog::{DEFAULT_PARTITION, Partition, Table, TableColumn};
 use skep_parser::ast::{self, BinaryOp, Ident, PartitionFilter, PartitionSpec};
 use skep_planner::bind::partition_value;
 use skep_types::cast::cast_value;
@@ -42,7 +42,7 @@ impl Command<'_> {
     /// The values of a spec that must name one partition.
     pub(super) fn full_values(&self, table: &Table, spec: &PartitionSpec) -> Result<Vec<String>> {
         let values = self.spec_values(table, spec)?.into_iter().zip(&table.partition_keys);
-        let required = |(value, key): (Option<String>, &skep_catalog::TableColumn)| {
+        let required = |(value, key): (Option<String>, &TableColumn)| {
             let message = format!("the partition needs a value for {}", key.name);
             value.ok_or_else(|| Error::semantic(message).with_code(10006).at(spec.span.clone()))
         };
@@ -55,7 +55,7 @@ impl Command<'_> {
         table: &Table,
         spec: &PartitionSpec,
     ) -> Result<Vec<String>> {
-        let values = self.full_values(table, spec)?;
+        let values = self.padded(table, self.full_values(table, spec)?);
         let reserved = self.context.settings.text(&NULL_PARTITION);
         if values.iter().any(|value| value.contains(reserved)) {
             let error =
@@ -66,7 +66,7 @@ impl Command<'_> {
     }
 
     pub(super) fn named_partition(&self, table: &Table, spec: &PartitionSpec) -> Result<Partition> {
-        let values = self.full_values(table, spec)?;
+        let values = self.as_stored(table, vec![self.full_values(table, spec)?])?.concat();
         match self.catalog.partition(table, &values)? {
             Some(partition) => Ok(partition),
             // Which partitions a script's earlier statements make is not known without their data.
@@ -100,7 +100,11 @@ impl Command<'_> {
     ) -> Result<Vec<Vec<String>>> {
         let mut all = self.catalog.partition_values(table, &[])?;
         all.retain(|values| {
-            wanted.iter().zip(values).all(|(w, v)| w.as_ref().is_none_or(|w| w == v))
+            let mut parts = wanted.iter().zip(values).zip(&table.partition_keys);
+            parts.all(|((wanted, value), key)| {
+                let is_char = matches!(key.ty, HiveType::Char(_));
+                wanted.iter().all(|w| w == value || (is_char && w == value.trim_end_matches(' ')))
+            })
         });
         Ok(all)
     }

@@ -130,7 +130,8 @@ fn note_unknown(key: &str, value: &str, warnings: &Warnings) -> Result<()> {
 
 pub(crate) fn user_name() -> String {
     let mut names = ["HADOOP_USER_NAME", "USER", "LOGNAME"].into_iter();
-    names.find_map(|name| env::var(name).ok()).unwrap_or_else(|| "anonymous".into())
+    let account = || whoami::username().unwrap_or_else(|_| "anonymous".into());
+    names.find_map(|name| env::var(name).ok()).unwrap_or_else(account)
 }
 
 /// The system properties that scripts use.

@@ -1,6 +1,4 @@
 //! Carrying out operations. Each looks at what is stored first, so it can be repeated.
-//!
-//! The Metastore is never asked to delete files: a commit's steps move them to the trash.
 
 use std::collections::HashMap;
 
@@ -16,6 +14,9 @@ use super::{Metastore, constraints, marks};
 use crate::{Constraint, Database, Function, Partition, Table, TableName};
 
 pub(super) const TYPE_CHECK: &str = "hive.metastore.disallow.incompatible.col.type.changes";
+
+/// A commit's steps move the files to the trash instead.
+const DELETE_DATA: bool = false;
 
 /// How to carry operations out.
 #[derive(Clone, Copy)]
@@ -59,7 +60,9 @@ impl Metastore {
         };
         let (method, arguments) = match (self.stored_database(name)?, after) {
             (None, None) => return Ok(()),
-            (Some(_), None) => ("drop_database", record! { 1 => name, 2 => false, 3 => false }),
+            (Some(_), None) => {
+                ("drop_database", record! { 1 => name, 2 => DELETE_DATA, 3 => false })
+            }
             (Some(stored), Some(after)) if before.is_some() || pass.repeated => {
                 ("alter_database", record! { 1 => name, 2 => patched(stored, after) })
             }
@@ -112,7 +115,7 @@ impl Metastore {
         match (stored, after) {
             (None, None) => Ok(()),
             (Some(_), None) => {
-                let arguments = record! { 1 => &name.database, 2 => &name.table, 3 => false };
+                let arguments = record! { 1 => &name.database, 2 => &name.table, 3 => DELETE_DATA };
                 self.client.tell("drop_table", arguments).map(drop)
             }
             (Some(stored), Some(after)) if before.is_some() || pass.repeated => {
@@ -154,6 +157,9 @@ impl Metastore {
         };
         for old in kept.extract_if(.., unwanted) {
             self.drop_constraint(&name, &old.name)?;
+        }
+        if name != after.name && after.is_partitioned() {
+            self.delete_partition_statistics(&objects::read_table(&stored))?;
         }
         objects::patch_table(&mut stored, delta);
         // Only partitions have the statistics of a partitioned table.
@@ -215,7 +221,9 @@ impl Metastore {
             };
             let is_new = stored.is_none();
             before = before.filter(|_| !is_new);
-            let columns = statistics::new_columns(&Delta { before, after }, &table, pass.rows);
+            let stored_counts = before.filter(|_| pass.rows != Rows::Moved);
+            let columns =
+                statistics::new_columns(&Delta { before: stored_counts, after }, &table, pass.rows);
             counted.push((Some(own_name), columns));
             let original = origin.as_ref().map(|(.., original)| original);
             let mut stored = match stored.or_else(|| originals.remove(&original?.values)) {
@@ -243,12 +251,19 @@ impl Metastore {
         let TableName { database, table } = name;
         self.replace_partitions(name, altered, pass.rows)?;
         if !added.is_empty() {
-            let request = record! { 1 => database, 2 => table, 3 => added, 4 => true, 5 => false };
+            let (if_not_exists, need_result) = (true, false);
+            let request = record! {
+                1 => database, 2 => table, 3 => added, 4 => if_not_exists, 5 => need_result,
+            };
             self.client.tell("add_partitions_req", record! { 1 => request })?;
         }
         if !dropped.is_empty() {
             let names = record! { 1 => &dropped };
-            let request = record! { 1 => database, 2 => table, 3 => names, 4 => false, 5 => true, 8 => false };
+            let (if_exists, need_result) = (true, false);
+            let request = record! {
+                1 => database, 2 => table, 3 => names,
+                4 => DELETE_DATA, 5 => if_exists, 8 => need_result,
+            };
             self.client.tell("drop_partitions_req", record! { 1 => request })?;
         }
         self.store_column_statistics(name, counted)
@@ -301,7 +316,9 @@ impl Metastore {
         }
         let now = jiff::Timestamp::now().as_second();
         let entry = |(partition, columns): (Option<&String>, Vec<Record>)| {
-            let mut subject = record! { 1 => partition.is_none(), 2 => &name.database, 3 => &name.table, 5 => now };
+            let mut subject = record! {
+                1 => partition.is_none(), 2 => &name.database, 3 => &name.table, 5 => now,
+            };
             subject.set_or_clear(4, partition);
             record! { 1 => subject, 2 => columns }
         };

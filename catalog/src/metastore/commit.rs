@@ -222,7 +222,7 @@ impl Progress<'_> {
         again_if_dropped(|_| match metastore.marked_table(&mark.anchor, mark)? {
             Some(anchor) => metastore.remark(anchor, &mark.with_journal(&journal)?),
             // The table has been dropped, so only this machine can remember its files.
-            None => Ok(metastore.local.record(&mark.id, rest)?),
+            None => Ok(metastore.local.record(&mark.id, &tables.concat(), rest)?),
         })?;
         self.concluding.set(true);
         Ok(())

@@ -32,14 +32,61 @@ const CHECK: usize = 5;
 const EXPRESSION: i16 = 5;
 
 /// In the order in which `create_table_with_constraints` takes them.
-#[rustfmt::skip]
 const LAYOUTS: [Layout; 6] = [
-    Layout { list: "get_primary_keys", add: "add_primary_key", catalog: 9, database: 1, position: Some(4), name: 5, enable: 6 },
-    Layout { list: "get_foreign_keys", add: "add_foreign_key", catalog: 15, database: 4, position: Some(7), name: 10, enable: 12 },
-    Layout { list: "get_unique_constraints", add: "add_unique_constraint", catalog: 1, database: 2, position: Some(5), name: 6, enable: 7 },
-    Layout { list: "get_not_null_constraints", add: "add_not_null_constraint", catalog: 1, database: 2, position: None, name: 5, enable: 6 },
-    Layout { list: "get_default_constraints", add: "add_default_constraint", catalog: 1, database: 2, position: None, name: 6, enable: 7 },
-    Layout { list: "get_check_constraints", add: "add_check_constraint", catalog: 1, database: 2, position: None, name: 6, enable: 7 },
+    Layout {
+        list: "get_primary_keys",
+        add: "add_primary_key",
+        catalog: 9,
+        database: 1,
+        position: Some(4),
+        name: 5,
+        enable: 6,
+    },
+    Layout {
+        list: "get_foreign_keys",
+        add: "add_foreign_key",
+        catalog: 15,
+        database: 4,
+        position: Some(7),
+        name: 10,
+        enable: 12,
+    },
+    Layout {
+        list: "get_unique_constraints",
+        add: "add_unique_constraint",
+        catalog: 1,
+        database: 2,
+        position: Some(5),
+        name: 6,
+        enable: 7,
+    },
+    Layout {
+        list: "get_not_null_constraints",
+        add: "add_not_null_constraint",
+        catalog: 1,
+        database: 2,
+        position: None,
+        name: 5,
+        enable: 6,
+    },
+    Layout {
+        list: "get_default_constraints",
+        add: "add_default_constraint",
+        catalog: 1,
+        database: 2,
+        position: None,
+        name: 6,
+        enable: 7,
+    },
+    Layout {
+        list: "get_check_constraints",
+        add: "add_check_constraint",
+        catalog: 1,
+        database: 2,
+        position: None,
+        name: 6,
+        enable: 7,
+    },
 ];
 
 impl Metastore {

@@ -77,7 +77,8 @@ described!(Table, Partition);
 /// That of a new table, before its columns and storage are filled in.
 pub(super) fn blank() -> Record {
     let parameters = Properties::from([(USUAL_FORMAT.0.into(), USUAL_FORMAT.1.into())]);
-    record! { COMPRESSED => false, SERDE => record! { 3 => &parameters }, PARAMETERS => &Properties::new() }
+    let serde = record! { 3 => &parameters };
+    record! { COMPRESSED => false, SERDE => serde, PARAMETERS => &Properties::new() }
 }
 
 pub(super) fn read_columns(descriptor: &Record) -> Result<Vec<TableColumn>> {
@@ -167,7 +168,7 @@ pub(super) fn patch<T: Described>(descriptor: &mut Record, delta: &Delta<T>) {
         });
     }
     if let Some(bucketing) = delta.changed(T::bucketing) {
-        let order = |(name, descending): &(String, bool)| record! { 1 => name, 2 => i32::from(!descending) };
+        let order = |(name, down): &(String, bool)| record! { 1 => name, 2 => i32::from(!down) };
         let columns = Vec::from_iter(bucketing.iter().flat_map(|b| b.columns.clone()));
         let orders = Vec::from_iter(bucketing.iter().flat_map(|b| &b.sorted_by).map(order));
         descriptor.set(BUCKET_COUNT, bucketing.as_ref().map_or(-1, |b| b.count as i32));

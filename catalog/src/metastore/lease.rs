@@ -103,7 +103,10 @@ impl Metastore {
         const TABLE_LEVEL: i32 = 2;
         const NO_TRANSACTION: i32 = 6;
         let component = |TableName { database, table }: &TableName| {
-            record! { 1 => EXCLUSIVE, 2 => TABLE_LEVEL, 3 => database, 4 => table, 6 => NO_TRANSACTION }
+            record! {
+                1 => EXCLUSIVE, 2 => TABLE_LEVEL, 3 => plain(database), 4 => plain(table),
+                6 => NO_TRANSACTION,
+            }
         };
         let host = fs::read_to_string("/proc/sys/kernel/hostname");
         let request = record! {
@@ -118,7 +121,8 @@ impl Metastore {
     fn remove_dead_locks(&self, table: &TableName, own: i64) -> Result<()> {
         const ID: i16 = 1;
         const LAST_HEARTBEAT: i16 = 8;
-        let request = record! { 1 => record! { 1 => &table.database, 2 => &table.table } };
+        let request = record! { 1 => plain(&table.database), 2 => plain(&table.table) };
+        let request = record! { 1 => request };
         let locks = self.client.ask("show_locks", request)?.take_record(0).into_records(1);
         // Waiting renews a lock, so its own tells the time by the Metastore's clock.
         let now = locks.iter().find(|lock| lock.integer(ID) == Some(own));
@@ -191,5 +195,5 @@ fn unlock(client: &Client, id: i64) -> Called<()> {
 
 /// The Metastore pastes the texts of a lock into its SQL.
 fn plain(text: &str) -> String {
-    text.chars().filter(|c| c.is_ascii_alphanumeric() || "-_.@".contains(*c)).take(100).collect()
+    text.chars().filter(|c| c.is_ascii_alphanumeric() || "-_.@".contains(*c)).take(128).collect()
 }

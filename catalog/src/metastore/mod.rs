@@ -27,7 +27,6 @@ use thrift::protocol::TType;
 
 use self::client::{Called, Cause, Client, unless};
 pub(crate) use self::lease::Lease;
-use self::marks::Mark;
 use self::options::MetastoreOptions;
 pub use self::statistics::STATISTICS_PROPERTIES;
 use self::wire::{Node, Record, record};
@@ -45,8 +44,8 @@ pub(crate) struct Metastore {
     lockless: Cell<bool>,
     /// The partitions that the last filter found, which a query asks for next.
     filtered: RefCell<Option<(TableName, Vec<Record>)>>,
-    /// The location of each database that has been looked at.
-    locations: RefCell<BTreeMap<String, String>>,
+    /// The databases that have been used, each with its location once that has been asked for.
+    locations: RefCell<BTreeMap<String, Option<String>>>,
 }
 
 impl Metastore {
@@ -99,6 +98,7 @@ impl Metastore {
         if !is_name(&name.database) {
             return Ok(None);
         }
+        self.locations.borrow_mut().entry(name.database.clone()).or_default();
         let request = record! { 1 => &name.database, 2 => &name.table, 3 => capabilities() };
         let reply = self.look_up("get_table_req", record! { 1 => request }, 2)?;
         Ok(reply.map(|mut reply| reply.take_record(1)))
@@ -152,22 +152,23 @@ impl Backend for Metastore {
         Ok(self.client.ask("get_all_databases", record! {})?.texts(0))
     }
 
-    /// Each takes a call, so they are kept for the session.
-    fn database_locations(&self) -> Result<Vec<(String, String)>> {
-        let (mut known, mut all) = (self.locations.borrow_mut(), Vec::new());
-        for name in self.database_names()? {
-            if !known.contains_key(&name) {
-                let stored = match self.stored_database(&name) {
-                    // It is not this user's to see, nor then to empty.
-                    Err(fault) if fault.is_refusal() => None,
-                    stored => stored?,
-                };
-                let Some(stored) = stored else { continue };
-                known.insert(name.clone(), objects::read_database(&stored).location);
-            }
-            all.push((name.clone(), known[&name].clone()));
+    fn database_locations(&self, all: bool) -> Result<Vec<(String, String)>> {
+        let mut known = self.locations.borrow_mut();
+        for name in if all { self.database_names()? } else { Vec::new() } {
+            known.entry(name).or_default();
         }
-        Ok(all)
+        for (name, location) in known.iter_mut().filter(|(_, location)| location.is_none()) {
+            *location = match self.stored_database(name) {
+                // It is not this user's to see, nor then to empty.
+                Err(fault) if fault.is_refusal() => None,
+                stored => stored?.map(|stored| objects::read_database(&stored).location),
+            };
+        }
+        known.retain(|_, location| location.is_some());
+        Ok(known
+            .iter()
+            .filter_map(|(name, location)| Some((name.clone(), location.clone()?)))
+            .collect())
     }
 
     fn table(&self, name: &TableName, detail: Detail) -> Result<Option<Table>> {
@@ -228,7 +229,7 @@ impl Backend for Metastore {
         context: &QueryContext,
     ) -> Result<Settled> {
         let mut stored = self.stored_table(name)?;
-        let mark = stored.as_ref().and_then(Mark::of);
+        let mark = self.mark_on(name, stored.as_ref());
         if let Some(mark) = &mark {
             self.outwait(name, mark, context)?;
             stored = self.stored_table(name)?;
@@ -241,8 +242,8 @@ impl Backend for Metastore {
         if tables.is_empty() { Ok(None) } else { self.hold_settled(tables, context, || Ok(true)) }
     }
 
-    fn finish_journals(&self, _: &[TableName], context: &QueryContext) -> Result<()> {
-        self.local.finish_journals(&[], context)
+    fn finish_journals(&self, needed: &[TableName], context: &QueryContext) -> Result<()> {
+        self.local.finish_journals(needed, context)
     }
 
     fn has_journal(&self, workspace: &str) -> Result<bool> {

@@ -5,7 +5,7 @@ use skep_types::{Properties, Result};
 use super::descriptor::{self, Delta, read_location};
 use super::wire::{Record, record};
 use super::{marks, statistics};
-use crate::{Database, Function, Partition, Table, TableKind, TableName};
+use crate::{Database, Function, MATERIALIZED_VIEWS, Partition, Table, TableKind, TableName};
 
 /// Field numbers of a table.
 pub(super) mod table {
@@ -154,7 +154,7 @@ fn unsupported_kind(stored: &Record, properties: &Properties) -> Option<String> 
     let path = descriptor::read_storage(stored.record(table::DESCRIPTOR)).properties.remove("path");
     let location = stored.record(table::DESCRIPTOR).text(descriptor::LOCATION);
     let kinds = [
-        (stored.text(table::TYPE) == "MATERIALIZED_VIEW", "materialized views"),
+        (stored.text(table::TYPE) == "MATERIALIZED_VIEW", MATERIALIZED_VIEWS),
         (has("transactional", "true"), "transactional tables"),
         (has("table_type", "iceberg"), "Iceberg tables"),
         (has(provider, "delta"), "Delta Lake tables"),

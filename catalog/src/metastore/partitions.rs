@@ -2,7 +2,7 @@
 
 use skep_types::{HiveType, Value};
 
-use super::client::Called;
+use super::client::{Called, Cause, unless};
 use super::objects::{self, partition};
 use super::wire::{Record, record};
 use super::{Metastore, statistics};
@@ -96,6 +96,28 @@ impl Metastore {
         Ok(found)
     }
 
+    /// Hive 3 leaves them under a renamed table's old name, and can then never drop the table.
+    pub(super) fn delete_partition_statistics(&self, table: &Table) -> Called<()> {
+        let TableName { database, table: name } = &table.name;
+        for batch in self.list_partitions(table, &[])?.chunks(BATCH) {
+            let names = Vec::from_iter(batch.iter().map(|values| table.partition_name(values)));
+            for (partition, _) in self.partition_statistics(table, &names)?.entries(1) {
+                let arguments = record! { 1 => database, 2 => name, 3 => partition.clone() };
+                let deleted = self.client.tell("delete_partition_column_statistics", arguments);
+                unless(Cause::UnknownMethod, deleted)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Field 1 maps the name of each partition that has column statistics to those.
+    fn partition_statistics(&self, table: &Table, names: &[String]) -> Called<Record> {
+        let columns = Vec::from_iter(table.columns.iter().map(|column| column.name.clone()));
+        let TableName { database, table: name } = &table.name;
+        let request = record! { 1 => database, 2 => name, 3 => &columns, 4 => names };
+        self.ask_for_statistics("get_partitions_statistics_req", request)
+    }
+
     fn add_column_statistics(
         &self,
         table: &Table,
@@ -110,10 +132,7 @@ impl Metastore {
         };
         for batch in Vec::from_iter(all.into_iter().step_by(step)).chunks_mut(BATCH) {
             let names = Vec::from_iter(batch.iter().map(|p| table.partition_name(&p.values)));
-            let columns = Vec::from_iter(table.columns.iter().map(|column| column.name.clone()));
-            let TableName { database, table: name } = &table.name;
-            let request = record! { 1 => database, 2 => name, 3 => &columns, 4 => &names };
-            let reply = self.ask_for_statistics("get_partitions_statistics_req", request)?;
+            let reply = self.partition_statistics(table, &names)?;
             for (name, stored) in reply.entries(1) {
                 let name = name.text();
                 let Some(at) = names.iter().position(|own| Some(own) == name.as_ref()) else {

@@ -165,6 +165,11 @@ impl Metastore {
                 let is_news = |p: &PartitionChange| {
                     matches!(rows, Rows::Written | Rows::Counted)
                         || p.change.before != p.change.after
+                        || p.change
+                            .after
+                            .iter()
+                            .flat_map(|p| &p.statistics)
+                            .any(|s| rows == Rows::Moved && !s.columns.is_empty())
                 };
                 let mut changes = changes.into_iter().filter(is_news).peekable();
                 while changes.peek().is_some() {

@@ -11,6 +11,7 @@ use skep_types::{Error, Properties, QueryContext, Result};
 use super::apply::Pass;
 use super::commit::{Journal, NOTES, Note, Progress, Steps};
 use super::marks::{self, MARK, Mark};
+use super::wire::Record;
 use super::{Lease, Metastore};
 use crate::TableName;
 use crate::journal::{self, Failure};
@@ -21,6 +22,17 @@ use crate::steps::Step;
 const LOCKLESS_SECONDS: i64 = 3600;
 
 impl Metastore {
+    /// The table's mark or, if there is no table, that of a commit from this machine that is to
+    /// give one the name.
+    pub(super) fn mark_on(&self, name: &TableName, stored: Option<&Record>) -> Option<Mark> {
+        let noted = || {
+            let notes = fs::read_dir(self.home.join(NOTES)).ok()?.flatten();
+            let mut marks = notes.filter_map(|note| Some(read_note(&note.path()).ok()??.mark));
+            marks.find(|mark| mark.anchor.get(1) == Some(name))
+        };
+        stored.map_or_else(noted, Mark::of)
+    }
+
     /// Returns when the commit is over, one way or the other.
     pub(super) fn outwait(
         &self,
@@ -49,8 +61,8 @@ impl Metastore {
                 return Ok(None);
             }
             for table in tables {
-                let Some(stored) = self.stored_table(table)? else { continue };
-                let Some(mark) = Mark::of(&stored) else { continue };
+                let stored = self.stored_table(table)?;
+                let Some(mark) = self.mark_on(table, stored.as_ref()) else { continue };
                 if lease.is_none() {
                     self.wait_without_locks(table, &mark, context)?;
                 }

@@ -12,6 +12,7 @@ use thrift::protocol::{TMessageIdentifier, TMessageType};
 
 use super::connection::{decode, encode};
 use super::descriptor::Delta;
+use super::marks::Mark;
 use super::objects::table::{DESCRIPTOR, PARAMETERS};
 use super::statistics::{ACCURATE, Rows};
 use super::*;

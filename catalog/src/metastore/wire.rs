@@ -1,4 +1,4 @@
-//! Thrift's values as a tree of numbered fields, so that what skep does not know is sent back whole.
+//! Thrift's values as a tree of numbered fields, so that what skep does not know is sent back.
 
 use std::collections::BTreeMap;
 

@@ -19,10 +19,12 @@ impl Command<'_> {
         partitions: &[(PartitionSpec, Option<String>)],
         if_not_exists: bool,
     ) -> Result<()> {
-        let mut added = BTreeSet::new();
-        for (spec, location) in partitions {
-            let values = self.unreserved_values(table, spec)?;
-            if !added.insert(values.clone()) || commit.partition(table, &values)?.is_some() {
+        let all = partitions.iter().map(|(spec, _)| self.unreserved_values(table, spec));
+        let all = all.collect::<Result<Vec<_>>>()?;
+        let mut taken =
+            BTreeSet::from_iter(commit.partitions(table, &all)?.into_iter().map(|p| p.values));
+        for ((spec, location), values) in partitions.iter().zip(all) {
+            if !taken.insert(values.clone()) {
                 if if_not_exists {
                     continue;
                 }

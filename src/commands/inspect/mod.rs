@@ -24,6 +24,7 @@ impl Command<'_> {
 
 fn table_type(table: &Table) -> &'static str {
     match table.kind {
+        _ if table.is_materialized_view() => "MATERIALIZED_VIEW",
         TableKind::Managed => "MANAGED_TABLE",
         TableKind::External => "EXTERNAL_TABLE",
         TableKind::View { .. } => "VIRTUAL_VIEW",

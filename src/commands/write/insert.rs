@@ -66,16 +66,13 @@ impl Command<'_> {
     fn target(&self, bound: bind::Target) -> Result<Option<Target>> {
         let bind::Target { destination, overwrite, ordered } = bound;
         Ok(Some(match destination {
-            Destination::Table { table, static_values, dynamic_keys, if_not_exists } => {
+            Destination::Table { table, static_values, if_not_exists, .. } => {
                 if table.kind == TableKind::External && !self.flag(&INSERT_INTO_EXTERNAL) {
                     let (name, key) = (&table.name, INSERT_INTO_EXTERNAL.key);
                     let message = format!("{name} is an external table, and {key} is false");
                     return Err(Error::semantic(message).with_code(10071));
                 }
-                let existing = match table.is_partitioned() && dynamic_keys.is_empty() {
-                    true => self.catalog.partition(&table, &static_values)?,
-                    false => None,
-                };
+                let existing = self.written_partition(&table, &static_values)?;
                 if if_not_exists && existing.is_some() {
                     return Ok(None);
                 }

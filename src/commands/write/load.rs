@@ -30,7 +30,7 @@ impl Command<'_> {
         }
         let values = self.leading_values(&table, load)?;
         let complete = values.len() == table.partition_keys.len();
-        let existing = self.catalog.partition(&table, &values)?;
+        let existing = self.written_partition(&table, &values)?;
         let model = existing.as_ref().filter(|_| !load.overwrite);
         let mut target = TableTarget::new(table.clone(), model, values, load.overwrite);
         target.layout.columns = table.columns.clone();

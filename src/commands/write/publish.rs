@@ -70,16 +70,23 @@ impl Command<'_> {
     ) -> Result<()> {
         let Some(first) = deliveries.values().next() else { return Ok(()) };
         let mut table = self.unchanged_table(commit, first.target)?;
+        self.check_changeable(&table)?;
+        let may_exist = table.is_partitioned() && !first.target.new;
+        let (values, deliveries): (Vec<_>, Vec<_>) = deliveries.into_iter().unzip();
+        let values = match may_exist {
+            true => self.as_stored(&table, values)?,
+            false => values.into_iter().map(|values| self.padded(&table, values)).collect(),
+        };
         let usual = |values: &Vec<String>| match table.is_partitioned() {
             true => table.new_partition(values.clone(), 0).location,
             false => table.location.clone(),
         };
         let is_remote = self.directory(&table.location)?.is_some_and(|path| path.is_remote());
-        let _ahead = self.list_ahead(deliveries.keys().filter(|_| is_remote).map(usual))?;
-        let written = Vec::from_iter(deliveries.keys().filter(|_| table.is_partitioned()).cloned());
-        let existing = commit.partitions(&table, &written)?.into_iter();
+        let _ahead = self.list_ahead(values.iter().filter(|_| is_remote).map(usual))?;
+        let existing =
+            commit.partitions(&table, if may_exist { &values } else { &[] })?.into_iter();
         let mut existing = BTreeMap::from_iter(existing.map(|found| (found.values.clone(), found)));
-        for (values, delivery) in deliveries {
+        for (values, delivery) in values.into_iter().zip(deliveries) {
             self.context.check_cancelled()?;
             if !table.is_partitioned() {
                 if delivery.overwrite {
