@@ -97,6 +97,7 @@ impl Step {
                 }
                 store.remove_files(&doomed)?;
                 remove_directories(store, directories);
+                store.note_removed(doomed.iter().chain(directories));
                 Ok(())
             }
         }
@@ -186,6 +187,20 @@ pub(crate) fn remove_directories(store: &Store, directories: &[Location]) {
     for level in directories.chunk_by(|a, b| a.is_remote() && b.is_remote() && depth(a) == depth(b))
     {
         let _ = concurrently(level, |path| Ok(store.remove_directory(path).is_ok()));
+    }
+}
+
+/// For steps that will not be undone. The trash keeps its markers.
+pub(crate) fn note_added(steps: &[Step], statement: &Store) {
+    let added = steps.iter().flat_map(|step| match step {
+        Step::Mark(paths) => Vec::from_iter(paths),
+        Step::Copy(transfers) => transfers.iter().map(|transfer| &transfer.to).collect(),
+        _ => Vec::new(),
+    });
+    let is_visible = |path: &&Location| !path.uri().contains("/.skep-");
+    let added = Vec::from_iter(added.filter(is_visible));
+    if !added.is_empty() {
+        statement.uncancellable().note_added(added);
     }
 }
 

@@ -13,6 +13,7 @@ pub const TESTS: &[Test] = tests![
     every_format_is_read_as_it_was_written,
     objects_are_named_as_hadoop_names_them,
     markers_are_not_data,
+    only_empty_directories_have_markers,
     scripts_and_schemas_may_be_remote,
     files_move_between_file_systems,
     paths_without_a_scheme_are_on_the_default_file_system,
@@ -82,9 +83,9 @@ fn objects_are_named_as_hadoop_names_them() {
         ALTER TABLE t RENAME TO u; MSCK TABLE u; SELECT p, INPUT__FILE__NAME FROM u",
     );
     let names = bucket.names("db/");
-    assert_eq!(names[..2], ["", "u/p=%25 ~%2A/"]);
-    assert!(names.len() == 3 && names[2].starts_with("u/p=5%25 a%23b%3Fc%3Aé+&~/000000_0_"));
-    assert_eq!(rows, [format!("5% a#b?c:é+&~\ts3a://b/db/{}", names[2])]);
+    assert_eq!(names[0], "u/p=%25 ~%2A/");
+    assert!(names.len() == 2 && names[1].starts_with("u/p=5%25 a%23b%3Fc%3Aé+&~/000000_0_"));
+    assert_eq!(rows, [format!("5% a#b?c:é+&~\ts3a://b/db/{}", names[1])]);
     sandbox.lines("DROP DATABASE d CASCADE; SET skep.trash.retention.hours=0; CREATE DATABASE e");
     assert_eq!(bucket.names(""), [""; 0]);
 }
@@ -102,6 +103,27 @@ fn markers_are_not_data() {
     let printed = sandbox.run("SHOW PARTITIONS t; SELECT * FROM t ORDER BY p");
     assert_eq!(printed.lines, ["p=1", "p=10", "p=2", "7\t1", "7\t10"]);
     assert_eq!(printed.warnings, [""; 0]);
+}
+
+fn only_empty_directories_have_markers() {
+    let (bucket, mut sandbox) = start();
+    sandbox.write("a", "1\n");
+    for (script, marked) in [
+        ("CREATE TABLE t (n INT) PARTITIONED BY (p INT)", "db/t/"),
+        ("ALTER TABLE t ADD PARTITION (p=1)", "db/t/p=1/"),
+        ("INSERT INTO t PARTITION (p=1) VALUES (1)", ""),
+        ("dfs -rm -skipTrash s3a://b/db/t/p=1/*", "db/t/p=1/"),
+        ("dfs -put ${TMP}/a s3a://b/db/t/p=1", ""),
+        ("dfs -mv s3a://b/db/t/p=1/a s3a://b/a", "db/t/p=1/"),
+        ("dfs -mkdir s3a://b/db/t/p=1/in", "db/t/p=1/in/"),
+        ("dfs -rmdir s3a://b/db/t/p=1/in", "db/t/p=1/"),
+        ("ALTER TABLE t DROP PARTITION (p=1) PURGE", "db/t/"),
+        ("DROP TABLE t PURGE", "db/"),
+    ] {
+        sandbox.lines(script);
+        let markers = bucket.names("").into_iter().filter(|name| name.ends_with('/'));
+        assert_eq!(markers.collect::<String>(), marked, "{script}");
+    }
 }
 
 fn scripts_and_schemas_may_be_remote() {
@@ -134,7 +156,7 @@ fn files_move_between_file_systems() {
         TRUNCATE TABLE t; dfs -cat s3a://b/.skep-trash/*/files/db/t/b_*",
     );
     assert_eq!(rows, ["3\t5", "4", "n", "2", "$TMP/in/a.csv", "n", "2", "n", "2"]);
-    assert_eq!(bucket.names("db/"), ["", "t/"]);
+    assert_eq!(bucket.names("db/"), ["t/"]);
     assert!(
         bucket.names("raw").is_empty() && bucket.names("moved").iter().all(|n| n.ends_with('/'))
     );
@@ -199,7 +221,7 @@ fn large_objects_go_in_parts_that_a_failure_abandons() {
             (is_second && copies == is_copy).then(|| refusal(403, "AccessDenied"))
         }));
         assert!(error(&mut sandbox, &write).contains("AccessDenied"));
-        assert!(bucket.state().uploads.is_empty() && bucket.names("db/t/").len() == 2);
+        assert!(bucket.state().uploads.is_empty() && bucket.names("db/t/").len() == 1);
     }
 }
 

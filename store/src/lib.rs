@@ -7,6 +7,7 @@ mod entry;
 mod glob;
 mod hdfs;
 mod input;
+mod markers;
 mod output;
 mod pieces;
 mod remote;

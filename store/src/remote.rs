@@ -22,6 +22,11 @@ pub(crate) trait Remote: Send + Sync {
     /// Fails if it holds anything.
     fn remove_directory(&self, path: &Location) -> Result<()>;
 
+    /// Deletes the directory's marker, if the store has such things, and nothing in it.
+    fn unmark(&self, _directory: &Location) -> Result<()> {
+        Ok(())
+    }
+
     /// Those that are missing already are no error.
     fn remove_files(&self, files: &[Location]) -> Result<()>;
 

@@ -110,6 +110,7 @@ impl Dfs<'_> {
             } else {
                 self.store.create_directory(&path)
             }
+            .inspect(|()| self.store.note_added([&path]))
         })
     }
 
@@ -121,6 +122,7 @@ impl Dfs<'_> {
                 None if self.store.exists(&path)? => Ok(()),
                 None => OutputFile::create(self.store, &path)?.close(),
             }
+            .inspect(|()| self.store.note_added([&path]))
         })
     }
 
@@ -137,7 +139,9 @@ impl Dfs<'_> {
     }
 
     fn remove_folders(&mut self) -> Result<()> {
-        self.matches()?.iter().try_for_each(|entry| self.store.remove_directory(&entry.path))
+        self.matches()?.iter().try_for_each(|Entry { path, .. }| {
+            self.store.remove_directory(path).inspect(|()| self.store.note_removed([path]))
+        })
     }
 
     fn change_mode(&mut self) -> Result<()> {

@@ -35,9 +35,10 @@ impl Dfs<'_> {
             } else if moves && has_renames(&target) && self.store.is_one(&source.path, &target) {
                 self.store.rename(&source.path, &target)?;
             } else {
-                let copied = copy_tree(self.store, source, &target)?;
+                let copied = copy_tree(self.store, source.clone(), &target)?;
                 if moves {
                     remove(self.store, copied)?;
+                    self.store.note_removed([&source.path]);
                 }
             }
         }
@@ -92,6 +93,7 @@ pub(in crate::client_commands) fn copy_tree(
     for files in files.chunks(8) {
         concurrently(files, |file| replace(store, &file_of(file)?, &place(file)))?;
     }
+    store.note_added(&Vec::from_iter(entries.iter().map(place)));
     Ok(entries)
 }
 

@@ -132,6 +132,11 @@ impl Remote for S3 {
         }
     }
 
+    fn unmark(&self, directory: &Location) -> Result<()> {
+        let name = name(directory)?;
+        if name.is_root() { Ok(()) } else { self.run(self.bucket.mark(name.as_ref(), false)) }
+    }
+
     fn remove_files(&self, files: &[Location]) -> Result<()> {
         self.delete(files.iter().map(name).collect::<Result<_>>()?)
     }
