@@ -39,6 +39,9 @@ class Request:
     target: str
     reply_bytes: int = 0
 
+    def may_change_something(self) -> bool:
+        return not self.method.startswith(("GET", "HEAD", "get_", "show_", "set_ugi", "check_"))
+
 
 class S3Proxy(ThreadingHTTPServer):
     request_queue_size = 256
