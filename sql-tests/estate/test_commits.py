@@ -42,14 +42,14 @@ def stopped_write(skep, proxy, table, manner, number):
     return run, stopped
 
 
-def stop_at_each_request(skep, proxy, manner, before_recovery=lambda table: None):
+def stop_at_each_request(skep, proxy, manner, afterwards):
     for number in count():
         table = f"t{number}"
         skep.rows(f"""CREATE TABLE {table} (s STRING) PARTITIONED BY (p INT);
             INSERT INTO {table} PARTITION (p=1) VALUES ('old a');
             INSERT INTO {table} PARTITION (p=1) VALUES ('old b')""")
         run, stopped = stopped_write(skep, proxy, table, manner, number)
-        before_recovery(table)
+        afterwards(table)
         rows = skep.rows(f"SELECT s, p FROM {table} ORDER BY s")
         assert rows == NEW or (rows == OLD and run.returncode != 0), (stopped, run.stderr)
         assert "panicked" not in run.stderr
@@ -80,4 +80,9 @@ def test_stopped_at_each_s3_request(skep, s3, s3_proxy, name, manner):
 
 @pytest.mark.parametrize("manner", ["killed", "unanswered once"])
 def test_stopped_at_each_metastore_call(skep, metastore_proxy, manner):
-    stop_at_each_request(skep, metastore_proxy, manner)
+    def can_be_written(table):
+        client.rows(f"SET skep.lock.timeout.seconds=45; ALTER TABLE {table} TOUCH")
+
+    # Under another address, the dead writer would seem to be another machine's, whose lock lasts.
+    client = skep.using(metastore_proxy.settings)
+    stop_at_each_request(client, metastore_proxy, manner, can_be_written)

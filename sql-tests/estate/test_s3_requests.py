@@ -51,7 +51,7 @@ def test_a_listing_has_more_than_one_page(skep, s3, name):
     assert skep.rows("INSERT OVERWRITE TABLE t VALUES (7); SELECT n FROM t") == ["7"]
 
 
-@pytest.mark.parametrize("fault", set(Fault) - {Fault.DENIED}, ids=lambda fault: fault.name)
+@pytest.mark.parametrize("fault", [fault for fault in Fault if fault is not Fault.DENIED], ids=str)
 def test_passing_faults_are_retried(skep, s3_proxy, fault):
     skep.rows(f"""CREATE TABLE source AS SELECT i, sha2(string(i), 256) AS noise
         FROM {numbers(250_000)}; CREATE TABLE t STORED AS PARQUET AS SELECT -1 AS i, '' AS noise""")
@@ -69,7 +69,7 @@ def test_passing_faults_are_retried(skep, s3_proxy, fault):
     assert max(attempts.values()) > 1
 
 
-@pytest.mark.parametrize("fault", [Fault.BUSY, Fault.DENIED], ids=lambda fault: fault.name)
+@pytest.mark.parametrize("fault", [Fault.BUSY, Fault.DENIED], ids=str)
 def test_a_lasting_fault_is_an_error_and_never_an_empty_table(skep, s3_proxy, fault, name):
     skep.rows("CREATE TABLE t AS SELECT 1 AS n")
     s3_proxy.reset(lambda _: fault)

@@ -44,6 +44,16 @@ def test_the_next_metastore_is_tried(skep, estate, address):
     assert skep.using(uris).rows("CREATE TABLE t (n INT); SHOW TABLES") == ["t"]
 
 
+def test_a_check_contacts_no_store(local_skep, address):
+    for root in ["s3a://bucket", f"hdfs://{address}"]:
+        script = f"""CREATE EXTERNAL TABLE t (a INT) PARTITIONED BY (p INT) LOCATION '{root}/t';
+            ALTER TABLE t ADD PARTITION (p=1); MSCK REPAIR TABLE t; ADD JAR {root}/a.jar;
+            CREATE TABLE u AS SELECT a FROM t WHERE p = 1; LOAD DATA INPATH '{root}/a' INTO TABLE u;
+            INSERT OVERWRITE DIRECTORY '{root}/out' SELECT * FROM t; DROP TABLE t"""
+        run = local_skep.using({"fs.s3a.endpoint": f"http://{address}"}).run(script, "--check")
+        assert run.returncode == 0 and address not in run.stderr
+
+
 def test_kerberos_is_refused(local_skep, address):
     settings = {"hive.metastore.uris": f"thrift://{address}", "hive.metastore.sasl.enabled": "true"}
     message = local_skep.using(settings).error("SHOW TABLES")

@@ -60,11 +60,13 @@ impl Metastore {
         let mut sent = Instant::now();
         let mut state = match self.request_lock(tables, &token) {
             Ok(state) => state,
+            // If the lock was granted, the file shows the next writer that it is dead.
+            Err(fault) if !fault.is_refusal() => return Err(fault.into()),
             Err(fault) => {
                 let _ = fs::remove_file(&path);
                 // A schema that the Metastore made for itself lacks the tables of locks.
                 let listed = || self.client.ask("show_locks", record! { 1 => record! {} });
-                if !(fault.is_refusal() && listed().is_err_and(|fault| fault.is_refusal())) {
+                if !listed().is_err_and(|fault| fault.is_refusal()) {
                     return Err(fault.into());
                 }
                 self.lockless.set(true);
