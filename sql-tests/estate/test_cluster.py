@@ -104,7 +104,7 @@ def test_the_clients_clock_and_zone_hold(local_skep, spread):
 
 
 def test_inserts_write_what_they_do_locally(local_skep, spread):
-    script = """
+    script = """SET hive.exec.dynamic.partition.mode=nonstrict;
         CREATE TABLE by_shop (id INT, amount DECIMAL(7,2)) PARTITIONED BY (shop INT) STORED AS PARQUET;
         CREATE TABLE bucketed (id INT, word STRING) CLUSTERED BY (id) SORTED BY (word) INTO 7 BUCKETS;
         CREATE TABLE counts (word STRING, n BIGINT) STORED AS ORC;
@@ -123,7 +123,7 @@ def test_inserts_write_what_they_do_locally(local_skep, spread):
 @pytest.mark.parametrize("store", ["s3", "hdfs"])
 def test_tables_of_an_estate(skep, hive, cluster):
     spread = skep.on(cluster).using(SMALL_TASKS)
-    spread.rows("""
+    spread.rows("""SET hive.exec.dynamic.partition.mode=nonstrict;
         CREATE TABLE visits (n INT) PARTITIONED BY (day INT) STORED AS PARQUET;
         INSERT INTO visits PARTITION (day) VALUES (1, 1), (2, 1), (3, 2), (4, 3);
         CREATE TABLE totals AS SELECT day, sum(n) AS total FROM visits GROUP BY day""")
@@ -132,7 +132,7 @@ def test_tables_of_an_estate(skep, hive, cluster):
 
 def test_explain_analyze_adds_up_the_tasks(spread):
     plan = "\n".join(spread.rows("EXPLAIN ANALYZE SELECT shop, count(*) FROM events GROUP BY shop"))
-    assert "60,000" in plan, plan
+    assert "actual rows: 60000" in plan and "5 threads" in plan, plan
 
 
 def test_errors_and_warnings_reach_the_client(local_skep, spread, tmp_path):
