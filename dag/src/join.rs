@@ -15,6 +15,14 @@ pub struct Join {
     pub output: Vec<Column>,
 }
 
+impl Join {
+    /// All that it asks of the build side is whether a key is there.
+    pub fn only_tests_keys(&self) -> bool {
+        matches!(self.kind, JoinKind::ProbeSemi | JoinKind::ProbeAnti | JoinKind::ProbeMark(_))
+            && self.residual.is_none()
+    }
+}
+
 /// Two expressions of one type that must be equal.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct JoinKey {

@@ -22,6 +22,7 @@ mod settings;
 mod sort;
 mod step;
 mod storage;
+mod stripes;
 mod window;
 mod write;
 

@@ -8,14 +8,14 @@ use crate::kernels::{NO_ROW, gather_values, set_rows};
 use crate::keys::Key;
 
 /// How many rows ahead a slot is fetched.
-const LOOKAHEAD: usize = 24;
+pub const LOOKAHEAD: usize = 24;
 const TAG: u64 = 0xFFFF_FFFF_0000_0000;
 
 /// Linear probing. A slot is zero, or the high half of a hash and its group plus one. The hash's
 /// top bits place it, so growing needs no keys and writes in order.
 pub struct HashIndex {
-    slots: Vec<u64>,
-    shift: u32,
+    pub slots: Vec<u64>,
+    pub shift: u32,
 }
 
 impl HashIndex {
@@ -39,6 +39,15 @@ impl HashIndex {
     fn place(&mut self, entry: u64) {
         let free = probe(&self.slots, self.shift, entry, |_| false);
         self.slots[free] = entry;
+    }
+
+    /// The group that has this hash and is `equal`, or else `new`, which is inserted.
+    pub fn find_or_insert(&mut self, hash: u64, new: u32, equal: impl Fn(u32) -> bool) -> u32 {
+        let slot = probe(&self.slots, self.shift, hash, equal);
+        if self.slots[slot] == 0 {
+            self.slots[slot] = hash & TAG | u64::from(new + 1);
+        }
+        self.slots[slot] as u32 - 1
     }
 
     pub fn assign(&mut self, stored: &mut StoredKeys, keys: &[Key], hashes: &[u64]) -> Vec<u32> {
@@ -65,12 +74,11 @@ impl HashIndex {
         }
         for row in stored.mismatches(keys, None, &groups) {
             let equal = |group| stored.equals(keys, row, group);
-            let slot = &mut slots[probe(slots, shift, hashes[row], equal)];
-            if *slot == 0 {
+            let new = stored.len() as u32;
+            groups[row] = self.find_or_insert(hashes[row], new, equal);
+            if groups[row] == new {
                 stored.append(keys, &[row as u32]);
-                *slot = hashes[row] & TAG | stored.len() as u64;
             }
-            groups[row] = *slot as u32 - 1;
         }
         groups
     }

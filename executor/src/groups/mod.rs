@@ -6,12 +6,16 @@
 mod direct;
 mod hashed;
 mod stored;
+mod striped;
 
 use arrow::buffer::BooleanBuffer;
+use parking_lot::Mutex;
+use skep_types::BATCH_ROWS;
 use skep_types::simd::test_each;
 
 use crate::kernels::NO_ROW;
 use crate::keys::{Key, hash_rows};
+use crate::stripes::Places;
 use direct::DirectIndex;
 use hashed::HashIndex;
 use stored::StoredKeys;
@@ -35,6 +39,35 @@ impl GroupTable {
     /// A table that supports [`Self::find`], with room for about `groups` groups.
     pub fn for_lookups(groups: usize) -> Self {
         Self { stored: StoredKeys::default(), index: Index::Hashed(HashIndex::new(groups)) }
+    }
+
+    /// A table of these rows that supports [`Self::find`], and each row's group, unless that is the
+    /// row's own number. With several threads, not every number below [`Self::len`] is a group.
+    pub fn of_rows(keys: &[Key], rows: usize, threads: usize) -> (Self, Option<Places>) {
+        if threads == 1 || keys.is_empty() {
+            let table = Mutex::new(Self::for_lookups(rows));
+            let groups = Places::new(rows, 1, |start, groups| {
+                let keys: Vec<_> = keys.iter().map(|key| key.slice(start, groups.len())).collect();
+                groups.copy_from_slice(&table.lock().assign(&keys, groups.len()));
+            });
+            let table = table.into_inner();
+            let repeats = table.len() < rows || !groups.is_sorted();
+            return (table, repeats.then_some(groups));
+        }
+        let stored = StoredKeys::of_rows(keys, rows);
+        let (index, repeats) = striped::index(&stored, keys, threads);
+        let groups = repeats.iter().any(|run| !run.is_empty()).then(|| {
+            Places::new(rows, threads, |start, groups| {
+                groups.iter_mut().zip(start as u32..).for_each(|(group, row)| *group = row);
+                for run in &repeats {
+                    let before = |end| run.partition_point(|(row, _)| (*row as usize) < end);
+                    for &(row, first) in &run[before(start)..before(start + BATCH_ROWS)] {
+                        groups[row as usize - start] = first;
+                    }
+                }
+            })
+        });
+        (Self { stored, index: Index::Hashed(index) }, groups)
     }
 
     pub fn len(&self) -> usize {

@@ -1,6 +1,7 @@
 //! The keys of each group, column by column.
 
 use arrow::buffer::{Buffer, NullBuffer};
+use rayon::prelude::*;
 use skep_types::simd::test_each;
 
 use crate::keys::{Key, Values, view_bytes, views_equal};
@@ -53,6 +54,23 @@ macro_rules! paired {
 }
 
 impl StoredKeys {
+    /// A group for every row, equal or not. It is called from within the pool.
+    pub fn of_rows(keys: &[Key], rows: usize) -> Self {
+        fn copied<T: Copy + Send + Sync>(values: &[T]) -> Vec<T> {
+            values.par_iter().copied().collect()
+        }
+        let columns = keys.iter().map(|key| StoredColumn {
+            values: match &key.values {
+                Values::Narrow(values) => StoredValues::Narrow(copied(values)),
+                Values::Long(values) => StoredValues::Long(copied(values)),
+                Values::Wide(values) => StoredValues::Wide(copied(values)),
+                Values::Bytes(views, data) => StoredValues::Bytes(copied(views), data.to_vec()),
+            },
+            valid: key.nulls.as_ref().map(|nulls| nulls.iter().collect()),
+        });
+        Self { columns: columns.collect(), groups: rows, long_bytes: 0 }
+    }
+
     pub fn shape_like(&mut self, keys: &[Key]) {
         for key in &keys[self.columns.len()..] {
             let values = match key.values {

@@ -4,6 +4,7 @@ use arrow::buffer::BooleanBuffer;
 use skep_types::simd::{test_each, vectorized};
 
 use crate::keys::{Key, Values};
+use crate::stripes::{self, Places};
 
 /// A range this wide is always worth a bitmap. A wider one needs a value for so many of its bits.
 const FREE_BITS: u64 = 1 << 23;
@@ -39,6 +40,19 @@ impl Bitmap {
             Values::Long(values) => values.iter().for_each(|&value| set(value)),
             _ => unreachable!("only integers have a range"),
         }
+    }
+
+    /// [`Self::insert`], on this many threads.
+    pub fn insert_all(&mut self, key: &Key, threads: usize) {
+        if threads == 1 {
+            return self.insert(key);
+        }
+        let bits = Places::new(key.len(), threads, |start, bits| {
+            map_integers(&key.slice(start, bits.len()), bits, |v| v.wrapping_sub(self.least) as u32)
+        });
+        stripes::map(threads, bits.stripes(&mut self.words, 6), |(words, stripe)| {
+            stripe.for_each(|_, bit| words[bit as usize / 64 - stripe.first] |= 1 << (bit % 64));
+        });
     }
 
     /// The answer for a NULL is arbitrary.
@@ -82,27 +96,37 @@ impl Bitmap {
     }
 
     /// How many members are less than each value of `key`, which has only members.
-    pub fn ranks(&self, prefix_counts: &[u32], key: &Key) -> Vec<u32> {
-        match &key.values {
-            Values::Narrow(values) => self.ranks_of(prefix_counts, values),
-            Values::Long(values) => self.ranks_of(prefix_counts, values),
-            _ => unreachable!("only integers have a range"),
-        }
-    }
-
-    fn ranks_of<T: Copy + Into<i64>>(&self, prefix_counts: &[u32], values: &[T]) -> Vec<u32> {
+    pub fn rank(&self, prefix_counts: &[u32], key: &Key, ranks: &mut [u32]) {
         let (least, words) = (self.least, &self.words[..prefix_counts.len()]);
-        let mut ranks = vec![0; values.len()];
-        vectorized(
+        map_integers(
+            key,
+            ranks,
             #[inline(always)]
-            || {
-                for (rank, &value) in ranks.iter_mut().zip(values) {
-                    let bit = value.into().wrapping_sub(least) as usize;
-                    let before = words[bit / 64] & ((1 << (bit % 64)) - 1);
-                    *rank = prefix_counts[bit / 64] + before.count_ones();
-                }
+            |value| {
+                let bit = value.wrapping_sub(least) as usize;
+                let before = words[bit / 64] & ((1 << (bit % 64)) - 1);
+                prefix_counts[bit / 64] + before.count_ones()
             },
         );
-        ranks
     }
+}
+
+#[inline(always)]
+fn map_integers(key: &Key, results: &mut [u32], map: impl Fn(i64) -> u32) {
+    vectorized(
+        #[inline(always)]
+        || match &key.values {
+            Values::Narrow(values) => {
+                for (result, &value) in results.iter_mut().zip(&values[..]) {
+                    *result = map(value.into());
+                }
+            }
+            Values::Long(values) => {
+                for (result, &value) in results.iter_mut().zip(&values[..]) {
+                    *result = map(value);
+                }
+            }
+            _ => unreachable!("only integers have a range"),
+        },
+    );
 }

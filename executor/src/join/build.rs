@@ -23,6 +23,8 @@ const ROWS_PER_PARTITION: usize = 1 << 18;
 pub struct BuildSpec<'a> {
     pub keys: Vec<&'a Expr>,
     pub null_safe: Vec<bool>,
+    /// Some join needs to know which rows have a key, and not only whether any has.
+    pub makes_pairs: bool,
     /// Up to this many bytes it is a MapJoin, with one table whatever the settings for partitions.
     pub broadcast_limit: u64,
     /// The keys by which scans want to filter, each with the most bytes that such a scan reads.
@@ -109,7 +111,11 @@ impl<'a> Sink<'a> for BuildSink<'a> {
             } else {
                 concat_in_parallel(&step, batches)?
             };
-            let table = Arc::new(JoinTable::new(rows, &key_positions, &spec.null_safe)?);
+            let threads = step.runtime.threads;
+            let table = Arc::new(JoinTable::new(rows, &key_positions, &spec.null_safe, threads)?);
+            if spec.makes_pairs {
+                table.prepare_for_pairs(threads);
+            }
             if let Reuse::ToKeep(recipe, kept) = reuse {
                 kept.keep(*recipe, &table, step.runtime.memory.limit());
             }

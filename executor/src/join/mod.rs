@@ -8,10 +8,13 @@
 mod bitmap;
 mod build;
 mod key_filter;
+mod lists;
 mod operator;
 mod probe;
 mod reuse;
 mod table;
+#[cfg(test)]
+mod tests;
 
 pub use build::{BuildSide, BuildSink, BuildSpec};
 pub use key_filter::KeyFilter;

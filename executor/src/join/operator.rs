@@ -67,7 +67,7 @@ impl<'a> HashJoin<'a> {
                 .map(Piece::load)
                 .chain(now.is_empty().then(|| Ok(self.build.empty.clone())));
             let rows = concat_batches(batches.collect::<Result<_>>()?)?;
-            let table = JoinTable::new(rows, &self.build.key_positions, &self.build.null_safe)?;
+            let table = JoinTable::new(rows, &self.build.key_positions, &self.build.null_safe, 1)?;
             let flags = self.prober.matched_flags(&table);
             let target = Target::new(&table, &flags);
             for (piece, matched) in probe.iter().zip(&mut matched) {

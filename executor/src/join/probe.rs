@@ -109,7 +109,7 @@ impl<'a> Prober<'a> {
         let (table, kind) = (target.table, self.join.kind);
         let keys = Key::all(batch, &self.key_positions)?;
         let tests_existence = matches!(kind, ProbeSemi | ProbeAnti | ProbeMark(_));
-        if tests_existence && self.residual.is_none() && carried.is_none() {
+        if self.join.only_tests_keys() && carried.is_none() {
             return self.emit_by_existence(batch, table.contains(&keys, batch.rows), emit);
         }
         let one_table = carried.is_none();

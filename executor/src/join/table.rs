@@ -10,9 +10,11 @@ use skep_types::simd::test_each;
 use skep_types::{BATCH_ROWS, Batch, Result};
 
 use super::bitmap::Bitmap;
+use super::lists::RowLists;
 use crate::groups::GroupTable;
 use crate::kernels::{NO_ROW, and_valid, gather_values, set_rows};
 use crate::keys::Key;
+use crate::stripes::{self, Places};
 
 pub struct JoinTable {
     pub rows: Batch,
@@ -20,23 +22,15 @@ pub struct JoinTable {
     index: KeyIndex,
     /// The rows whose keys can match, unless that is all of them.
     indexed_rows: Option<Vec<u32>>,
-    /// Made on first use, since a semi join does without.
-    lists: OnceLock<RowLists>,
+    /// Made on first use, since a semi join does without. A bitmap's prefix counts come with them.
+    lists: OnceLock<(RowLists, Vec<u32>)>,
 }
 
 enum KeyIndex {
     /// With the key of each indexed row.
     Dense(Arc<Bitmap>, Key),
-    /// With the slot of each indexed row.
-    Hashed(Box<GroupTable>, Vec<u32>),
-}
-
-struct RowLists {
-    prefix_counts: Vec<u32>,
-    /// Where each slot's rows start, and then the end. Absent if each slot has one.
-    starts: Option<Vec<u32>>,
-    /// The rows in the order of their slots, unless they are in that order already.
-    rows: Option<Vec<u32>>,
+    /// With the slot of each indexed row, unless that is the row's own number.
+    Hashed(Box<GroupTable>, Option<Places>),
 }
 
 /// The probe rows whose key the table has, and that key's slot.
@@ -58,13 +52,20 @@ impl JoinTable {
     /// What a table needs for each row, besides the row.
     pub const BYTES_PER_ROW: usize = 24;
 
-    pub fn new(rows: Batch, key_positions: &[usize], null_safe: &[bool]) -> Result<Self> {
+    /// With more than one thread, it is called from within their pool.
+    pub fn new(
+        rows: Batch,
+        key_positions: &[usize],
+        null_safe: &[bool],
+        threads: usize,
+    ) -> Result<Self> {
         let mut keys = Key::all(&rows, key_positions)?;
         let indexed_rows = can_match(&keys, null_safe).map(|valid| set_rows(valid.inner()));
         if let Some(indexed) = &indexed_rows {
             keys = keys.iter().map(|key| key.gather(indexed)).collect();
         }
         let count = indexed_rows.as_ref().map_or(rows.rows, Vec::len);
+        let threads = stripes::threads_for(count, threads);
         let bitmap = match (&keys[..], null_safe) {
             ([key], [false]) => {
                 key.range().and_then(|r| Bitmap::for_range(r, count, usize::MAX >> 4))
@@ -72,16 +73,10 @@ impl JoinTable {
             _ => None,
         };
         let index = if let Some(mut bitmap) = bitmap {
-            bitmap.insert(&keys[0]);
+            bitmap.insert_all(&keys[0], threads);
             KeyIndex::Dense(Arc::new(bitmap), keys.remove(0))
         } else {
-            let mut groups = GroupTable::for_lookups(count);
-            let mut slots = Vec::with_capacity(count);
-            for start in (0..count).step_by(BATCH_ROWS) {
-                let length = BATCH_ROWS.min(count - start);
-                let keys: Vec<_> = keys.iter().map(|key| key.slice(start, length)).collect();
-                slots.extend(groups.assign(&keys, length));
-            }
+            let (groups, slots) = GroupTable::of_rows(&keys, count, threads);
             KeyIndex::Hashed(Box::new(groups), slots)
         };
         Ok(Self {
@@ -108,42 +103,39 @@ impl JoinTable {
     }
 
     fn lists(&self) -> &RowLists {
-        self.lists.get_or_init(|| match &self.index {
-            KeyIndex::Dense(bitmap, key) => {
-                let prefix_counts = bitmap.prefix_counts();
-                let count = prefix_counts.last().map_or(0, |count| *count as usize);
-                let lists = self.list_rows(&bitmap.ranks(&prefix_counts, key), count);
-                RowLists { prefix_counts, ..lists }
-            }
-            KeyIndex::Hashed(groups, slots) => self.list_rows(slots, groups.len()),
-        })
+        &self.lists_and_counts().0
     }
 
-    fn list_rows(&self, slots: &[u32], count: usize) -> RowLists {
-        let mut starts = (count < slots.len()).then(|| {
-            let mut ends = vec![0u32; count + 1];
-            slots.iter().for_each(|&slot| ends[slot as usize + 1] += 1);
-            (0..count).for_each(|slot| ends[slot + 1] += ends[slot]);
-            ends
-        });
-        let order = (!slots.is_sorted()).then(|| {
-            let mut order = vec![0; slots.len()];
-            let Some(starts) = &mut starts else {
-                slots.iter().zip(0..).for_each(|(&slot, row)| order[slot as usize] = row);
-                return order;
-            };
-            let mut next = starts.clone();
-            for (&slot, row) in slots.iter().zip(0..) {
-                order[next[slot as usize] as usize] = row;
-                next[slot as usize] += 1;
+    fn lists_and_counts(&self) -> &(RowLists, Vec<u32>) {
+        self.lists.get_or_init(|| self.list_rows(1))
+    }
+
+    /// Makes the lists now, on several threads, where the first probe would on one.
+    pub fn prepare_for_pairs(&self, threads: usize) {
+        _ = self.lists.set(self.list_rows(stripes::threads_for(self.rows.rows, threads)));
+    }
+
+    fn list_rows(&self, threads: usize) -> (RowLists, Vec<u32>) {
+        let mut prefix_counts = Vec::new();
+        let RowLists { starts, rows } = match &self.index {
+            KeyIndex::Dense(bitmap, key) => {
+                prefix_counts = bitmap.prefix_counts();
+                let slots = Places::new(key.len(), threads, |start, ranks| {
+                    bitmap.rank(&prefix_counts, &key.slice(start, ranks.len()), ranks);
+                });
+                match prefix_counts.last().map_or(0, |count| *count as usize) {
+                    count if count == key.len() => RowLists::of_unique(&slots),
+                    count => RowLists::of_repeating(&slots, count),
+                }
             }
-            order
-        });
-        let rows = match (order, &self.indexed_rows) {
+            KeyIndex::Hashed(groups, Some(slots)) => RowLists::of_repeating(slots, groups.len()),
+            KeyIndex::Hashed(_, None) => RowLists::default(),
+        };
+        let rows = match (rows, &self.indexed_rows) {
             (Some(order), Some(indexed)) => Some(gather_values(indexed, &order)),
             (order, indexed) => order.or_else(|| indexed.clone()),
         };
-        RowLists { prefix_counts: Vec::new(), starts, rows }
+        (RowLists { starts, rows }, prefix_counts)
     }
 
     /// Which probe rows have a key that the table has.
@@ -161,7 +153,9 @@ impl JoinTable {
                 let found = set_rows(&self.contains(keys, rows));
                 let key =
                     if found.len() == rows { keys[0].clone() } else { keys[0].gather(&found) };
-                (found, bitmap.ranks(&self.lists().prefix_counts, &key))
+                let mut slots = vec![0; found.len()];
+                bitmap.rank(&self.lists_and_counts().1, &key, &mut slots);
+                (found, slots)
             }
             // A key that must not be NULL is not NULL in any group, so it finds none.
             KeyIndex::Hashed(groups, _) => {

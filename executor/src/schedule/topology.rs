@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use skep_dag::{Dag, EdgeId, EdgeKind, Input, Limit, Operator, Vertex};
+use skep_dag::{Dag, EdgeId, EdgeKind, Input, Join, Limit, Operator, Vertex};
 
 use crate::join::BuildSpec;
 
@@ -95,7 +95,10 @@ impl Topology {
                     files.map(|file| file.bytes).sum::<u64>();
             }
         }
-        Some(BuildSpec { keys: keys.iter().collect(), null_safe, broadcast_limit, filtered })
+        let mut joins = dag.vertices.iter().flat_map(joins);
+        let makes_pairs = joins.any(|(table, join)| table == edge && !join.only_tests_keys());
+        let keys = keys.iter().collect();
+        Some(BuildSpec { keys, null_safe, makes_pairs, broadcast_limit, filtered })
     }
 }
 
@@ -131,12 +134,20 @@ fn delivers_in_order(kind: &EdgeKind) -> bool {
 fn edges_used(vertex: &Vertex) -> BTreeSet<EdgeId> {
     let input = match &vertex.input {
         Input::Scan(scan) => scan.runtime_filters.iter().map(|filter| filter.edge).collect(),
-        Input::Values { .. } => Vec::new(),
-        Input::Edge(edge) | Input::ShuffleJoin { build: edge, .. } => vec![*edge],
+        Input::Values { .. } | Input::ShuffleJoin { .. } => Vec::new(),
+        Input::Edge(edge) => vec![*edge],
     };
-    let tables = vertex.operators.iter().filter_map(|operator| match operator {
-        Operator::MapJoin { table, .. } => Some(*table),
+    input.into_iter().chain(joins(vertex).map(|(table, _)| table)).collect()
+}
+
+/// Each with the edge of its build side.
+fn joins(vertex: &Vertex) -> impl Iterator<Item = (EdgeId, &Join)> {
+    let shuffled = match &vertex.input {
+        Input::ShuffleJoin { build, join, .. } => Some((*build, &**join)),
         _ => None,
-    });
-    input.into_iter().chain(tables).collect()
+    };
+    shuffled.into_iter().chain(vertex.operators.iter().filter_map(|operator| match operator {
+        Operator::MapJoin { table, join } => Some((*table, join)),
+        _ => None,
+    }))
 }

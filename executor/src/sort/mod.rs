@@ -14,7 +14,7 @@ use crate::edges::Storing;
 use crate::expr::Widening;
 use crate::kernels::gather_batch;
 use crate::keys::{Direction, Key, SortKeys};
-use crate::pipeline::{Emit, Flow, Sink, SinkWriter, Units, Yield};
+use crate::pipeline::{Emit, Flow, Sink, SinkWriter, Stop, Units, Yield};
 use crate::step::Step;
 use crate::storage::{load_all, total_rows};
 use top::TopRows;
@@ -40,6 +40,22 @@ impl Order {
 
     pub fn keys(&self, batch: &Batch) -> Result<SortKeys<'_>> {
         Ok(SortKeys { keys: Key::all(batch, &self.positions)?, directions: &self.directions })
+    }
+
+    /// Gives `take` all the rows of a range, as [`Self::emit`] does.
+    pub fn take_all(
+        &self,
+        step: &Arc<Step>,
+        range: KeyRange,
+        width: usize,
+        take: &mut dyn FnMut(Batch) -> Result<()>,
+    ) -> Result<()> {
+        let all = 0..total_rows(&range.pieces);
+        let mut checked = |batch| Ok(step.runtime.check().and_then(|()| take(batch))?);
+        match self.emit(step, range, all, width, &mut checked) {
+            Err(Stop::Failed(error)) => Err(error),
+            _ => Ok(()),
+        }
     }
 
     /// Emits the `wanted` rows of a range, in order, with their first `width` columns.

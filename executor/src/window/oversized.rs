@@ -13,8 +13,8 @@ use skep_types::{Batch, Error, Result};
 
 use super::WindowOrder;
 use super::call::Call;
-use crate::kernels::{concat, concat_batches, gather_batch, pick};
-use crate::pipeline::{Position, Stop};
+use crate::kernels::{compact, concat, concat_batches, gather_batch, pick};
+use crate::pipeline::Position;
 use crate::sort::key_ranges;
 use crate::step::Step;
 use crate::storage::{Piece, total_rows};
@@ -53,6 +53,35 @@ impl Crossings {
     }
 }
 
+/// A sorted piece, which of its rows begin a partition and a run of ties, and its merged states.
+struct Marked {
+    piece: Piece,
+    begins: [BooleanBuffer; 2],
+    states: Vec<Option<Batch>>,
+}
+
+impl Marked {
+    fn new(
+        step: &Arc<Step>,
+        mut batch: Batch,
+        row_before: Option<Batch>,
+        order: &WindowOrder,
+        calls: &[Call],
+    ) -> Result<Self> {
+        let states = calls.iter().map(|call| {
+            let Reach::MergedFrame(accumulator) = &call.function.reach else { return Ok(None) };
+            let mut accumulator = accumulator();
+            accumulator.update_only_group(&pick(&batch, &call.args).columns, batch.rows)?;
+            Ok(Some(Batch::new(accumulator.take_state(1)?, 1)))
+        });
+        let states = states.collect::<Result<_>>()?;
+        let begins = order.run_begins(row_before, &batch)?;
+        let marks = begins.clone().map(|bits| Arc::new(BooleanArray::new(bits, None)) as ArrayRef);
+        batch.columns.extend(marks);
+        Ok(Self { piece: Piece::keep(step, batch, Position::default())?, begins, states })
+    }
+}
+
 impl SortedPieces {
     pub fn new(
         step: &Arc<Step>,
@@ -66,25 +95,27 @@ impl SortedPieces {
         }
         let mut sorted = Self { starts: vec![0], ..Self::default() };
         let mut states: Vec<Vec<Batch>> = vec![Vec::new(); calls.len()];
-        let (mut last_row, mut keys) = (None, 0);
-        for range in key_ranges(step, pieces, &order.order)? {
-            let all = 0..total_rows(&range.pieces);
-            let flow = order.order.emit(step, range, all, width, &mut |batch| {
-                step.runtime.check()?;
-                for (call, states) in calls.iter().zip(&mut states) {
-                    if let Reach::MergedFrame(accumulator) = &call.function.reach {
-                        let mut accumulator = accumulator();
-                        accumulator
-                            .update_only_group(&pick(&batch, &call.args).columns, batch.rows)?;
-                        states.push(Batch::new(accumulator.take_state(1)?, 1));
-                    }
-                }
-                let previous = last_row.replace(gather_batch(&batch, &[batch.rows as u32 - 1])?);
-                let begins = order.run_begins(previous, &batch)?;
-                Ok(sorted.add(step, batch, begins, &mut keys)?)
-            });
-            if let Err(Stop::Failed(error)) = flow {
-                return Err(error);
+        let ranges = step.runtime.parallel(key_ranges(step, pieces, &order.order)?, &|range| {
+            let (mut marked, mut last_row) = (Vec::new(), None);
+            order.order.take_all(step, range, width, &mut |batch| {
+                let last = compact(gather_batch(&batch, &[batch.rows as u32 - 1])?)?;
+                marked.push(Marked::new(step, batch, last_row.replace(last), order, calls)?);
+                Ok(())
+            })?;
+            Ok((marked, last_row))
+        })?;
+        let (mut row_before, mut keys) = (None, 0);
+        for (mut marked, last_row) in ranges {
+            // Only now is it known whether a range goes on with the partition of the one before.
+            if let Some((first, before)) = marked.first_mut().zip(row_before) {
+                let mut batch = first.piece.load()?;
+                batch.columns.truncate(width);
+                *first = Marked::new(step, batch, Some(before), order, calls)?;
+            }
+            row_before = last_row;
+            for Marked { piece, begins, states: own } in marked {
+                states.iter_mut().zip(own).for_each(|(all, state)| all.extend(state));
+                sorted.add(piece, begins, &mut keys);
             }
         }
         for crossings in &mut sorted.crossings {
@@ -98,13 +129,7 @@ impl SortedPieces {
     }
 
     /// `keys` counts the runs of ties so far in the latest partition.
-    fn add(
-        &mut self,
-        step: &Arc<Step>,
-        mut batch: Batch,
-        begins: [BooleanBuffer; 2],
-        keys: &mut usize,
-    ) -> Result<()> {
+    fn add(&mut self, piece: Piece, begins: [BooleanBuffer; 2], keys: &mut usize) {
         let start = self.starts[self.pieces.len()];
         let [partitions, ties] = &begins;
         self.keys_before.push(if partitions.value(0) {
@@ -113,16 +138,14 @@ impl SortedPieces {
             *keys - usize::from(!ties.value(0))
         });
         *keys = match partitions.set_indices().last() {
-            Some(first) => ties.slice(first, batch.rows - first).count_set_bits(),
+            Some(first) => ties.slice(first, piece.rows - first).count_set_bits(),
             None => *keys + ties.count_set_bits(),
         };
         for (crossings, begins) in self.crossings.iter_mut().zip(begins) {
             crossings.add(start, &begins);
-            batch.columns.push(Arc::new(BooleanArray::new(begins, None)));
         }
-        self.starts.push(start + batch.rows);
-        self.pieces.push(Piece::keep(step, batch, Position::default())?);
-        Ok(())
+        self.starts.push(start + piece.rows);
+        self.pieces.push(piece);
     }
 
     pub fn len(&self) -> usize {

@@ -17,10 +17,10 @@ use skep_dag::{Column, WrittenFile};
 use skep_types::Result;
 
 use crate::expr::Widening;
-use crate::pipeline::{Position, Sink, SinkWriter, Stop, Yield};
+use crate::pipeline::{Position, Sink, SinkWriter, Yield};
 use crate::sort::{Order, key_ranges};
 use crate::step::Step;
-use crate::storage::{Piece, total_rows};
+use crate::storage::Piece;
 use staged_file::Staging;
 use targets::Target;
 
@@ -63,20 +63,15 @@ impl<'a> WriteSink<'a> {
         let mut file = self.staging.create(target)?;
         let mut reservation = self.step.reserve(0);
         for range in key_ranges(&self.step, pieces, &self.order)? {
-            let rows = 0..total_rows(&range.pieces);
-            let flow =
-                self.order.emit(&self.step, range, rows, self.spec.schema.len(), &mut |batch| {
-                    self.step.runtime.check()?;
-                    file.write(&batch)?;
-                    reservation.resize(file.buffered_bytes());
-                    if file.buffered_bytes() > self.step.working_share() {
-                        file.flush()?;
-                    }
+            self.order.take_all(&self.step, range, self.spec.schema.len(), &mut |batch| {
+                file.write(&batch)?;
+                reservation.resize(file.buffered_bytes());
+                if file.buffered_bytes() > self.step.working_share() {
+                    file.flush()
+                } else {
                     Ok(())
-                });
-            if let Err(Stop::Failed(error)) = flow {
-                return Err(error);
-            }
+                }
+            })?;
         }
         let file = self.staging.finish(file)?;
         self.written.lock().push((position, file));
