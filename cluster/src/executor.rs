@@ -1,11 +1,13 @@
 //! `skep-cluster executor`
 
+use std::collections::HashMap;
 use std::net::IpAddr;
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use ballista_core::registry::BallistaFunctionRegistry;
 use ballista_executor::executor_process::{ExecutorProcessConfig, start_executor_process};
 use skep_dag::settings::{MEMORY_LIMIT, memory_limit};
 use skep_executor::SPILL_DIRECTORY;
@@ -81,6 +83,12 @@ pub async fn serve(arguments: Arguments) -> Result<()> {
         override_physical_codec: Some(Arc::new(Codec {
             defaults: defaults.into(),
             ..Codec::default()
+        })),
+        override_function_registry: Some(Arc::new(BallistaFunctionRegistry {
+            scalar_functions: HashMap::new(),
+            aggregate_functions: HashMap::new(),
+            window_functions: HashMap::new(),
+            higher_order_functions: HashMap::new(),
         })),
         ..ExecutorProcessConfig::default()
     };

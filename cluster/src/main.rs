@@ -27,6 +27,9 @@ use crate::client::Cluster;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// That module warns whenever it and a client both remove the files of a job.
+const LOGGED: &str = "warn,ballista_scheduler::state::executor_manager=error";
+
 /// Runs HiveQL on a cluster. It has no authentication, and belongs on a trusted network.
 #[derive(Debug, Parser)]
 #[command(name = "skep-cluster", version, args_override_self = true)]
@@ -55,7 +58,7 @@ fn main() -> ExitCode {
 fn run(command: Command) -> Result<u8> {
     let runtime = Runtime::new().map_err(Error::internal)?;
     if !matches!(command, Command::Sql { .. }) {
-        env_logger::init_from_env(env_logger::Env::new().default_filter_or("warn"));
+        env_logger::init_from_env(env_logger::Env::new().default_filter_or(LOGGED));
     }
     match command {
         Command::Scheduler(arguments) => runtime.block_on(scheduler::serve(arguments)).map(|()| 0),

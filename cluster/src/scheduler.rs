@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ballista_scheduler::cluster::BallistaCluster;
 use ballista_scheduler::config::{SchedulerConfig, TaskDistributionPolicy};
 use ballista_scheduler::scheduler_process::{create_scheduler, start_grpc_service_with_listener};
+use datafusion::execution::SessionStateBuilder;
 use datafusion_proto::protobuf::{LogicalPlanNode, PhysicalPlanNode};
 use skep_types::{Error, Result};
 use tokio::net::TcpListener;
@@ -53,6 +54,10 @@ pub async fn serve(arguments: Arguments) -> Result<()> {
         grpc_server_max_encoding_message_size: MOST_MESSAGE_BYTES,
         grpc_client_max_message_size: MOST_MESSAGE_BYTES,
         override_physical_codec: Some(Arc::new(Codec::default())),
+        // No job names a function or a rule of DataFusion's, so none need be made for it.
+        override_session_builder: Some(Arc::new(|config| {
+            Ok(SessionStateBuilder::new().with_config(config).build())
+        })),
         ..SchedulerConfig::default()
     };
     let serving = async {
