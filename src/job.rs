@@ -72,6 +72,19 @@ impl Job {
         plan(query, sinks, self.environment(tables))
     }
 
+    /// Has a large file's footer parsed while planning goes on. All of a scan's threads would
+    /// wait for that.
+    pub fn open_ahead(&self, file: &DataFile, storage: &Storage) {
+        const LARGE_BYTES: u64 = 4 << 20;
+        if file.bytes >= LARGE_BYTES
+            && !file.path.is_remote()
+            && let Ok(format) = skep_formats::format(storage, &self.context)
+        {
+            let file = file.clone();
+            self.runner.prepare(&self.context, Box::new(move || format.remember(&file)));
+        }
+    }
+
     /// The `Tables` that planned the DAG must still hold their locks.
     pub fn run(&self, dag: &Dag, rows: RowConsumer) -> Result<Outcome> {
         if self.checking {

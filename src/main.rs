@@ -1,13 +1,15 @@
 //! The `skep` command.
 
-use std::process::ExitCode;
+use std::io::Write;
 
 use skep::cli::{self, Arguments};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-fn main() -> ExitCode {
+fn main() {
     let status = cli::parse().map(|arguments| cli::run::<Arguments>(&arguments, None));
-    status.unwrap_or_else(|status| status).into()
+    _ = std::io::stdout().flush();
+    // At an ordinary exit, the allocator gives its memory back in small pieces first.
+    signal_hook::low_level::exit(status.unwrap_or_else(|status| status).into())
 }

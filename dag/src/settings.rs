@@ -1,5 +1,7 @@
 //! The settings that both the planner and the executor go by.
 
+use std::sync::OnceLock;
+
 use skep_types::settings::{Kind, Setting, Settings};
 
 pub const THREADS: Setting = Setting::new(
@@ -34,8 +36,9 @@ pub const MOST_TASKS: Setting = Setting::new(
 pub const SETTINGS: &[Setting] = &[THREADS, MEMORY_LIMIT, TASK_SIZE, MOST_TASKS];
 
 pub fn threads(settings: &Settings) -> usize {
+    static CORES: OnceLock<usize> = OnceLock::new();
     match settings.integer(&THREADS) {
-        ..=0 => std::thread::available_parallelism().map_or(1, usize::from),
+        ..=0 => *CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from)),
         threads => threads.min(1024) as usize,
     }
 }
@@ -48,7 +51,7 @@ pub fn memory_limit(settings: &Settings) -> u64 {
 }
 
 fn available_memory() -> u64 {
-    static BYTES: std::sync::OnceLock<u64> = std::sync::OnceLock::new();
+    static BYTES: OnceLock<u64> = OnceLock::new();
     *BYTES.get_or_init(|| {
         // SAFETY: `sysconf` takes no pointer.
         let (pages, page_size) =

@@ -15,6 +15,8 @@ mod keys;
 mod memory;
 mod operators;
 mod pipeline;
+mod placement;
+mod pool;
 mod runtime;
 mod scan;
 mod schedule;
@@ -27,30 +29,28 @@ mod window;
 mod write;
 
 use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
-use parking_lot::Mutex;
-use rayon::{ThreadPool, ThreadPoolBuilder};
 use skep_dag::{Column, Dag, EdgeId, Evaluator, Expr, Input, Profile, Progress, WrittenFile};
 use skep_types::function::Functions;
-use skep_types::{Batch, Error, QueryContext, Result};
+use skep_types::{Batch, QueryContext, Result};
 
 use exchange::Feed;
 use expr::Compiler;
 use join::KeptTables;
+use pool::Pool;
 use runtime::Runtime;
 use schedule::Run;
 
+pub use pool::STACK_BYTES;
 pub use settings::{MAX_PARTITIONS, MOST_REDUCERS, REDUCERS, SETTINGS, SPILL_DIRECTORY};
-
-/// Expressions are evaluated by recursion, as deep as the parser lets them be.
-pub const STACK_BYTES: usize = 128 << 20;
 
 /// Lives as long as a session, and keeps its threads and small join tables between statements.
 pub struct Executor {
     functions: Arc<dyn Functions>,
-    pool: Mutex<Option<Arc<ThreadPool>>>,
+    pool: Pool,
     kept: KeptTables,
 }
 
@@ -66,6 +66,10 @@ pub struct Outcome {
 
 /// What runs a session's DAGs: its own [`Executor`], or a cluster.
 pub trait Runner: Send + Sync {
+    /// Offers a chore that would fill a cache for the statement being planned. A thread that has
+    /// nothing to do yet may take it.
+    fn prepare(&self, _context: &QueryContext, _chore: Box<dyn FnOnce() + Send>) {}
+
     fn run(
         &self,
         dag: &Dag,
@@ -76,6 +80,14 @@ pub trait Runner: Send + Sync {
 }
 
 impl Runner for Executor {
+    fn prepare(&self, context: &QueryContext, chore: Box<dyn FnOnce() + Send>) {
+        if let threads @ 2.. = skep_dag::settings::threads(&context.settings)
+            && let Ok(pool) = self.pool.started(threads)
+        {
+            pool.spawn(|| _ = catch_unwind(AssertUnwindSafe(chore)));
+        }
+    }
+
     fn run(
         &self,
         dag: &Dag,
@@ -89,7 +101,7 @@ impl Runner for Executor {
 
 impl Executor {
     pub fn new(functions: Arc<dyn Functions>) -> Self {
-        Self { functions, pool: Mutex::default(), kept: KeptTables::default() }
+        Self { functions, pool: Pool::default(), kept: KeptTables::default() }
     }
 
     /// Runs a whole DAG or, with a `feed`, a task's part of one.
@@ -107,19 +119,11 @@ impl Executor {
         let runtime = Arc::new(Runtime::new(context, self.functions.clone(), threads));
         runtime.memory.try_add_resident(self.kept.trim(runtime.memory.limit()));
         let run = Run::new(dag, runtime, progress, rows, &self.kept, feed)?;
-        if threads == 1 { run.execute() } else { self.pool(threads)?.install(|| run.execute()) }
-    }
-
-    fn pool(&self, threads: usize) -> Result<Arc<ThreadPool>> {
-        let mut pool = self.pool.lock();
-        if let Some(pool) = pool.as_ref().filter(|pool| pool.current_num_threads() == threads) {
-            return Ok(pool.clone());
+        if threads == 1 {
+            run.execute()
+        } else {
+            self.pool.started(threads)?.install(|| run.execute())
         }
-        let built = ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
-        let built = built.map_err(|cause| {
-            Error::execution(format!("cannot start {threads} threads: {cause}"))
-        })?;
-        Ok(pool.insert(Arc::new(built)).clone())
     }
 }
 

@@ -86,6 +86,9 @@ pub trait Format: Send + Sync {
         false
     }
 
+    /// Reads what it keeps of a file between scans, if anything. The scan reports any error.
+    fn remember(&self, _file: &DataFile) {}
+
     /// See [`skep_dag::FileInspector`].
     fn summary(&self, file: &DataFile, schema: &[Field], columns: &[usize]) -> Result<FileSummary>;
 

@@ -112,7 +112,14 @@ impl Tables for CatalogTables<'_> {
         let remote = locations.filter(|location| is_listed && !location.starts_with('/'));
         let ahead = self.job.store.list_ahead(remote.filter_map(|at| self.job.resolve(at).ok()));
         let _ahead = ahead.map_err(|error| of_table(error, table))?;
-        partitions.iter().map(|partition| self.files(table, *partition)).collect()
+        let files = partitions.iter().map(|partition| self.files(table, *partition));
+        let files: Vec<Vec<DataFile>> = files.collect::<Result<_>>()?;
+        if let Some((partition, [first, ..])) =
+            partitions.first().zip(files.first().map(|f| &f[..]))
+        {
+            self.job.open_ahead(first, &table.effective_storage(*partition));
+        }
+        Ok(files)
     }
 
     fn user_function(&self, name: &str) -> Result<Option<UserFunction>> {

@@ -10,7 +10,8 @@ use crate::keys::{SortKeys, ordinals};
 use crate::step::Step;
 use crate::storage::{Piece, partition, partition_count, total_rows};
 
-const ROWS_PER_RANGE: usize = 1 << 16;
+/// The least that are worth a thread, and the most that sort within the cache.
+const ROWS_PER_RANGE: (usize, usize) = (1 << 13, 1 << 16);
 const SAMPLES_PER_RANGE: usize = 64;
 
 /// Some rows, in the order in which they arrived.
@@ -23,7 +24,9 @@ pub struct KeyRange {
 /// The ranges in order. None is empty.
 pub fn key_ranges(step: &Arc<Step>, pieces: Vec<Piece>, order: &Order) -> Result<Vec<KeyRange>> {
     let unordered = order.positions.is_empty();
-    let count = if unordered { 1 } else { partition_count(step, &pieces, ROWS_PER_RANGE, 4) };
+    let rows =
+        (total_rows(&pieces) / step.runtime.threads).clamp(ROWS_PER_RANGE.0, ROWS_PER_RANGE.1);
+    let count = if unordered { 1 } else { partition_count(step, &pieces, rows, 4) };
     let mut partitions = vec![pieces];
     if count > 1 {
         let boundaries = boundaries(step, &partitions[0], order, count)?;

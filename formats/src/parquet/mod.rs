@@ -101,6 +101,10 @@ impl Format for Parquet {
         true
     }
 
+    fn remember(&self, file: &DataFile) {
+        _ = self.summary(file, &[], &[]);
+    }
+
     fn summary(&self, file: &DataFile, schema: &[Field], columns: &[usize]) -> Result<FileSummary> {
         read::summary(self, file, schema, columns)
     }

@@ -82,6 +82,19 @@ impl GroupScan {
             && self.readers().all(|r| r.leaf.repetition == 0 || r.chunk.has_offset_index())
     }
 
+    /// Where to end a morsel of about these rows. Two threads would both decompress a page that
+    /// was cut, so it is the end of a page of the largest column, if one is near.
+    pub fn cut_near(&self, rows: Range<usize>) -> usize {
+        let indexed = |r: &ChunkReader| r.leaf.repetition == 0 && r.chunk.has_offset_index();
+        let largest = self.readers().max_by_key(|reader| reader.chunk.decompressed_bytes);
+        let largest = largest.filter(|reader| indexed(reader) && !reader.file.is_remote());
+        let Some(Ok(pages)) = largest.map(|reader| reader.pages()) else { return rows.end };
+        let ends = pages.data.iter().map(|page| page.entries.end);
+        let near =
+            ends.filter(|&end| end > rows.start && end <= self.rows().min(rows.end + rows.len()));
+        near.min_by_key(|end| end.abs_diff(rows.end)).unwrap_or(rows.end)
+    }
+
     /// The most rows of which [`WINDOW_BYTES`] hold all the columns.
     pub fn rows_that_fit(&self) -> usize {
         let row_bytes = self.readers().map(|ChunkReader { chunk, .. }| {

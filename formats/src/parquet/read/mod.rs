@@ -174,7 +174,10 @@ impl FileReader for ParquetReader {
             left
         } else {
             let aim = (self.rows_left / (2 * threads)).clamp(MORSEL_ROWS.0, MORSEL_ROWS.1);
-            left / ((left + aim / 2) / aim).max(1)
+            match (left + aim / 2) / aim {
+                ..=1 => left,
+                morsels => group.cut_near(start..start + left / morsels) - start,
+            }
         };
         self.rows_left -= rows;
         self.current = (rows < left).then(|| (group.clone(), start + rows));
