@@ -4,12 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+pub use skep_types::DEFAULT_PARTITION;
 use skep_types::{Error, Field, HiveType, Properties, Result, Storage, Value};
 
 use crate::names;
-
-/// The directory name, and stored value, of a NULL or empty partition key.
-pub const DEFAULT_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
 
 pub(crate) const MATERIALIZED_VIEWS: &str = "materialized views";
 

@@ -45,7 +45,9 @@ use runtime::Runtime;
 use schedule::Run;
 
 pub use pool::STACK_BYTES;
-pub use settings::{MAX_PARTITIONS, MOST_REDUCERS, REDUCERS, SETTINGS, SPILL_DIRECTORY};
+pub use settings::{
+    BYTES_PER_REDUCER, MAX_PARTITIONS, MOST_REDUCERS, REDUCERS, SETTINGS, SPILL_DIRECTORY,
+};
 
 /// Lives as long as a session, and keeps its threads and small join tables between statements.
 pub struct Executor {

@@ -1,10 +1,12 @@
 """skep-cluster gives the local executor's answers, also when it loses an executor."""
 
 import random
+import shutil
 import signal
 import socket
 import subprocess
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -95,12 +97,20 @@ def test_a_task_within_little_memory(local_skep, spread):
     assert spread.using({"skep.memory.limit": "1MB"}).rows(query) == local_skep.rows(query)
 
 
-def test_the_clients_clock_and_zone_hold(local_skep, spread):
-    query = """SET hive.local.time.zone=Asia/Tokyo;
-        SELECT cast(from_unixtime(id) AS TIMESTAMP WITH LOCAL TIME ZONE),
-               date_add(current_date, id), current_user() FROM events WHERE id = 7"""
-    flags = ("--now", "2024-01-31 23:00:00")
-    assert spread.rows(query, *flags) == local_skep.rows(query, *flags)
+@pytest.mark.parametrize("is_named", [True, False])
+def test_the_clients_clock_and_zones_hold(local_skep, spread, tmp_path, is_named):
+    """Hive hashes a timestamp in the machine's zone, whatever the session's is."""
+    copy = shutil.copy("/usr/share/zoneinfo/America/Lima", tmp_path / "zone")
+    environment = {"TZ": "America/Lima" if is_named else str(copy)}
+    query = """SELECT hash(cast(id * 1e6 AS TIMESTAMP)), date_add(current_date, id),
+        cast(concat('2024-01-0', id, ' 00:00:00 UTC') AS TIMESTAMP WITH LOCAL TIME ZONE),
+        current_user() FROM events WHERE id = 7"""
+    script = f"{query}; SET hive.local.time.zone=GMT+09:00; {query}"
+    local, remote = (
+        replace(skep, environment=environment).rows(script, "--now", "2024-01-31 23:00:00")
+        for skep in (local_skep, spread)
+    )
+    assert remote == local
 
 
 def test_inserts_write_what_they_do_locally(local_skep, spread):
@@ -171,7 +181,8 @@ def start_until_shuffled(skep, script, executor):
 
 
 def test_a_query_outlives_an_executor(local_skep, spread, cluster):
-    query = f"SELECT count(*), sum(c) FROM (SELECT n, count(digest) c FROM {SLOW_ROWS} GROUP BY n) g"
+    groups = f"SELECT n, count(digest) AS c FROM {SLOW_ROWS} GROUP BY n"
+    query = f"SELECT count(*), sum(c) FROM ({groups}) g"
     running = start_until_shuffled(spread, query, cluster.executors[0])
     cluster.executors[0].kill()
     ended = finish(running)

@@ -174,6 +174,7 @@ impl Session {
         let context = QueryContext {
             settings,
             time_zone,
+            machine_zone: None,
             now,
             database: self.database.clone(),
             user: configuration::user_name(),

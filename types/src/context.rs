@@ -14,6 +14,8 @@ use crate::{Error, Result};
 pub struct QueryContext {
     pub settings: Arc<Settings>,
     pub time_zone: TimeZone,
+    /// The zone of the client's machine, unless that is this one.
+    pub machine_zone: Option<TimeZone>,
     /// When the statement started.
     pub now: Timestamp,
     pub database: String,
@@ -35,6 +37,7 @@ impl Default for QueryContext {
         Self {
             settings: Arc::default(),
             time_zone: TimeZone::UTC,
+            machine_zone: None,
             now: Timestamp::UNIX_EPOCH,
             database: "default".into(),
             user: String::new(),

@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+/// The directory name, and stored value, of a NULL or empty partition key.
+pub const DEFAULT_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
+
 pub type Properties = BTreeMap<String, String>;
 
 /// Java class names and SerDe properties, as `SHOW CREATE TABLE` prints them.

@@ -7,7 +7,7 @@
 use std::collections::HashMap;
 
 use skep_dag::{Aggregate, Dag, EdgeId, EdgeKind, Expr, Input, Limit, Route};
-use skep_executor::{MOST_REDUCERS, REDUCERS};
+use skep_executor::{BYTES_PER_REDUCER, MOST_REDUCERS, REDUCERS};
 use skep_functions::BuiltIns;
 use skep_types::function::{Call, Functions};
 use skep_types::{QueryContext, Result};
@@ -15,6 +15,8 @@ use skep_types::{QueryContext, Result};
 use super::open::{Edges, Open};
 use super::splits::{Sizing, scanned_bytes};
 use super::{Channel, Fragment, Output, Plan, Spread, Stage, limits};
+
+const FEW_REDUCERS: usize = 16;
 
 struct Cutter<'a> {
     dag: &'a Dag,
@@ -59,7 +61,7 @@ pub fn cut(dag: &Dag, context: &QueryContext) -> Result<Plan> {
     let Cutter { mut edges, stages, .. } = cutter;
     let (mut client, result) =
         (Open::with_tasks(1), edges.add(columns, EdgeKind::Result(limit), None));
-    let channel = Channel { senders, partitions: 1, spread: Spread::Dealt };
+    let channel = Channel { senders, partitions: 1, spread: Spread::Dealt, scanned_bytes: 0 };
     client.receive_into(channel, result, 0, &mut edges);
     Ok(Plan { stages, client: client.close(&edges).0 })
 }
@@ -150,6 +152,7 @@ impl Cutter<'_> {
             self.shared.entry(id).or_insert(channel).clone()
         };
         let mut open = Open::with_tasks(channel.partitions);
+        open.scanned_bytes = channel.scanned_bytes;
         *edge = open.receive(channel, id, &mut self.edges);
         Ok(open)
     }
@@ -214,14 +217,17 @@ impl Cutter<'_> {
             && (opens.len() == 1 || bytes <= self.sizing.task_bytes)
     }
 
-    /// How many tasks take the rows of `opens` by their keys.
+    /// How many tasks take the rows of `opens` by their keys. Each fetches from every sender, so
+    /// beyond a few, each must be worth it by the bytes that were scanned.
     fn reducers(&self, opens: &[Open]) -> usize {
         let settings = &self.context.settings;
+        let bytes: u64 = opens.iter().map(|open| open.scanned_bytes).sum();
+        let by_bytes = bytes.div_ceil(settings.bytes(&BYTES_PER_REDUCER).max(1)) as usize;
         let wanted = match settings.integer(&REDUCERS) {
-            ..=0 => opens.iter().map(Open::tasks).sum::<usize>() as i64,
-            fixed => fixed,
+            ..=0 => by_bytes.max(FEW_REDUCERS).min(opens.iter().map(Open::tasks).sum()),
+            fixed => fixed as usize,
         };
-        (wanted.min(settings.integer(&MOST_REDUCERS)).max(1) as usize).min(self.sizing.most_tasks)
+        wanted.min(settings.integer(&MOST_REDUCERS).max(1) as usize).min(self.sizing.most_tasks)
     }
 
     /// Ends the producers of `edge`, and begins the stage of `tasks` tasks that has the edge itself.
@@ -235,6 +241,7 @@ impl Cutter<'_> {
         let mut next = Open::with_tasks(tasks);
         next.merging.extend(matches!(handover.route, Route::Groups(_)).then_some(edge));
         let channel = self.send(opens, edge, handover, tasks)?;
+        next.scanned_bytes = channel.scanned_bytes;
         let rank = self.producer_indexes(edge).pop().unwrap_or_default();
         next.receive_into(channel, edge, rank, &mut self.edges);
         Ok(next)
@@ -250,6 +257,7 @@ impl Cutter<'_> {
     ) -> Result<Channel> {
         let kinds = partial.into_iter().chain([EdgeKind::Result(limit)]);
         let ending: Vec<EdgeId> = kinds.map(|kind| self.edges.add_part(edge, kind)).collect();
+        let scanned_bytes = opens.iter().map(|open| open.scanned_bytes).sum();
         let mut senders: Vec<(usize, usize)> = Vec::new();
         for mut open in opens {
             open.end_with(&ending);
@@ -258,7 +266,7 @@ impl Cutter<'_> {
             let output = Output { route: route.clone(), partitions, forwarded_from };
             senders.push(self.close(open, output)?);
         }
-        Ok(Channel { senders, partitions, spread })
+        Ok(Channel { senders, partitions, spread, scanned_bytes })
     }
 
     /// Gives the stage its broadcast tables and adds it. Returns its number, and its tasks.

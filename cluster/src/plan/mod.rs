@@ -46,6 +46,8 @@ pub struct Channel {
     /// With one, every task of a reader gets all of it. Otherwise each gets one.
     pub partitions: usize,
     pub spread: Spread,
+    /// The size of the files that the rows come from.
+    pub scanned_bytes: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

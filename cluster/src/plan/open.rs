@@ -38,6 +38,7 @@ pub struct Open {
     pub merging: Vec<EdgeId>,
     /// One for each task.
     pub splits: Vec<Option<Vec<ScanPartition>>>,
+    /// The size of the files that its rows come from, in this stage or in earlier ones.
     pub scanned_bytes: u64,
 }
 

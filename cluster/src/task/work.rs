@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicBool;
 
 use jiff::Timestamp;
 use jiff::fmt::temporal::{DateTimeParser, DateTimePrinter};
+use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use skep_dag::settings::THREADS;
 use skep_types::settings::Settings;
@@ -24,7 +25,8 @@ pub struct Work {
     pub fragment: Fragment,
     pub output: Output,
     settings: BTreeMap<String, String>,
-    time_zone: String,
+    time_zone: Zone,
+    machine_zone: Zone,
     now: i128,
     database: String,
     user: String,
@@ -32,17 +34,14 @@ pub struct Work {
 
 impl Work {
     pub fn new(number: usize, stage: &Stage, context: &QueryContext) -> Result<Self> {
-        let time_zone =
-            DateTimePrinter::new().time_zone_to_string(&context.time_zone).map_err(|_| {
-                Error::execution("this machine's time zone has no name; set hive.local.time.zone")
-            })?;
         Ok(Self {
             version: VERSION.into(),
             stage: number,
             fragment: stage.fragment.clone(),
             output: stage.output.clone(),
             settings: skep_store::with_environment(&context.settings).0,
-            time_zone,
+            time_zone: Zone::of(&context.time_zone)?,
+            machine_zone: Zone::of(&TimeZone::system())?,
             now: context.now.as_nanosecond(),
             database: context.database.clone(),
             user: context.user.clone(),
@@ -63,17 +62,43 @@ impl Work {
         settings.0.extend(self.settings.clone());
         // A task that runs again must give the same rows, in the same order.
         settings.0.insert(THREADS.key.into(), "1".into());
-        let time_zone = DateTimeParser::new().parse_time_zone(&self.time_zone).map_err(|_| {
-            Error::execution(format!("an executor does not know the time zone {}", self.time_zone))
-        })?;
         Ok(QueryContext {
             settings: Arc::new(settings),
-            time_zone,
+            time_zone: self.time_zone.load()?,
+            machine_zone: Some(self.machine_zone.load()?),
             now: Timestamp::from_nanosecond(self.now).map_err(Error::internal)?,
             database: self.database.clone(),
             user: self.user.clone(),
             cancelled,
             ..QueryContext::default()
         })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+enum Zone {
+    Named(String),
+    /// The rules of a machine's zone that has no name, as where `/etc/localtime` is a copy.
+    Rules(Vec<u8>),
+}
+
+impl Zone {
+    fn of(zone: &TimeZone) -> Result<Self> {
+        let name = DateTimePrinter::new().time_zone_to_string(zone).ok();
+        if let Some(name) = name.filter(|name| !name.starts_with('/')) {
+            return Ok(Self::Named(name));
+        }
+        let path = std::env::var("TZ").unwrap_or_else(|_| "/etc/localtime".into());
+        let path = path.trim_start_matches(':');
+        std::fs::read(path).map(Self::Rules).map_err(|cause| Error::file("read", path, cause))
+    }
+
+    fn load(&self) -> Result<TimeZone> {
+        let zone = match self {
+            Self::Named(name) if name == "Etc/Unknown" => Ok(TimeZone::unknown()),
+            Self::Named(name) => DateTimeParser::new().parse_time_zone(name),
+            Self::Rules(rules) => TimeZone::tzif("Local", rules),
+        };
+        zone.map_err(|e| Error::execution(format!("an executor lacks the client's time zone: {e}")))
     }
 }

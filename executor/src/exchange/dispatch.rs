@@ -138,7 +138,8 @@ impl<'a> Dispatcher<'a> {
             Divider::Keys(keys) => keys.clone(),
             Divider::Groups(shape) => (0..shape.keys.len()).collect(),
             Divider::Buckets(buckets, columns) => {
-                let buckets = buckets_of(buckets, |column| &columns[column].ty, batch);
+                let context = &self.step.runtime.context;
+                let buckets = buckets_of(buckets, |column| &columns[column].ty, batch, context);
                 return Ok(buckets.map(|bucket| bucket % self.partitions as u32).collect());
             }
         };

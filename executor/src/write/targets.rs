@@ -6,7 +6,7 @@ use arrow::array::{Array, AsArray, Int32Array};
 use skep_dag::{Buckets, Sink};
 use skep_types::hash::{bucket_hashes, bucket_of};
 use skep_types::settings::Settings;
-use skep_types::{Batch, Error, HiveType, Result};
+use skep_types::{Batch, DEFAULT_PARTITION, Error, HiveType, QueryContext, Result};
 
 use crate::groups::GroupTable;
 use crate::kernels::pick;
@@ -44,12 +44,17 @@ impl Targets {
     }
 
     /// The place in `all` of each row's target.
-    pub fn assign(&mut self, spec: &Sink, batch: &Batch) -> Result<Vec<u32>> {
+    pub fn assign(
+        &mut self,
+        spec: &Sink,
+        batch: &Batch,
+        context: &QueryContext,
+    ) -> Result<Vec<u32>> {
         let values = &batch.columns[spec.schema.len()..][..spec.dynamic_keys.len()];
         let mut keys: Vec<Key> =
             values.iter().map(|values| Key::new(values)).collect::<Result<_>>()?;
         let buckets = spec.buckets.as_ref().map(|buckets| {
-            let buckets = buckets_of(buckets, |column| &spec.schema[column].ty, batch);
+            let buckets = buckets_of(buckets, |column| &spec.schema[column].ty, batch, context);
             Int32Array::from_iter_values(buckets.map(|bucket| bucket as i32))
         });
         keys.extend(buckets.as_ref().map(|buckets| Key::new(buckets)).transpose()?);
@@ -78,12 +83,11 @@ pub fn buckets_of<'t>(
     buckets: &Buckets,
     type_of: impl Fn(usize) -> &'t HiveType,
     batch: &Batch,
+    context: &QueryContext,
 ) -> impl Iterator<Item = u32> {
     let types: Vec<_> = buckets.columns.iter().map(|&column| type_of(column).clone()).collect();
     let columns = pick(batch, &buckets.columns).columns;
-    let hashes = bucket_hashes(&columns, &types, batch.rows, buckets.version);
+    let zone = context.machine_zone.as_ref();
+    let hashes = bucket_hashes(&columns, &types, batch.rows, buckets.version, zone);
     hashes.into_iter().map(|hash| bucket_of(hash, buckets.count))
 }
-
-/// Hive's name for the partition of NULL, which a string key reads back as.
-const DEFAULT_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";

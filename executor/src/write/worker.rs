@@ -141,7 +141,8 @@ impl<'a> Worker<'a> {
 impl SinkWriter for Worker<'_> {
     fn push(&mut self, batch: Batch, position: Position) -> Flow {
         let batch = self.sink.widening.apply(batch)?;
-        let targets = self.targets.assign(self.sink.spec, &batch)?;
+        let targets =
+            self.targets.assign(self.sink.spec, &batch, &self.sink.step.runtime.context)?;
         self.targets.check_limit(&self.sink.step.runtime.context.settings)?;
         if self.mixed.0.is_empty() {
             if targets.iter().fold(0, |differing, target| differing | (target ^ targets[0])) == 0 {

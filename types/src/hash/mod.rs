@@ -5,6 +5,7 @@ mod murmur;
 
 use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::datatypes::{ArrowPrimitiveType, Int8Type};
+use jiff::tz::TimeZone;
 
 use crate::HiveType;
 
@@ -14,8 +15,9 @@ pub fn bucket_hashes(
     types: &[HiveType],
     rows: usize,
     version: u8,
+    machine_zone: Option<&TimeZone>,
 ) -> Vec<i32> {
-    combined(columns.iter().zip(types), rows, version)
+    combined(columns.iter().zip(types), rows, version, machine_zone)
 }
 
 /// The bucket, among `buckets`, of a row with this hash.
@@ -33,10 +35,11 @@ fn combined<'a>(
     columns: impl Iterator<Item = (&'a ArrayRef, &'a HiveType)>,
     rows: usize,
     version: u8,
+    zone: Option<&TimeZone>,
 ) -> Vec<i32> {
     let mut all = vec![0; rows];
     for (column, ty) in columns {
-        for (hash, next) in all.iter_mut().zip(hashes(column, ty, version)) {
+        for (hash, next) in all.iter_mut().zip(hashes(column, ty, version, zone)) {
             *hash = fold(*hash, next);
         }
     }
@@ -44,7 +47,7 @@ fn combined<'a>(
 }
 
 /// NULL hashes to zero.
-fn hashes(array: &dyn Array, ty: &HiveType, version: u8) -> Vec<i32> {
+fn hashes(array: &dyn Array, ty: &HiveType, version: u8, zone: Option<&TimeZone>) -> Vec<i32> {
     let per_list = |items: Vec<i32>, add: fn(i32, i32) -> i32| {
         let bounds = array.as_list::<i32>().value_offsets().windows(2);
         bounds.map(|b| items[b[0] as usize..b[1] as usize].iter().copied().fold(0, add)).collect()
@@ -55,28 +58,28 @@ fn hashes(array: &dyn Array, ty: &HiveType, version: u8) -> Vec<i32> {
         }
         HiveType::TinyInt => each::<Int8Type>(array, i32::from),
         HiveType::Array(element) => {
-            per_list(hashes(array.as_list::<i32>().values(), element, version), fold)
+            per_list(hashes(array.as_list::<i32>().values(), element, version, zone), fold)
         }
         HiveType::Map(key, value) => {
             let entries = array.as_list::<i32>().values().as_struct();
             // Hive hashes a map's values in the old way under both versions.
-            let values = hashes(entries.column(1), value, 1);
-            let pairs = hashes(entries.column(0), key, version).into_iter().zip(values);
+            let values = hashes(entries.column(1), value, 1, zone);
+            let pairs = hashes(entries.column(0), key, version, zone).into_iter().zip(values);
             per_list(pairs.map(|(key, value)| key ^ value).collect(), i32::wrapping_add)
         }
         HiveType::Struct(fields) => {
             let types = fields.iter().map(|field| &field.ty);
-            combined(array.as_struct().columns().iter().zip(types), array.len(), version)
+            combined(array.as_struct().columns().iter().zip(types), array.len(), version, zone)
         }
         HiveType::Union(variants) => {
             let columns = array.as_struct().columns();
             let members = columns[1..].iter().zip(variants.iter());
-            let members: Vec<_> = members.map(|(c, ty)| hashes(c, ty, version)).collect();
+            let members: Vec<_> = members.map(|(c, ty)| hashes(c, ty, version, zone)).collect();
             let tags = columns[0].as_primitive::<Int8Type>().values().iter().enumerate();
             tags.map(|(row, &tag)| members.get(tag as usize).map_or(0, |all| all[row])).collect()
         }
         _ if version == 2 => murmur::hashes(array, ty),
-        _ => java::hashes(array, ty),
+        _ => java::hashes(array, ty, zone),
     };
     if let Some(nulls) = array.nulls() {
         for (hash, valid) in hashes.iter_mut().zip(nulls) {

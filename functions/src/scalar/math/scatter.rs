@@ -36,10 +36,16 @@ pub const FUNCTIONS: &[Declaration] = &[
 ];
 
 fn hash(call: &Call, version: u8) -> Result<BoundScalar> {
-    let types = call.types();
+    let (types, zone) = (call.types(), call.context.machine_zone.clone());
     null_aware(call.types(), HiveType::Int, move |args, rows| {
         let columns = args.iter().map(|arg| arg.to_array(rows)).collect::<Result<Vec<_>>>()?;
-        Ok(Arc::new(Int32Array::from(bucket_hashes(&columns, &types, rows, version))))
+        Ok(Arc::new(Int32Array::from(bucket_hashes(
+            &columns,
+            &types,
+            rows,
+            version,
+            zone.as_ref(),
+        ))))
     })
 }
 
