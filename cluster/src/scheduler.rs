@@ -11,7 +11,7 @@ use datafusion_proto::protobuf::{LogicalPlanNode, PhysicalPlanNode};
 use skep_types::{Error, Result};
 use tokio::net::TcpListener;
 
-use crate::ballista::{Codec, MOST_MESSAGE_BYTES};
+use crate::ballista::{Codec, CountedSlots, MOST_MESSAGE_BYTES};
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
@@ -38,11 +38,10 @@ pub async fn serve(arguments: Arguments) -> Result<()> {
     let external_host = crate::listening::advertised(bind, advertise)?;
     let listener = crate::listening::bind(bind, port)?;
     let address = listener.local_addr().map_err(Error::internal)?;
-    let config = SchedulerConfig {
+    let mut config = SchedulerConfig {
         external_host,
         bind_host: bind.to_string(),
         bind_port: address.port(),
-        task_distribution: TaskDistributionPolicy::RoundRobin,
         executor_timeout_seconds: executor_timeout,
         expire_dead_executor_interval_seconds: 1,
         no_executors_grace_period_seconds: executor_timeout,
@@ -62,6 +61,8 @@ pub async fn serve(arguments: Arguments) -> Result<()> {
     };
     let serving = async {
         let cluster = BallistaCluster::new_from_config(&config).await?;
+        let slots = CountedSlots(cluster.cluster_state());
+        config.task_distribution = TaskDistributionPolicy::Custom(Arc::new(slots));
         let scheduler =
             create_scheduler::<LogicalPlanNode, PhysicalPlanNode>(cluster, config.into()).await?;
         listener.set_nonblocking(true)?;

@@ -1,5 +1,6 @@
 """skep-cluster gives the local executor's answers, also when it loses an executor."""
 
+import glob
 import random
 import shutil
 import signal
@@ -7,10 +8,9 @@ import socket
 import subprocess
 import time
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
-from clients import finish
+from clients import PATIENCE_SECONDS, finish
 
 ROWS = 60_000
 # Every file gets a task of its own, so every edge is a shuffle or a broadcast.
@@ -167,15 +167,18 @@ SLOW_ROWS = """(SELECT id * 100 + pos AS n, md5(concat(word, pos)) AS digest
 
 def shuffle_files(executor):
     arguments = executor.process.args
-    folder = Path(arguments[arguments.index("--work-dir") + 1])
-    return list(folder.glob("**/*.arrow"))
+    folder = arguments[arguments.index("--work-dir") + 1]
+    # Unlike Path.glob, this bears with folders that vanish meanwhile.
+    return set(glob.glob(f"{folder}/**/*.arrow", recursive=True))
 
 
-def start_until_shuffled(skep, script, executor):
+def start_until_shuffled(skep, script, executor, earlier=frozenset()):
     """Returns once the executor holds rows that the running statement needs."""
     running = skep.using({"skep.cluster.max.tasks": "12"}).start(script)
-    while not shuffle_files(executor):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not shuffle_files(executor) - earlier:
         assert running.poll() is None, "the statement ended too soon"
+        assert time.monotonic() < deadline, "no task of the statement ran"
         time.sleep(0.005)
     return running
 
@@ -212,6 +215,17 @@ def test_an_interrupted_insert_changes_nothing(local_skep, spread, cluster):
     running.send_signal(signal.SIGINT)
     assert finish(running).returncode == 130
     assert spread.rows("SELECT * FROM copied") == ["1\tkept"]
+
+
+def test_stopped_tasks_give_their_slots_back(spread, cluster):
+    """More tasks are stopped than the executors have slots."""
+    query = f"SELECT count(DISTINCT n), max(digest) FROM {SLOW_ROWS}"
+    for _ in range(5):
+        earlier = shuffle_files(cluster.executors[0])
+        running = start_until_shuffled(spread, query, cluster.executors[0], earlier)
+        running.send_signal(signal.SIGINT)
+        assert finish(running).returncode == 130
+    assert spread.rows("SELECT count(*) FROM events") == [str(ROWS)]
 
 
 def test_losing_the_scheduler_names_it(spread, cluster):

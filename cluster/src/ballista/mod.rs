@@ -3,6 +3,7 @@
 
 mod codec;
 mod node;
+mod slots;
 
 use std::sync::Arc;
 
@@ -20,6 +21,7 @@ use skep_types::{Error, QueryContext, Result};
 
 pub use self::codec::Codec;
 use self::node::{Node, Role};
+pub use self::slots::CountedSlots;
 use crate::plan::{Channel, Plan, Stage};
 use crate::task::Work;
 use crate::task::parcel::SCHEMA;

@@ -98,8 +98,8 @@ impl<'a> Job<'a> {
                 }
                 Some(Status::Failed(job)) => {
                     self.is_running = false;
-                    let fault = Fault::within(&job.error);
-                    return Err(fault.unwrap_or_else(|| scheduler.failure(&job.error).into()));
+                    // A statement's own errors are all marked, so any other is the cluster's.
+                    return Err(Fault::within(&job.error).unwrap_or(Fault::Lost(job.error)));
                 }
                 Some(Status::Queued(_) | Status::Running(_)) => last_known = Instant::now(),
                 // A job has no status for a moment as it moves from one to the next.

@@ -17,8 +17,9 @@ use crate::plan::{self, Plan};
 use crate::task::{Inbox, Report};
 use crate::wire::Fault;
 
-/// Ballista makes up for a lost executor while a job runs. It cannot once the job has ended, nor
-/// when a task gives other rows the second time. The job is then submitted again.
+/// Ballista makes up for a lost executor while a job runs. It does not once the job has ended, when
+/// a transfer breaks off midway, or when a task gives other rows the second time. The job is then
+/// submitted again.
 const MOST_SUBMISSIONS: usize = 3;
 
 pub struct Cluster {
