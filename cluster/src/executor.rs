@@ -77,6 +77,9 @@ pub async fn serve(arguments: Arguments) -> Result<()> {
         scheduler_port: scheduler.port,
         vcores: tasks,
         work_dir: Some(work_dir),
+        // A task that is being stopped may write after its job's files have been removed.
+        job_data_clean_up_interval_seconds: 3600,
+        job_data_ttl_seconds: 24 * 3600,
         executor_heartbeat_interval_seconds: 1,
         grpc_max_decoding_message_size: MOST_MESSAGE_BYTES,
         grpc_max_encoding_message_size: MOST_MESSAGE_BYTES,

@@ -165,21 +165,24 @@ SLOW_ROWS = """(SELECT id * 100 + pos AS n, md5(concat(word, pos)) AS digest
     FROM events LATERAL VIEW posexplode(split(space(99), ' ')) t) slow"""
 
 
-def shuffle_files(executor):
+def shuffling_jobs(executor):
     arguments = executor.process.args
     folder = arguments[arguments.index("--work-dir") + 1]
     # Unlike Path.glob, this bears with folders that vanish meanwhile.
-    return set(glob.glob(f"{folder}/**/*.arrow", recursive=True))
+    files = glob.glob("*/**/*.arrow", root_dir=folder, recursive=True)
+    return {file.split("/")[1] for file in files}
 
 
-def start_until_shuffled(skep, script, executor, earlier=frozenset()):
-    """Returns once the executor holds rows that the running statement needs."""
+def start_until_shuffled(skep, script, executor, seen=None):
+    """Returns once the executor holds rows of a job that is not among those `seen`, and adds it."""
+    seen = set() if seen is None else seen
     running = skep.using({"skep.cluster.max.tasks": "12"}).start(script)
     deadline = time.monotonic() + PATIENCE_SECONDS
-    while not shuffle_files(executor) - earlier:
+    while not (new := shuffling_jobs(executor) - seen):
         assert running.poll() is None, "the statement ended too soon"
         assert time.monotonic() < deadline, "no task of the statement ran"
         time.sleep(0.005)
+    seen |= new
     return running
 
 
@@ -220,9 +223,9 @@ def test_an_interrupted_insert_changes_nothing(local_skep, spread, cluster):
 def test_stopped_tasks_give_their_slots_back(spread, cluster):
     """More tasks are stopped than the executors have slots."""
     query = f"SELECT count(DISTINCT n), max(digest) FROM {SLOW_ROWS}"
+    seen = set()
     for _ in range(5):
-        earlier = shuffle_files(cluster.executors[0])
-        running = start_until_shuffled(spread, query, cluster.executors[0], earlier)
+        running = start_until_shuffled(spread, query, cluster.executors[0], seen)
         running.send_signal(signal.SIGINT)
         assert finish(running).returncode == 130
     assert spread.rows("SELECT count(*) FROM events") == [str(ROWS)]
