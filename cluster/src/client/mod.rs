@@ -50,12 +50,13 @@ impl Cluster {
     fn submit(
         &self,
         plan: &Plan,
+        job: &[u8],
         context: &QueryContext,
         rows: RowConsumer,
     ) -> Result<Report, Fault> {
         self.await_executor()?;
         let scheduler = Scheduler::connect(&self.address, &self.runtime)?;
-        let mut job = Job::submit(scheduler, crate::ballista::job(plan, context)?)?;
+        let mut job = Job::submit(scheduler, job.to_vec())?;
         let (parcels, runtime) = (job.wait(context)?, self.runtime.handle().clone());
         let mut inbox = Inbox::new(&plan.client, vec![parcels], 0, context, runtime);
         // The first row is passed on only when all have arrived.
@@ -78,9 +79,10 @@ impl Runner for Cluster {
         rows: RowConsumer,
     ) -> Result<Outcome> {
         let plan = plan::cut(dag, context)?;
+        let job = crate::ballista::job(&plan, context)?;
         let mut cause = String::new();
         for _ in 0..MOST_SUBMISSIONS {
-            match self.submit(&plan, context, rows) {
+            match self.submit(&plan, &job, context, rows) {
                 Ok(report) => return Ok(report.into_outcome(dag, &context.warnings)),
                 Err(Fault::Statement(error)) => return Err(error),
                 Err(Fault::Lost(lost)) => cause = lost,

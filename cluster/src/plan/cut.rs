@@ -14,7 +14,7 @@ use skep_types::{QueryContext, Result};
 
 use super::open::{Edges, Open};
 use super::splits::{Sizing, scanned_bytes};
-use super::{Channel, Fragment, Output, Plan, Spread, Stage, limits};
+use super::{Channel, Fragment, Output, Plan, Spread, Stage, limits, result_of};
 
 const FEW_REDUCERS: usize = 16;
 
@@ -46,11 +46,7 @@ pub fn cut(dag: &Dag, context: &QueryContext) -> Result<Plan> {
         Input::Scan(scan) => scanned_bytes(scan),
         _ => 0,
     });
-    let result = dag.edges.iter().find_map(|edge| match edge.kind {
-        EdgeKind::Result(limit) => Some((edge.columns.clone(), limit)),
-        _ => None,
-    });
-    let (columns, mut limit) = result.unwrap_or_default();
+    let (columns, mut limit) = result_of(dag);
     let senders = if scans.sum::<u64>() <= sizing.task_bytes || limits::needs_one_task(dag, context)
     {
         limit = Limit::default();
@@ -60,7 +56,7 @@ pub fn cut(dag: &Dag, context: &QueryContext) -> Result<Plan> {
     };
     let Cutter { mut edges, stages, .. } = cutter;
     let (mut client, result) =
-        (Open::with_tasks(1), edges.add(columns, EdgeKind::Result(limit), None));
+        (Open::with_tasks(1), edges.add(columns.to_vec(), EdgeKind::Result(limit), None));
     let channel = Channel { senders, partitions: 1, spread: Spread::Dealt, scanned_bytes: 0 };
     client.receive_into(channel, result, 0, &mut edges);
     Ok(Plan { stages, client: client.close(&edges).0 })
@@ -212,16 +208,15 @@ impl Cutter<'_> {
     }
 
     fn fit_one_task(&self, opens: &[Open]) -> bool {
-        let bytes: u64 = opens.iter().map(|open| open.scanned_bytes).sum();
         opens.iter().all(|open| open.tasks() == 1)
-            && (opens.len() == 1 || bytes <= self.sizing.task_bytes)
+            && (opens.len() == 1 || Open::scanned_by(opens) <= self.sizing.task_bytes)
     }
 
     /// How many tasks take the rows of `opens` by their keys. Each fetches from every sender, so
     /// beyond a few, each must be worth it by the bytes that were scanned.
     fn reducers(&self, opens: &[Open]) -> usize {
         let settings = &self.context.settings;
-        let bytes: u64 = opens.iter().map(|open| open.scanned_bytes).sum();
+        let bytes = Open::scanned_by(opens);
         let by_bytes = bytes.div_ceil(settings.bytes(&BYTES_PER_REDUCER).max(1)) as usize;
         let wanted = match settings.integer(&REDUCERS) {
             ..=0 => by_bytes.max(FEW_REDUCERS).min(opens.iter().map(Open::tasks).sum()),
@@ -242,9 +237,14 @@ impl Cutter<'_> {
         next.merging.extend(matches!(handover.route, Route::Groups(_)).then_some(edge));
         let channel = self.send(opens, edge, handover, tasks)?;
         next.scanned_bytes = channel.scanned_bytes;
-        let rank = self.producer_indexes(edge).pop().unwrap_or_default();
-        next.receive_into(channel, edge, rank, &mut self.edges);
+        self.feed(&mut next, edge, channel);
         Ok(next)
+    }
+
+    /// Has the channel fill `edge`, at the point where the edge's last producer would have.
+    fn feed(&mut self, open: &mut Open, edge: EdgeId, channel: Channel) {
+        let rank = self.producer_indexes(edge).pop().unwrap_or_default();
+        open.receive_into(channel, edge, rank, &mut self.edges);
     }
 
     /// Ends the producers of `edge` as stages that send their rows to `partitions` tasks.
@@ -257,7 +257,7 @@ impl Cutter<'_> {
     ) -> Result<Channel> {
         let kinds = partial.into_iter().chain([EdgeKind::Result(limit)]);
         let ending: Vec<EdgeId> = kinds.map(|kind| self.edges.add_part(edge, kind)).collect();
-        let scanned_bytes = opens.iter().map(|open| open.scanned_bytes).sum();
+        let scanned_bytes = Open::scanned_by(&opens);
         let mut senders: Vec<(usize, usize)> = Vec::new();
         for mut open in opens {
             open.end_with(&ending);
@@ -277,8 +277,7 @@ impl Cutter<'_> {
                 let channel = self.send(builders, table, Handover::by(Route::Whole), 1)?;
                 self.shared.insert(table, channel);
             }
-            let rank = self.producer_indexes(table).pop().unwrap_or_default();
-            open.receive_into(self.shared[&table].clone(), table, rank, &mut self.edges);
+            self.feed(&mut open, table, self.shared[&table].clone());
         }
         let (fragment, splits) = open.close(&self.edges);
         let tasks = splits.len();

@@ -6,7 +6,7 @@ mod open;
 mod splits;
 
 use serde::{Deserialize, Serialize};
-use skep_dag::{Dag, EdgeId, Route, ScanPartition};
+use skep_dag::{Column, Dag, EdgeId, EdgeKind, Limit, Route, ScanPartition};
 
 pub use cut::cut;
 
@@ -67,4 +67,13 @@ pub struct Output {
     pub partitions: usize,
     /// For a forwarded channel, the partition of the stage's first task.
     pub forwarded_from: Option<usize>,
+}
+
+/// The columns and limit of the DAG's rows. One that only writes has no column.
+pub fn result_of(dag: &Dag) -> (&[Column], Limit) {
+    let result = dag.edges.iter().find_map(|edge| match edge.kind {
+        EdgeKind::Result(limit) => Some((&edge.columns[..], limit)),
+        _ => None,
+    });
+    result.unwrap_or_default()
 }

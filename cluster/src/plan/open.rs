@@ -67,6 +67,10 @@ impl Open {
         all
     }
 
+    pub fn scanned_by(opens: &[Self]) -> u64 {
+        opens.iter().map(|open| open.scanned_bytes).sum()
+    }
+
     pub fn tasks(&self) -> usize {
         self.splits.len()
     }

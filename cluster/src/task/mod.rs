@@ -24,6 +24,7 @@ use self::outbox::{Outbox, Post};
 pub use self::report::Report;
 use self::report::TaskReport;
 pub use self::work::Work;
+use crate::plan::result_of;
 use crate::wire::{self, Fault};
 
 pub struct Task<'a> {
@@ -68,9 +69,7 @@ impl Task<'_> {
         });
         let mut inbox = Inbox::new(fragment, streams.collect(), task, &context, self.runtime);
         let mut outbox = Outbox::new((*stage, task), output, post)?;
-        let mut edges = fragment.dag.edges.iter();
-        let result = edges.find(|edge| matches!(edge.kind, EdgeKind::Result(_)));
-        let columns = result.map_or(&[][..], |edge| &edge.columns);
+        let (columns, _) = result_of(&fragment.dag);
         let route = (&output.route, outbox.partitions());
         let mut send = |share| outbox.send(share);
         let mut dispatcher =
