@@ -173,7 +173,7 @@ fn run_preludes(
             ending => return Ok(Some(ending.status())),
         }
         // An init file that sets its own mounts must not send those of the flags to the real store.
-        session.configuration.keep_mounts(&arguments.mount);
+        session.keep_mounts(&arguments.mount);
     }
     Ok(None)
 }

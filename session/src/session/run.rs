@@ -68,7 +68,7 @@ impl Session {
     }
 
     /// Whether a script holds a secret, and so must not be saved.
-    pub(crate) fn finds_secret_in(&self, script: &str) -> bool {
+    pub fn finds_secret_in(&self, script: &str) -> bool {
         Secrets::new(&self.configuration, &Substituted::default()).scrub_script(script) != script
     }
 

@@ -136,6 +136,11 @@ impl Session {
         &self.database
     }
 
+    /// Adds these mounts again, if a statement has set others in their place.
+    pub fn keep_mounts(&mut self, mounts: &[String]) {
+        self.configuration.keep_mounts(mounts);
+    }
+
     /// Set it from any thread to stop the script that is running. The session clears it again.
     pub fn cancel_flag(&self) -> Arc<AtomicBool> {
         self.cancelled.clone()

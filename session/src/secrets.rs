@@ -189,7 +189,7 @@ impl Secrets {
 }
 
 /// A message without the secrets that it, the environment or the process's arguments spell out.
-pub(crate) fn scrubbed(message: &str) -> String {
+pub fn scrubbed(message: &str) -> String {
     let arguments = std::env::args_os().map(|word| format!("SET {};\n", word.to_string_lossy()));
     let arguments = Substituted::unchanged(&arguments.collect::<String>());
     Secrets::new(&Configuration::default(), &arguments).scrub(message)
