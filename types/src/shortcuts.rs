@@ -106,7 +106,7 @@ shortcuts! {
     Kernel VectorInstructions "vector-instructions" "Kernels use AVX2 and AVX-512.";
 }
 
-const _: () = assert!(Shortcut::ALL.len() <= u64::BITS as usize);
+const _: () = assert!(Shortcut::ALL.len() <= u128::BITS as usize);
 
 thread_local! {
     static IN_FORCE: Cell<Shortcuts> = const { Cell::new(Shortcuts { off: 0 }) };
@@ -120,15 +120,15 @@ impl Shortcut {
     }
 
     #[inline]
-    fn bit(self) -> u64 {
-        1 << self as u64
+    fn bit(self) -> u128 {
+        1 << self as u128
     }
 }
 
 /// Which shortcuts are on. By default, all.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Shortcuts {
-    off: u64,
+    off: u128,
 }
 
 impl Shortcuts {
@@ -138,7 +138,7 @@ impl Shortcuts {
         for name in names.split(',').map(str::trim).filter(|name| !name.is_empty()) {
             off |= match Shortcut::ALL.iter().find(|shortcut| shortcut.name() == name) {
                 Some(shortcut) => shortcut.bit(),
-                None if name == "all" => u64::MAX,
+                None if name == "all" => u128::MAX,
                 None => {
                     let known = Vec::from_iter(Shortcut::ALL.iter().map(|s| s.name())).join(", ");
                     let key = SWITCHED_OFF.key;
