@@ -19,7 +19,16 @@
 //! [`HiveType::arrow_type`] says which Arrow type carries each of Hive's. To stream a large
 //! result, implement [`Client`] and call [`Session::run`].
 
+mod allocator;
+mod arguments;
 #[doc(hidden)]
 pub mod cli;
+mod console;
+mod output;
+mod progress;
+mod prompt;
+mod screen;
+mod site;
+mod stdout;
 
 pub use skep_session::*;

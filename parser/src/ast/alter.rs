@@ -1,7 +1,7 @@
 //! ALTER statements.
 
-use super::{BinaryOp, Buckets, ColumnDef, Constraint, Expr, FileFormat, Ident, ObjectName};
-use super::{PartitionSpec, Properties, Query, RelationKind, Skew, Sourced, Span};
+use super::{Buckets, ColumnDef, Constraint, Expr, FileFormat, Ident, ObjectName};
+use super::{PartitionFilter, PartitionSpec, Properties, Query, RelationKind, Skew, Sourced};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum AlterDatabase {
@@ -136,12 +136,4 @@ pub struct ChangeColumn {
 pub enum ColumnPosition {
     First,
     After(Ident),
-}
-
-/// `PARTITION (a = 1, b < 'x')`: the partitions for which all conditions hold.
-#[derive(Clone, Debug, PartialEq)]
-pub struct PartitionFilter {
-    /// A column, one of the six plain comparisons or `Like`, and a value as in a [`PartitionSpec`].
-    pub conditions: Vec<(Ident, BinaryOp, Expr)>,
-    pub span: Span,
 }

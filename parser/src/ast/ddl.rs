@@ -1,7 +1,7 @@
 //! CREATE statements and their parts; MSCK and ANALYZE.
 
 use super::{Expr, Ident, ObjectName, PartitionFilter, PartitionSpec, Properties, Query, Sourced};
-use super::{Span, TypeName};
+use super::{RowFormat, Span, TypeName};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct CreateDatabase {
@@ -113,23 +113,6 @@ pub struct Skew {
 pub struct Storage {
     pub row_format: Option<RowFormat>,
     pub file_format: Option<FileFormat>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum RowFormat {
-    Delimited(Delimiters),
-    Serde { class: String, properties: Properties },
-}
-
-/// The strings of `ROW FORMAT DELIMITED`, with escapes resolved.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Delimiters {
-    pub fields: Option<String>,
-    pub escape: Option<String>,
-    pub collection_items: Option<String>,
-    pub map_keys: Option<String>,
-    pub lines: Option<String>,
-    pub null: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

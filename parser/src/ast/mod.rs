@@ -9,7 +9,9 @@ mod data_type;
 mod ddl;
 mod expr;
 mod inspect;
+mod partition;
 mod query;
+mod row_format;
 mod statement;
 mod write;
 
@@ -20,7 +22,9 @@ pub use data_type::*;
 pub use ddl::*;
 pub use expr::*;
 pub use inspect::*;
+pub use partition::*;
 pub use query::*;
+pub use row_format::*;
 pub use statement::*;
 pub use write::*;
 
@@ -68,25 +72,17 @@ impl fmt::Display for ObjectName {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RelationKind {
+    Table,
+    View,
+    MaterializedView,
+}
+
 /// A tree together with the text it came from, for what the catalog stores as text.
 /// Parsing `text` again gives the same tree, with other spans.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Sourced<T> {
     pub node: T,
     pub text: String,
-}
-
-/// `PARTITION (a='x', b)`.
-#[derive(Clone, Debug, PartialEq)]
-pub struct PartitionSpec {
-    pub columns: Vec<PartitionColumn>,
-    pub span: Span,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct PartitionColumn {
-    pub name: Ident,
-    /// A literal (a number may carry a minus sign in its text), or a call of `current_date` or
-    /// `current_timestamp`. `None` leaves the column dynamic.
-    pub value: Option<Expr>,
 }

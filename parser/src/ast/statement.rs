@@ -72,13 +72,6 @@ pub enum StatementKind {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RelationKind {
-    Table,
-    View,
-    MaterializedView,
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct Explain {
     pub options: Vec<ExplainOption>,

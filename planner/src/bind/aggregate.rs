@@ -1,28 +1,15 @@
 //! Calls of aggregate functions.
 
-use std::collections::HashMap;
-
-use skep_dag::{AggregateCall, Column, Expr};
+use skep_dag::{AggregateCall, Expr};
 use skep_parser::ast;
 use skep_types::decimal::Shape;
 use skep_types::{Error, HiveType, Result, codes};
 
-use super::block::Clause;
+use super::binder::Binder;
+use super::errors::mistake;
 use super::literal::integer;
 use super::settings::COST_BASED;
-use super::{Binder, mistake};
-
-/// A block's aggregates, each once.
-#[derive(Default)]
-pub(super) struct Aggregates {
-    pub calls: Vec<AggregateCall>,
-    known: HashMap<Key, Column>,
-    /// What each `avg` of a decimal has become, by its sum.
-    means: HashMap<Key, Expr>,
-}
-
-/// The function, arguments, DISTINCT and FILTER of an aggregate.
-type Key = (String, Vec<Expr>, bool, Option<Expr>);
+use super::state::{Clause, Key};
 
 impl Binder<'_> {
     pub(super) fn aggregate_call(&mut self, name: &str, call: &ast::Call) -> Result<Expr> {

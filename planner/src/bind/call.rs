@@ -5,10 +5,10 @@ use skep_parser::ast::{self, IsTest};
 use skep_types::function::{Call, FunctionKind, Functions};
 use skep_types::{Error, HiveType, Result, codes};
 
+use super::binder::Binder;
 use super::comparison::comparison_named;
-use super::name::nearest;
+use super::errors::{mistake, nearest};
 use super::scope::Reach;
-use super::{Binder, mistake};
 use crate::UserFunction;
 
 /// What the name in a call stands for.

@@ -5,9 +5,10 @@ use skep_parser::ast;
 use skep_types::cast::is_lossless;
 use skep_types::{Error, HiveType, Result, Value, codes, coerce};
 
+use super::binder::Binder;
+use super::errors::mistake;
 use super::literal::integer;
 use super::types::common_type;
-use super::{Binder, mistake};
 
 pub(super) fn comparison_named(name: &str) -> Option<Comparison> {
     Some(match name {

@@ -4,8 +4,9 @@ use skep_dag::{Expr, ExprKind};
 use skep_parser::ast;
 use skep_types::{HiveType, Result, codes, coerce};
 
+use super::binder::Binder;
+use super::errors::mistake;
 use super::types::common_type;
-use super::{Binder, mistake};
 
 impl Binder<'_> {
     pub(super) fn case(

@@ -8,67 +8,17 @@ use skep_dag::{Column, ColumnId, Comparison, Expr, ExprKind, Named};
 use skep_parser::ast::{self, BinaryOp, Quantifier};
 use skep_types::{Error, HiveType, Result, codes};
 
-use super::block::Clause;
+use super::binder::Binder;
 use super::comparison::{comparison_named, comparison_type};
-use super::query::{Purpose, Selection};
-use super::{Binder, mistake};
+use super::errors::mistake;
+use super::state::{Clause, Purpose, Selection, Step};
 use crate::decorrelate::{Quantified, Subquery, Test, Unknown};
+use crate::plan::Plan;
 use crate::plan::logic::split_condition;
 use crate::plan::terms::add_conjuncts;
-use crate::plan::{ColumnSet, Plan};
 
 /// An operand of at most this many nodes is copied, so that filters stay in one piece.
 const COPIED_NODES: usize = 48;
-
-#[derive(Default)]
-pub(super) struct Deferrals {
-    operands: HashMap<ColumnId, Expr>,
-    /// Equal operands get one stand-in, so that an expression still equals its GROUP BY key.
-    stand_ins: HashMap<Expr, Column>,
-    subqueries: HashMap<ColumnId, Subquery>,
-    /// The columns of expressions that may be read in several places.
-    copied: ColumnSet,
-    /// The stand-ins whose values the plan has by now.
-    pub supplied: HashMap<ColumnId, Expr>,
-}
-
-enum Step {
-    Operand(Expr),
-    Subquery(Box<Subquery>),
-}
-
-impl Step {
-    fn for_each_expr(&mut self, visit: &mut impl FnMut(&mut Expr)) {
-        match self {
-            Self::Operand(expr) => visit(expr),
-            Self::Subquery(subquery) => subquery.for_each_expr(visit),
-        }
-    }
-}
-
-impl Deferrals {
-    pub fn is_empty(&self) -> bool {
-        self.operands.is_empty() && self.subqueries.is_empty()
-    }
-
-    pub fn is_stand_in(&self, id: ColumnId) -> bool {
-        self.operands.contains_key(&id) || self.subqueries.contains_key(&id)
-    }
-
-    fn take_step(&mut self, id: ColumnId) -> Option<Step> {
-        if self.supplied.contains_key(&id) {
-            return None;
-        }
-        let operand = self.operands.get(&id).cloned().map(Step::Operand);
-        operand.or_else(|| Some(Step::Subquery(Box::new(self.subqueries.remove(&id)?))))
-    }
-
-    fn fill_in(&self, expr: &mut Expr) {
-        if !self.supplied.is_empty() {
-            expr.substitute(&|id| self.supplied.get(&id).cloned());
-        }
-    }
-}
 
 impl Binder<'_> {
     /// An expression for the same value that may be copied: one that is small and not volatile.

@@ -5,9 +5,11 @@ use skep_parser::ast::{self, BinaryOp, IsTest, Quantifier, UnaryOp};
 use skep_types::cast::can_cast;
 use skep_types::{Error, HiveType, Result, Value, codes};
 
+use super::bind_type;
+use super::binder::Binder;
 use super::comparison::comparison_named;
+use super::errors::mistake;
 use super::literal::text;
-use super::{Binder, bind_type, mistake};
 
 impl Binder<'_> {
     pub(super) fn expr(&mut self, expr: &ast::Expr) -> Result<Expr> {

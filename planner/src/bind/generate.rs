@@ -5,11 +5,11 @@ use skep_parser::ast::{self, Ident};
 use skep_types::function::FunctionKind;
 use skep_types::{Result, codes};
 
-use super::block::Clause;
+use super::binder::Binder;
 use super::call::{Callee, check_is_plain};
-use super::query::{OutputColumn, Selection};
+use super::errors::mistake;
 use super::scope::Relation;
-use super::{Binder, mistake};
+use super::state::{Clause, OutputColumn, Selection, check_differ};
 use crate::plan::Plan;
 
 /// The call of a table function, and the names given to its columns.
@@ -88,7 +88,7 @@ impl Binder<'_> {
             let name = generator.names.get(position).map_or(field.name.clone(), Ident::lower);
             outputs.push(OutputColumn::new(&name, self.fresh(&name, &field.ty)));
         }
-        super::query::check_differ(generator.names)?;
+        check_differ(generator.names)?;
         let columns = outputs.iter().map(|output| output.column.clone()).collect();
         let args = self.convert_all(args, &bound.parameters);
         let plan = Plan::Generate(Box::new(plan), Generate { function, args, columns, outer });

@@ -1,59 +1,23 @@
 //! GROUP BY and its grouping sets, and the rule that all else must be aggregated.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
-use skep_dag::{Aggregate, Column, ColumnId, Expand, Expr, ExprKind, Named};
+use skep_dag::{Aggregate, Column, Expand, Expr, ExprKind, Named};
 use skep_parser::ast;
 use skep_types::{Error, HiveType, Result, Value, codes};
 
-use super::block::{Block, Clause};
+use super::binder::Binder;
+use super::errors::mistake;
 use super::literal::integer;
 use super::select_list::Item;
-use super::{Binder, mistake, settings};
+use super::settings;
+use super::state::{Block, Clause, Sets};
 use crate::plan::Plan;
 
 /// GROUPING__ID has one bit for each.
 const MAX_KEYS: usize = 64;
 /// A CUBE of this many keys has 65,536 sets.
 const MAX_CUBE_KEYS: usize = 16;
-
-#[derive(Default)]
-pub(super) struct Grouping {
-    /// Each key, once, and the column that holds it after grouping.
-    keys: Vec<Named>,
-    positions: HashMap<Expr, usize>,
-    /// The columns that the keys read.
-    read: HashSet<ColumnId>,
-    sets: Option<Sets>,
-    /// Once the plan is grouped, the columns that it has lost, and their names.
-    lost: Option<HashMap<ColumnId, String>>,
-}
-
-struct Sets {
-    /// Each set's GROUPING__ID: a 1 for each key that it lacks, the first key highest.
-    ids: Vec<u64>,
-    column: Column,
-}
-
-impl Grouping {
-    pub fn has_keys(&self) -> bool {
-        !self.keys.is_empty()
-    }
-
-    pub fn reads(&self, value: &Expr) -> bool {
-        value.as_column().is_some_and(|id| self.read.contains(&id))
-    }
-
-    fn bit(&self, position: usize) -> u64 {
-        1 << (self.keys.len() - 1 - position)
-    }
-
-    /// A constant that is a key of grouping sets is NULL in some of them.
-    pub fn constant_key(&self, expr: &Expr) -> Option<Expr> {
-        let position = self.sets.as_ref().and(expr.as_literal()).and(self.positions.get(expr))?;
-        Some(self.keys[*position].column().expr())
-    }
-}
 
 impl Block {
     /// Once the plan is grouped, makes `expr` read the keys.

@@ -8,14 +8,16 @@ use skep_parser::{ast, parse_expr};
 use skep_types::cast::can_cast;
 use skep_types::{Error, Field, HiveType, Result, codes};
 
+use super::binder::Binder;
+use super::errors::{inside, mistake, nearest, parse_stored};
 use super::expression::as_condition;
 use super::join::Hints;
 use super::literal::text;
-use super::name::nearest;
-use super::query::{OutputColumn, Purpose, Selection, SharedSelection, check_differ, column_type};
+use super::query::column_type;
 use super::scope::{Entry, Relation, Scope};
+use super::state::{OutputColumn, Purpose, Selection, SharedSource, check_differ};
 use super::target::keeps_its_spelling;
-use super::{Binder, Destination, Target, inside, mistake, parse_stored};
+use super::{Destination, Target};
 use crate::Environment;
 use crate::plan::{Output, Query};
 use crate::unset_variables::check_dynamic_key;
@@ -28,10 +30,6 @@ pub struct BoundInsert {
     /// Every table and view that is read.
     pub tables: Vec<TableName>,
 }
-
-/// The FROM of a multi-insert, and how each of its columns can be named.
-#[derive(Clone)]
-pub(super) struct SharedSource(SharedSelection, Vec<Entry>);
 
 pub fn bind_insert(insert: &ast::Insert, env: Environment) -> Result<BoundInsert> {
     let bind = |binder: &mut Binder| binder.with_ctes(&insert.with, |b| b.branches(insert));

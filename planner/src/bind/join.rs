@@ -7,12 +7,12 @@ use skep_dag::{Comparison, Expr, Named};
 use skep_parser::ast::{self, Ident, JoinCondition};
 use skep_types::{HiveType, QueryContext, Result, codes};
 
-use super::block::Clause;
+use super::binder::Binder;
 use super::comparison::comparison_type;
 use super::deferred::{and_terms, extended};
-use super::query::{Purpose, check_differ};
+use super::errors::mistake;
 use super::scope::{Entry, Reach, Relation, Scope};
-use super::{Binder, mistake};
+use super::state::{Clause, Purpose, check_differ};
 use crate::plan::{JoinKind, Plan};
 
 /// The aliases that MAPJOIN hints name, and whether each has been met.

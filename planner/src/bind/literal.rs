@@ -5,7 +5,8 @@ use skep_parser::ast::{self, IntervalUnit, Literal, NumberKind};
 use skep_types::text::parse_decimal_literal;
 use skep_types::{Error, HiveType, Result, Value, codes};
 
-use super::{Binder, mistake};
+use super::binder::Binder;
+use super::errors::mistake;
 
 impl Binder<'_> {
     pub(super) fn literal(&mut self, literal: &Literal) -> Result<Expr> {

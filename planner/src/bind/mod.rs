@@ -1,16 +1,18 @@
 //! From a syntax tree to a logical plan: names are resolved, types checked and conversions made
 //! explicit.
 //!
-//! Each SELECT is a [`block::Block`]. Its clauses are bound first, over the columns of its FROM,
+//! Each SELECT is a [`state::Block`]. Its clauses are bound first, over the columns of its FROM,
 //! with a stand-in column for each aggregate, window function and subquery. Then the plan is
 //! stacked up in SQL's order, and each step supplies the stand-ins that the next one reads.
 
 mod aggregate;
+mod binder;
 mod block;
 mod call;
 mod comparison;
 mod conditional;
 mod deferred;
+mod errors;
 mod expression;
 mod generate;
 mod grouping;
@@ -30,6 +32,7 @@ mod select_list;
 mod set_operation;
 pub mod settings;
 mod spelling;
+mod state;
 mod strict;
 mod table;
 mod target;
@@ -37,21 +40,16 @@ mod transform;
 mod types;
 mod window;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::rc::Rc;
-
 use skep_catalog::TableName;
 use skep_dag::{Column, Expr};
 use skep_parser::ast;
-use skep_types::settings::Setting;
-use skep_types::{Error, Field, HiveType, Result, Value, decimal};
+use skep_types::{Field, HiveType, Result, Value, decimal};
 
-use crate::decorrelate::Decorrelator;
+use crate::Environment;
 use crate::plan::{Output, Plan, Query};
-use crate::{Environment, UserFunction};
-use block::{Block, Clause};
-use query::{Purpose, SharedSelection, With};
-use scope::{Entry, Scope};
+use binder::Binder;
+use scope::Entry;
+use state::Purpose;
 
 pub use insert::{BoundInsert, bind_insert};
 pub use settings::SETTINGS;
@@ -131,101 +129,4 @@ pub fn bind_expression(
     let entries = fields.iter().zip(&columns).map(|(f, c)| Entry::new(None, &f.name, c.expr()));
     let expr = binder.lone_expr(expr, entries.collect())?;
     Ok(BoundExpression { expr, columns })
-}
-
-struct Binder<'a> {
-    env: Environment<'a>,
-    query: Query,
-    tables: BTreeSet<TableName>,
-    /// By where they start.
-    unqualified: BTreeMap<usize, (ast::Span, TableName)>,
-    /// The blocks being bound, outermost first.
-    blocks: Vec<Block>,
-    /// The block whose columns a block that is opened now may read.
-    parent: Option<usize>,
-    /// The database of unqualified names, which is another inside a view.
-    database: String,
-    with: Option<Rc<With>>,
-    views: HashMap<TableName, SharedSelection>,
-    /// The views being bound, outermost first.
-    open_views: Vec<TableName>,
-    /// The FROM of a multi-insert.
-    shared_source: Option<insert::SharedSource>,
-    user_functions: HashMap<String, Option<UserFunction>>,
-    macros: macros::Expansion,
-    virtual_columns: VirtualColumns,
-}
-
-/// Scans get virtual columns only once the statement has turned out to name one.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum VirtualColumns {
-    Absent,
-    Wanted,
-    Present,
-}
-
-impl<'a> Binder<'a> {
-    fn new(env: Environment<'a>) -> Self {
-        Self {
-            env,
-            query: Query::default(),
-            tables: BTreeSet::new(),
-            unqualified: BTreeMap::new(),
-            blocks: Vec::new(),
-            parent: None,
-            database: env.context.database.clone(),
-            with: None,
-            views: HashMap::new(),
-            open_views: Vec::new(),
-            shared_source: None,
-            user_functions: HashMap::new(),
-            macros: macros::Expansion::default(),
-            virtual_columns: VirtualColumns::Absent,
-        }
-    }
-
-    /// Binds a statement, a second time if it needs virtual columns.
-    fn run<T>(env: Environment<'a>, bind: impl Fn(&mut Self) -> Result<T>) -> Result<(Self, T)> {
-        let mut binder = Self::new(env);
-        let mut bound = bind(&mut binder);
-        if binder.virtual_columns == VirtualColumns::Wanted {
-            binder = Self { virtual_columns: VirtualColumns::Present, ..Self::new(env) };
-            bound = bind(&mut binder);
-        }
-        Ok((binder, bound?))
-    }
-
-    fn lone_expr(&mut self, expr: &ast::Expr, scope: Scope) -> Result<Expr> {
-        self.in_block(scope, |binder| binder.expr_in(Clause::LONE, expr))
-    }
-
-    fn fresh(&mut self, name: &str, ty: &HiveType) -> Column {
-        self.query.names.fresh(name, ty.clone())
-    }
-
-    fn is_set(&self, setting: &Setting) -> bool {
-        self.env.context.settings.boolean(setting)
-    }
-
-    fn decorrelator(&mut self) -> Decorrelator<'_> {
-        Decorrelator { env: self.env, query: &mut self.query }
-    }
-}
-
-/// A user's mistake, with Hive's number for it.
-fn mistake(code: u32, message: impl Into<String>) -> Error {
-    Error::semantic(message).with_code(code)
-}
-
-/// Moves an error out of the stored text of a view, macro or constraint, where its span points.
-fn inside(what: &str, error: Error) -> Error {
-    let message = match error.is_in_stored_text {
-        true => error.message,
-        false => format!("in the {what}: {}", error.message),
-    };
-    Error { message, span: None, is_in_stored_text: true, ..error }
-}
-
-fn parse_stored<T>(parsed: skep_parser::Result<T>) -> Result<T> {
-    parsed.map_err(|error| Error::semantic(error.message))
 }

@@ -4,10 +4,11 @@ use skep_dag::Expr;
 use skep_parser::ast::Ident;
 use skep_types::{Error, HiveType, Result, Value, codes};
 
-use super::block::{Aliases, Block};
+use super::binder::{Binder, VirtualColumns};
+use super::errors::{mistake, nearest};
 use super::scope::Scope;
+use super::state::{Aliases, Block};
 use super::table::VIRTUAL_COLUMNS;
-use super::{Binder, VirtualColumns, mistake};
 
 impl Binder<'_> {
     /// `column`, `table.column` or `database.table.column`, and then any fields.
@@ -136,17 +137,4 @@ fn grouped(block: &Block, name: &str) -> Option<(Expr, usize)> {
     let mut keys = block.scope.candidates(None, name);
     keys.retain(|entry| block.clause.aggregates && block.grouping.reads(&entry.value));
     if let [key] = keys[..] { Some((key.value.clone(), 1)) } else { None }
-}
-
-/// The end of a message about an unknown name: the known name most like it, if one is.
-pub(super) fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    const LONGEST: usize = 256;
-    let comparable = known.into_iter().filter(|k| k.len().max(name.len()) <= LONGEST && *k != name);
-    let best = comparable.map(|known| (strsim::osa_distance(name, known), known)).min();
-    match best {
-        Some((distance, known)) if distance <= name.len().max(known.len()) / 2 => {
-            format!("; did you mean '{known}'?")
-        }
-        _ => String::new(),
-    }
 }

@@ -6,7 +6,8 @@ use skep_types::cast::{cast, is_lossless};
 use skep_types::text::without_padding;
 use skep_types::{HiveType, Value};
 
-use super::{Binder, literal};
+use super::binder::Binder;
+use super::literal;
 
 impl Binder<'_> {
     /// How Hive reads a constant that is compared with a plain column, before it looks for a

@@ -6,11 +6,12 @@ use skep_dag::{Aggregate, Column, Expr, Limit, Named, SortKey};
 use skep_parser::ast::{self, Span};
 use skep_types::{Result, codes};
 
-use super::block::Clause;
-use super::query::{OutputColumn, Purpose, Selection};
+use super::binder::Binder;
+use super::errors::mistake;
 use super::scope::{Entry, Scope};
 use super::select_list::Item;
-use super::{Binder, mistake, settings};
+use super::settings;
+use super::state::{Clause, OutputColumn, Purpose, Selection};
 use crate::plan::{ColumnSet, Plan};
 
 pub(super) struct Order {

@@ -6,12 +6,11 @@ use skep_dag::{Expr, MatchPath, Named, SortKey};
 use skep_parser::{ast, parse_query};
 use skep_types::{Error, Field, HiveType, Result, Value, codes};
 
-use super::block::Clause;
+use super::binder::Binder;
+use super::errors::{inside, mistake, nearest, parse_stored};
 use super::join::Hints;
-use super::name::nearest;
-use super::query::{OutputColumn, Purpose, Selection};
 use super::scope::{Entry, Relation};
-use super::{Binder, inside, mistake, parse_stored};
+use super::state::{Clause, OutputColumn, Purpose, Selection};
 use crate::plan::Plan;
 
 const NAMES: [&str; 5] =

@@ -1,105 +1,21 @@
 //! A whole query: its WITH, its body, and the columns that it yields.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::rc::Rc;
 
-use skep_dag::{Column, Expr};
-use skep_parser::ast::{self, Ident, QueryBody};
-use skep_types::{Error, Field, HiveType, Result, codes, coerce};
+use skep_dag::Expr;
+use skep_parser::ast::{self, QueryBody};
+use skep_types::{Error, HiveType, Result, codes, coerce};
 
-use super::scope::{Entry, Relation, Scope};
+use super::binder::Binder;
+use super::errors::mistake;
+use super::scope::Scope;
+use super::settings;
+use super::state::{
+    CteState, OutputColumn, Purpose, Selection, SharedSelection, With, check_differ,
+};
 use super::types::common_type;
-use super::{Binder, mistake, settings};
 use crate::plan::Plan;
-
-/// Who reads a query's rows, which decides whether their order matters.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Purpose {
-    Result,
-    Subquery,
-    /// The input of a TRANSFORM.
-    Script,
-}
-
-pub(super) struct Selection {
-    /// It may have more columns than `outputs`.
-    pub plan: Plan,
-    pub outputs: Vec<OutputColumn>,
-    pub ordered: bool,
-}
-
-#[derive(Clone)]
-pub(super) struct OutputColumn {
-    pub name: String,
-    /// What a header shows before the name.
-    pub table: Option<String>,
-    pub column: Column,
-}
-
-impl OutputColumn {
-    pub fn new(name: impl Into<String>, column: Column) -> Self {
-        Self { name: name.into(), table: None, column }
-    }
-}
-
-impl Selection {
-    pub fn columns(&self) -> Vec<Column> {
-        self.outputs.iter().map(|output| output.column.clone()).collect()
-    }
-
-    pub fn fields(&self) -> Vec<Field> {
-        self.outputs.iter().map(|o| Field::new(&o.name, o.column.ty.clone())).collect()
-    }
-
-    pub fn into_relation(self, alias: Option<&str>) -> Relation {
-        let entries = self.outputs.iter().map(|o| Entry::new(alias, &o.name, o.column.expr()));
-        Relation { scope: entries.collect(), plan: self.plan }
-    }
-
-    /// Gives the first columns these names.
-    pub fn rename(&mut self, names: &[Ident]) -> Result<()> {
-        if let Some(extra) = names.get(self.outputs.len()) {
-            let (names, columns) = (names.len(), self.outputs.len());
-            let error = Error::semantic(format!("{names} names are given for {columns} columns"));
-            return Err(error.at(extra.span.clone()));
-        }
-        check_differ(names)?;
-        self.outputs.iter_mut().zip(names).for_each(|(output, name)| output.name = name.lower());
-        Ok(())
-    }
-}
-
-pub(super) fn check_differ<'n>(names: impl IntoIterator<Item = &'n Ident>) -> Result<()> {
-    let mut seen = std::collections::HashSet::new();
-    match names.into_iter().find(|name| !seen.insert(name.lower())) {
-        Some(name) => {
-            Err(mistake(codes::COLUMN_ALIAS_ALREADY_EXISTS, format!("'{name}' is given twice"))
-                .at(name.span.clone()))
-        }
-        None => Ok(()),
-    }
-}
-
-/// A CTE or view, which is bound once however often it is read.
-#[derive(Clone)]
-pub(super) struct SharedSelection {
-    index: usize,
-    outputs: Vec<OutputColumn>,
-}
-
-/// The CTEs of one WITH. As in Hive, each sees all the others, and is bound only if it is read.
-pub(super) struct With {
-    outer: Option<Rc<With>>,
-    ctes: HashMap<String, (ast::Cte, RefCell<CteState>)>,
-}
-
-#[derive(Clone)]
-enum CteState {
-    Unread,
-    Open,
-    Bound(SharedSelection),
-}
 
 impl Binder<'_> {
     pub(super) fn query(&mut self, query: &ast::Query, purpose: Purpose) -> Result<Selection> {

@@ -5,9 +5,10 @@ use skep_dag::{Comparison, Expr, Limit};
 use skep_parser::ast::{self, Sample};
 use skep_types::{HiveType, Result, Value, codes};
 
+use super::binder::Binder;
+use super::errors::mistake;
 use super::literal::integer;
 use super::scope::{Relation, Scope};
-use super::{Binder, mistake};
 use crate::plan::{BucketSample, Plan, Scan};
 
 impl Binder<'_> {

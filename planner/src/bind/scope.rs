@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use skep_dag::Expr;
 use skep_types::{Result, codes};
 
-use super::mistake;
+use super::errors::mistake;
 use crate::plan::Plan;
 
 /// What a FROM clause, or a part of one, yields.

@@ -4,12 +4,11 @@ use skep_dag::Expr;
 use skep_parser::ast;
 use skep_types::{Error, Result};
 
-use super::Binder;
-use super::block::Clause;
+use super::binder::Binder;
 use super::join::Hints;
-use super::query::{Purpose, Selection};
 use super::scope::{Relation, Scope};
 use super::select_list::Item;
+use super::state::{Clause, Purpose, Selection};
 use crate::plan::Plan;
 
 /// The conditions that apply to groups and to the results of windows.

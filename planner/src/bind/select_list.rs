@@ -1,16 +1,16 @@
 //! The select list: stars, regular expressions, and the name of each column.
 
-use std::collections::{HashMap, HashSet};
-
 use fancy_regex::Regex;
 use skep_dag::Expr;
 use skep_parser::ast::{self, ExprKind, Ident, Literal, NumberKind, Span};
 use skep_types::settings::Setting;
 use skep_types::{Error, Result, codes, java_regex};
 
-use super::name::nearest;
+use super::binder::Binder;
+use super::errors::{mistake, nearest};
 use super::scope::Entry;
-use super::{Binder, mistake, settings};
+use super::settings;
+use super::state::Selected;
 
 /// One column of a select list, once stars are expanded.
 pub(super) struct Item<'q> {
@@ -27,28 +27,6 @@ enum ItemValue<'q> {
 impl From<Entry> for Item<'_> {
     fn from(entry: Entry) -> Self {
         Self { name: entry.name, table: entry.table, value: ItemValue::Bound(entry.value) }
-    }
-}
-
-pub(super) struct Selected {
-    pub name: String,
-    /// What a header shows before the name.
-    pub table: Option<String>,
-    pub expr: Expr,
-    windowed: bool,
-}
-
-#[derive(Default)]
-pub(super) struct SelectList {
-    pub columns: Vec<Selected>,
-    by_name: HashMap<String, Vec<usize>>,
-    /// Those that are written, known before the list is bound.
-    aliases: HashSet<String>,
-}
-
-impl SelectList {
-    pub fn has(&self, alias: &str) -> bool {
-        self.aliases.contains(alias)
     }
 }
 

@@ -4,9 +4,9 @@ use skep_dag::{Column, Comparison, Expr, Named};
 use skep_parser::ast::{self, SetOperator};
 use skep_types::{Error, HiveType, Result, coerce};
 
-use super::Binder;
+use super::binder::Binder;
 use super::order::without_repeats;
-use super::query::{OutputColumn, Purpose, Selection};
+use super::state::{OutputColumn, Purpose, Selection};
 use super::types::common_type;
 use crate::plan::{JoinKind, Plan};
 

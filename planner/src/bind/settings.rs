@@ -2,6 +2,8 @@
 
 use skep_types::settings::{Kind, Setting};
 
+pub(super) const LAZY_SIMPLE_SERDE: &str = "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe";
+
 pub const MAPRED_MODE: Setting = Setting::new(
     "hive.mapred.mode",
     Kind::Text,
@@ -117,7 +119,7 @@ pub const CHECK_PARTITION_TYPES: Setting = Setting::new(
 pub const SCRIPT_SERDE: Setting = Setting::new(
     "hive.script.serde",
     Kind::Text,
-    super::transform::LAZY_SIMPLE_SERDE,
+    LAZY_SIMPLE_SERDE,
     "The SerDe of the rows that a TRANSFORM without ROW FORMAT sends and receives.",
 );
 

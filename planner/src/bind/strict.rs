@@ -4,7 +4,8 @@ use skep_dag::{Comparison, Expr, ExprKind};
 use skep_types::settings::Setting;
 use skep_types::{Error, HiveType, Result};
 
-use super::{Binder, settings};
+use super::binder::Binder;
+use super::settings;
 use crate::plan::logic::split_condition;
 use crate::plan::{ColumnSet, JoinKind, Plan};
 

@@ -7,11 +7,11 @@ use skep_dag::{ScanColumn, ScanSource};
 use skep_parser::{ast, parse_query};
 use skep_types::{Error, HiveType, Result, codes};
 
+use super::binder::{Binder, VirtualColumns};
+use super::errors::{inside, mistake, nearest, parse_stored};
 use super::join::Hints;
-use super::name::nearest;
-use super::query::{OutputColumn, Purpose, Selection};
 use super::scope::{Entry, Reach, Relation};
-use super::{Binder, VirtualColumns, inside, mistake, parse_stored};
+use super::state::{OutputColumn, Purpose, Selection};
 use crate::plan::{Plan, Scan};
 
 pub(super) const VIRTUAL_COLUMNS: [(&str, HiveType, ScanSource); 2] = [

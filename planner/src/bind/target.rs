@@ -7,11 +7,12 @@ use skep_dag::Expr;
 use skep_parser::ast;
 use skep_types::{Error, Field, HiveType, Result, Value, codes};
 
+use super::binder::Binder;
+use super::errors::{mistake, nearest};
 use super::literal::text;
-use super::name::nearest;
-use super::query::check_differ;
 use super::scope::Scope;
-use super::{Binder, mistake, settings};
+use super::settings;
+use super::state::check_differ;
 use crate::Environment;
 
 #[derive(Clone, Debug)]

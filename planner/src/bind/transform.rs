@@ -4,11 +4,12 @@ use skep_dag::{Expr, RowFormat, Transform};
 use skep_parser::ast;
 use skep_types::{Error, HiveType, Result, Storage};
 
-use super::query::{OutputColumn, Selection, check_differ};
-use super::{Binder, bind_type, settings};
+use super::binder::Binder;
+use super::settings::LAZY_SIMPLE_SERDE;
+use super::state::{OutputColumn, Selection, check_differ};
+use super::{bind_type, settings};
 use crate::plan::Plan;
 
-pub(super) const LAZY_SIMPLE_SERDE: &str = "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe";
 /// Like LazySimpleSerDe, but with complex values as JSON.
 const DELIMITED_JSON_SERDE: &str = "org.apache.hadoop.hive.serde2.DelimitedJSONSerDe";
 

@@ -10,8 +10,8 @@ use rustyline::validate::{ValidationContext, ValidationResult, Validator};
 use rustyline::{Context, Helper};
 use skep_parser::{TokenClass, classify, ends_inside_statement};
 
-use super::Shortcut;
 use super::completion::{self, Completion};
+use super::shortcut::Shortcut;
 use crate::Session;
 
 pub struct Editing<'a, 's> {

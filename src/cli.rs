@@ -1,14 +1,5 @@
 //! Reads the command line, starts a session, and gives it scripts.
 
-mod allocator;
-mod arguments;
-mod console;
-mod output;
-mod progress;
-mod repl;
-mod site;
-mod stdout;
-
 use std::io::{self, BufRead, IsTerminal, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -19,11 +10,12 @@ use clap::{Command, CommandFactory, Parser};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use skep_executor::Runner;
 
-pub use self::allocator::FailWhenFull;
-pub use self::arguments::Arguments;
-use self::console::Console;
-use self::stdout::Stdout;
+pub use crate::allocator::FailWhenFull;
+pub use crate::arguments::Arguments;
+use crate::console::Console;
+use crate::stdout::Stdout;
 use crate::{Ending, Error, ErrorKind, Options, Result, Script, Session, secrets};
+use crate::{arguments, prompt, screen, site};
 
 // Hive's exit statuses.
 const BAD_ARGUMENTS: u8 = 1;
@@ -37,7 +29,7 @@ const PIPE_CLOSED: u8 = 141;
 pub fn parse<C: Parser>() -> Result<C, u8> {
     C::try_parse_from(arguments::words()).map_err(|error| {
         if error.use_stderr() {
-            console::note(secrets::scrubbed(error.to_string().trim_end()));
+            screen::note(secrets::scrubbed(error.to_string().trim_end()));
             return BAD_ARGUMENTS;
         }
         _ = error.print();
@@ -79,7 +71,7 @@ pub fn run<C: CommandFactory>(arguments: &Arguments, runner: Option<Arc<dyn Runn
 }
 
 pub fn fail(message: impl std::fmt::Display, status: u8) -> u8 {
-    console::note(format_args!("FAILED: {}", secrets::scrubbed(&message.to_string())));
+    screen::note(format_args!("FAILED: {}", secrets::scrubbed(&message.to_string())));
     status
 }
 
@@ -110,7 +102,7 @@ fn start_session(arguments: &Arguments) -> Result<Session> {
         check: arguments.check,
         now: arguments.now,
     })?;
-    session.take_warnings().iter().for_each(|warning| console::warn(&secrets::scrubbed(warning)));
+    session.take_warnings().iter().for_each(|warning| screen::warn(&secrets::scrubbed(warning)));
     Ok(session)
 }
 
@@ -139,7 +131,7 @@ fn run_scripts(
     }
     console.end_prelude();
     if interactive {
-        return repl::run(session, console);
+        return prompt::run(session, console);
     }
     let mut status = if scripts.is_empty() { run_standard_input(session, console)? } else { 0 };
     for script in scripts {

@@ -2,6 +2,7 @@
 
 mod completion;
 mod editing;
+mod shortcut;
 
 use std::cell::RefCell;
 use std::fs::DirBuilder;
@@ -15,7 +16,9 @@ use rustyline::history::FileHistory;
 use rustyline::{ColorMode, CompletionType, Config, Editor};
 
 use self::editing::Editing;
-use super::console::{Console, has_colour, note, warn};
+use self::shortcut::Shortcut;
+use crate::console::Console;
+use crate::screen::{has_colour, note, warn};
 use crate::settings::{PRINT_DATABASE, PROMPT};
 use crate::{Ending, Error, Result, Script, Session};
 
@@ -81,24 +84,6 @@ pub fn run(session: &mut Session, console: &mut Console) -> Result<u8> {
                     return Ok(0);
                 }
             }
-        }
-    }
-}
-
-/// What needs no `;`, in the spellings of other databases' prompts too.
-enum Shortcut<'a> {
-    Quit,
-    Help(&'a str),
-}
-
-impl<'a> Shortcut<'a> {
-    fn of(text: &'a str) -> Option<Self> {
-        let text = text.trim().trim_end_matches(';');
-        let (word, topic) = text.split_once(' ').unwrap_or((text, ""));
-        match word.to_ascii_lowercase().as_str() {
-            "quit" | "exit" | "\\q" | ".quit" | ".exit" | "!quit" | "!q" => Some(Self::Quit),
-            "help" | "?" | "\\?" | ".help" | "!help" => Some(Self::Help(topic.trim())),
-            _ => None,
         }
     }
 }

@@ -9,8 +9,8 @@ use comfy_table::{
 };
 use unicode_width::UnicodeWidthStr;
 
-use super::{Columns, Layout, counted, terminal_size};
-use crate::cli::console::has_colour;
+use super::layout::{Columns, Layout};
+use crate::screen::{counted, has_colour, terminal_size};
 use crate::{Batch, terminal};
 
 /// Columns are left out rather than made narrower than this.

@@ -1,6 +1,6 @@
 //! A line for each row: the Hive CLI's format, and Beeline's separated values.
 
-use super::{Columns, Layout};
+use super::layout::{Columns, Layout};
 use crate::Batch;
 
 #[derive(Clone, Copy)]

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use unicode_width::UnicodeWidthStr;
 
-use super::{Columns, Layout};
+use super::layout::{Columns, Layout};
 use crate::Batch;
 
 /// As in Beeline, this many rows are held to find the widths, which later rows may widen.

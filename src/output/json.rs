@@ -4,7 +4,7 @@ use std::io::Write;
 
 use serde_json::Value;
 
-use super::{Columns, Layout};
+use super::layout::{Columns, Layout};
 use crate::{Batch, HiveType};
 
 pub struct Json {

@@ -1,13 +1,13 @@
 //! Prints what a session reports: rows on standard output, and all else on standard error.
 
-use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
-use super::arguments::Arguments;
-use super::output::{self, Layout};
-use super::progress::LiveTable;
-use super::stdout::Stdout;
+use crate::arguments::Arguments;
+use crate::output::{self, Layout};
+use crate::progress::LiveTable;
+use crate::screen::{counted, has_colour, note, warn, write_error};
 use crate::settings::{OUTPUT_FORMAT, SHOW_PROGRESS, SILENT};
+use crate::stdout::Stdout;
 use crate::{
     Batch, Client, Error, ErrorKind, Field, QueryContext, Report, Result, RowSink, Started,
     StatementClass, terminal,
@@ -78,7 +78,7 @@ impl Console {
     pub fn conclude_check(&self) -> u8 {
         let (count, status) = self.failures;
         if count > 0 {
-            note(format_args!("{} found", output::counted(count, "error")));
+            note(format_args!("{} found", counted(count, "error")));
         }
         status
     }
@@ -113,9 +113,7 @@ impl Console {
     fn report_time(&self, report: &Report) {
         let (seconds, rows) = (report.elapsed.as_secs_f64(), self.statement.rows);
         match (self.attended, self.statement.is_query) {
-            (true, true) => {
-                note(format_args!("{} in {seconds:.3} s", output::counted(rows, "row")))
-            }
+            (true, true) => note(format_args!("{} in {seconds:.3} s", counted(rows, "row"))),
             (true, false) => note(format_args!("OK in {seconds:.3} s")),
             (false, _) => {
                 let ok = if self.statement.result.is_none() { "OK\n" } else { "" };
@@ -213,27 +211,4 @@ impl Client for Console {
         self.statement = Statement::default();
         Ok(())
     }
-}
-
-/// Writes a line to standard error.
-pub fn note(line: impl Display) {
-    let mut line = format!("{line}\n").into_bytes();
-    if io::stderr().is_terminal() {
-        terminal::escape_all(&mut line);
-    }
-    write_error(&line);
-}
-
-/// If it fails, there is nowhere to say so.
-fn write_error(bytes: &[u8]) {
-    _ = io::stderr().write_all(bytes);
-}
-
-pub fn warn(warning: &str) {
-    note(format_args!("Warning: {}", terminal::escape(warning)));
-}
-
-pub fn has_colour(stream: &impl IsTerminal) -> bool {
-    let refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
-    !refused && stream.is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
 }

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use skep_dag::{Progress, VertexProgress, VertexState};
 
-use super::console::has_colour;
+use crate::screen::{has_colour, terminal_size};
 
 const FIRST_FRAME: Duration = Duration::from_millis(400);
 const FRAME: Duration = Duration::from_millis(100);
@@ -52,7 +52,7 @@ impl Drop for LiveTable {
 
 fn redraw(old_lines: usize, lines: &[String]) {
     let mut text = if old_lines > 0 { format!("\r\x1b[{old_lines}A\x1b[J") } else { String::new() };
-    let (columns, _) = super::output::terminal_size();
+    let (columns, _) = terminal_size();
     for (index, line) in lines.iter().enumerate() {
         // A line that wrapped would put the count of lines out.
         let line = &line[..line.floor_char_boundary(columns.saturating_sub(1))];
@@ -66,7 +66,7 @@ fn redraw(old_lines: usize, lines: &[String]) {
 
 fn frame(vertices: &[VertexProgress], elapsed: Duration) -> Vec<String> {
     let done = vertices.iter().filter(|vertex| vertex.state == VertexState::Succeeded).count();
-    let room = super::output::terminal_size().1.saturating_sub(6).max(1);
+    let room = terminal_size().1.saturating_sub(6).max(1);
     // Of more vertices than fit, those that ended go first.
     let mut to_hide = vertices.len().saturating_sub(room);
     let shown = vertices.iter().filter(|vertex| {

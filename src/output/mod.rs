@@ -4,20 +4,13 @@ mod aligned;
 mod boxed;
 mod delimited;
 mod json;
-
-use jiff::tz::TimeZone;
-use skep_types::text::{Printer, printer};
+mod layout;
 
 use self::delimited::{Delimited, Quoting};
+use self::layout::Columns;
+pub use self::layout::Layout;
 use crate::settings::{ESCAPE_LINE_ENDS, OUTPUT_DELIMITER, OUTPUT_ROWS, PRINT_HEADER};
-use crate::{Batch, Field, QueryContext, terminal};
-
-/// Appends the text of one result to a buffer.
-pub trait Layout: Send {
-    fn rows(&mut self, batch: &Batch, out: &mut Vec<u8>);
-
-    fn finish(&mut self, _out: &mut Vec<u8>) {}
-}
+use crate::{Field, QueryContext, terminal};
 
 /// Starts a result in one of [`crate::settings::OUTPUT_FORMATS`].
 pub fn layout(
@@ -52,44 +45,4 @@ pub fn layout(
         _ => ("\t", Quoting::None),
     };
     Box::new(Delimited::new(columns, separator, quoting, header, out))
-}
-
-struct Columns {
-    fields: Vec<Field>,
-    zone: TimeZone,
-    escapes: bool,
-}
-
-impl Columns {
-    fn printers<'a>(&'a self, batch: &'a Batch) -> Vec<Printer<'a>> {
-        let columns = batch.columns.iter().zip(&self.fields);
-        columns.map(|(array, field)| printer(array, &field.ty, &self.zone)).collect()
-    }
-
-    /// The rows as text, with `None` for NULL.
-    fn texts(&self, batch: &Batch) -> Vec<Vec<Option<String>>> {
-        let printers = self.printers(batch);
-        let text = |column: usize, row: usize| {
-            let mut bytes = Vec::new();
-            printers[column](row, &mut bytes);
-            batch.columns[column].is_valid(row).then(|| match String::from_utf8_lossy(&bytes) {
-                text if self.escapes => terminal::escape(&text).into_owned(),
-                text => text.into_owned(),
-            })
-        };
-        (0..batch.rows)
-            .map(|row| (0..printers.len()).map(|column| text(column, row)).collect())
-            .collect()
-    }
-}
-
-/// `1 row`, `2 rows`.
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-/// Columns and lines.
-pub fn terminal_size() -> (usize, usize) {
-    let size = crossterm::terminal::window_size().ok().filter(|size| size.columns > 0);
-    size.map_or((80, 24), |size| (size.columns.into(), size.rows.into()))
 }
