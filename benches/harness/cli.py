@@ -16,7 +16,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from . import check, data, peers, programs, report, workloads
-from .model import Query, Run, RunError, Workload
+from .model import Query, Run, RunError, Table, Workload
 from .report import SUBJECT, QueryResult, Timings
 
 Engine = Callable[[Query], Run]
@@ -30,6 +30,8 @@ def main() -> int:
     for name in args.workloads:
         workload = workloads.load(name, args.data, args.scale, args.tpc_queries)
         queries = [q for q in workload.queries if any(fnmatch(q.name, p) for p in args.queries)]
+        if args.orc:
+            queries = [query for query in queries if _only_reads_parquet(query)]
         if queries:
             with tempfile.TemporaryDirectory(prefix="run-", dir=args.data) as scratch:
                 results[name] = _run_workload(workload, queries, Path(scratch), args)
@@ -44,10 +46,11 @@ def main() -> int:
         document = {
             "scale": args.scale,
             "cores": len(os.sched_getaffinity(0)),
-            "peers": {peer: version(peer) for peer in args.peers},
+            "peers": {peer: version(peers.PACKAGES.get(peer, peer)) for peer in args.peers},
             "hiveconf": args.hiveconf,
             "analyze": args.analyze,
             "orc": args.orc,
+            "warm": args.warm,
             "workloads": {name: report.as_json(queried) for name, queried in results.items()},
         }
         args.json.write_text(json.dumps(document, indent=1) + "\n")
@@ -60,21 +63,33 @@ def _run_workload(
 ) -> list[QueryResult]:
     out = scratch / "out"
     engines: dict[str, Engine] = {}
+    tables = {table for query in queries for table in query.tables}
+    copies: dict[Table, Table] = {}
     if args.engine:
-        engines[SUBJECT] = _subject(workload, scratch, out, args, args.orc)
-    if args.orc:
-        (scratch / "parquet").mkdir()
-        engines["parquet"] = _subject(workload, scratch / "parquet", out, args, None)
+        cli = programs.HiveCli(args.engine, args.hiveconf, workload, scratch, out)
+        try:
+            cli.set_up("tables.hql")
+            if args.orc:
+                copies = cli.convert_to_orc(args.orc, tables)
+            if args.analyze:
+                cli.set_up("analyze.hql")
+        except RunError as error:
+            raise SystemExit(f"{SUBJECT} setup failed: {error}") from None
+        engines[SUBJECT] = partial(cli.run_warm if args.warm else cli.run, timeout=args.timeout)
+
+    def run_peer(peer: str, query: Query) -> Run:
+        read = tuple(copies.get(table, table) for table in query.tables)
+        return peers.run(peer, replace(query, tables=read), out, args.timeout)
+
     if not workload.whole_process:
-        for peer in args.peers:
-            engines[peer] = partial(peers.run, peer, out=out, timeout=args.timeout)
+        engines.update({peer: partial(run_peer, peer) for peer in args.peers})
     elif "duckdb" in args.peers:
         engines["duckdb"] = partial(programs.run_duckdb_cli, scratch=scratch, timeout=args.timeout)
     reference = partial(peers.run, "duckdb", out=out, timeout=programs.SETUP_TIMEOUT)
     runs = args.runs or (STARTUP_RUNS if workload.whole_process else 3)
 
-    for table in {table for query in queries for table in query.tables}:
-        data.warm_page_cache(table)
+    for table in tables:
+        data.warm_page_cache(copies.get(table, table))
     print(report.header(workload.name, list(engines)), flush=True)
     results = []
     for query in queries:
@@ -83,23 +98,8 @@ def _run_workload(
     return results
 
 
-def _subject(
-    workload: Workload, scratch: Path, out: Path, args: argparse.Namespace, orc_codec: str | None
-) -> Engine:
-    """The engine under test, with the workload's tables declared."""
-    cli = programs.HiveCli(args.engine, args.hiveconf, workload, scratch, out)
-    try:
-        cli.set_up("tables.hql")
-        if orc_codec:
-            cli.convert_to_orc(orc_codec)
-        if args.analyze:
-            cli.set_up("analyze.hql")
-    except RunError as error:
-        if orc_codec:
-            raise SystemExit(f"{SUBJECT} setup failed: {error}") from None
-        # Carry on: the queries that needed this will fail and be counted.
-        print(f"{SUBJECT} setup failed: {error}", flush=True)
-    return partial(cli.run, timeout=args.timeout)
+def _only_reads_parquet(query: Query) -> bool:
+    return not query.writes and all(table.layout.startswith("parquet") for table in query.tables)
 
 
 def _run_query(
@@ -146,17 +146,20 @@ def _parse_arguments() -> argparse.Namespace:
     add("--engine", metavar="PATH", help="skep, or any program with the Hive CLI's flags")
     add("--data", type=Path, default=cache, metavar="DIR", help="data cache (%(default)s)")
     add("--tpc-queries", type=Path, metavar="DIR", help="holds tpch/*.hql and tpcds/*.hql")
-    add("--peers", type=names, default=list(peers.PEERS), help="default: duckdb,datafusion")
+    add("--peers", type=names, help=f"of {', '.join(peers.PEERS)} (those that read the files)")
     add("--runs", type=int, metavar="N", help=f"timed runs (3; startup: {STARTUP_RUNS})")
-    add("--scale", type=float, default=1.0, help="TPC scale factor and ad log multiplier (1)")
+    add("--scale", type=float, default=1.0, help="TPC scale factor, or multiplier of rows (1)")
     add("--queries", type=names, default=["*"], metavar="GLOB,...", help="e.g. 'q01,q2*'")
     add("--hiveconf", action="append", default=[], metavar="K=V", help="passed to the engine")
     add("--no-analyze", dest="analyze", action="store_false", help="no ANALYZE TABLE in setup")
-    add("--orc", metavar="CODEC", help="run on ORC copies, with skep on Parquet as a peer")
+    add("--orc", metavar="CODEC", help="run on ORC copies of the Parquet tables")
+    add("--warm", action="store_true", help="time skep in a session that has run the query")
     add("--timeout", type=float, default=120.0, metavar="SECONDS", help="for one run (120)")
     add("--json", type=Path, metavar="FILE", help="also write every measurement here")
     args = parser.parse_args()
 
+    if args.peers is None:
+        args.peers = peers.ON_ORC if args.orc else peers.ON_FILES
     if unknown := [peer for peer in args.peers if peer not in peers.PEERS]:
         parser.error(f"unknown peer: {unknown[0]}")
     for name in set(args.workloads) & set(workloads.TPC):
@@ -164,8 +167,8 @@ def _parse_arguments() -> argparse.Namespace:
             parser.error(f"{name} needs --tpc-queries DIR, with the texts in DIR/{name}/*.hql")
     if min(args.scale, args.timeout) <= 0 or (args.runs is not None and args.runs < 1):
         parser.error("--scale, --timeout and --runs must be positive")
-    if args.orc and not (args.engine and set(args.workloads) <= {*workloads.TPC, "mapjoin"}):
-        parser.error("--orc needs --engine, and takes only tpch, tpcds and mapjoin")
+    if args.orc and not (args.engine and set(args.peers) <= set(peers.ON_ORC)):
+        parser.error(f"--orc needs --engine, and only {', '.join(peers.ON_ORC)} reads ORC")
     if args.engine:
         if not (program := shutil.which(args.engine)):
             parser.error(f"not an executable: {args.engine}")

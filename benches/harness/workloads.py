@@ -12,7 +12,7 @@ from . import data
 from .model import Query, Table, Workload
 
 ROOT = Path(__file__).resolve().parent.parent
-NAMES = ("startup", "mapjoin", "adlog", "tpch", "tpcds")
+NAMES = ("startup", "mapjoin", "adlog", "events", "rides", "tpch", "tpcds")
 TPC = ("tpch", "tpcds")
 
 
@@ -22,7 +22,8 @@ def load(name: str, cache: Path, scale: float, tpc_queries: Path | None) -> Work
     suite = "tpcds" if name == "mapjoin" else name
     if suite == "startup":
         return Workload(name, _queries(folder, [], {}), None, {}, whole_process=True)
-    tables = data.adlog(cache, scale) if suite == "adlog" else data.tpc(cache, suite, scale)
+    own = {"adlog": data.adlog, "events": data.events, "rides": data.rides}
+    tables = own[suite](cache, scale) if suite in own else data.tpc(cache, suite, scale)
     hivevars = {"data": str(tables[0].path.parent)}
     if suite == "tpch":
         hivevars["q11_fraction"] = f"{0.0001 / scale:.10f}".rstrip("0")
@@ -37,7 +38,8 @@ def _query(path: Path, tables: list[Table], hivevars: dict[str, str]) -> Query:
     text = re.sub(r"\$\{hivevar:(\w+)\}", lambda match: hivevars[match[1]], path.read_text())
     # sqlglot takes the `days` of Hive's `date + 14 days` for an alias.
     text = re.sub(r"([+-])\s*(\d+) days", r"\1 interval '\2' day", text)
-    statement = [parsed for parsed in sqlglot.parse(text, read="hive") if parsed][-1]
+    hiveql = re.sub(r"^--.*$", "", text, flags=re.MULTILINE)
+    statement = [parsed for parsed in sqlglot.parse(hiveql, read="hive") if parsed][-1]
     writes = isinstance(statement, exp.Insert)
     select = statement.expression if writes else statement
     named = {table.name.lower() for table in select.find_all(exp.Table)}
@@ -48,4 +50,5 @@ def _query(path: Path, tables: list[Table], hivevars: dict[str, str]) -> Query:
         tables=tuple(table for table in tables if table.name in named),
         ordered=select.args.get("order") is not None,
         writes=writes,
+        peer_sql=dict(re.findall(r"^-- (duckdb|datafusion|clickhouse): (.*)$", text, re.MULTILINE)),
     )
