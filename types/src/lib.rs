@@ -11,6 +11,8 @@ pub mod function;
 pub mod hash;
 mod hive_type;
 pub mod java_regex;
+pub mod json;
+pub mod lanes;
 mod location;
 pub mod secrets;
 pub mod settings;
