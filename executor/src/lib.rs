@@ -16,6 +16,7 @@ mod lone_rows;
 mod memory;
 mod operators;
 mod outcome;
+mod per_thread;
 mod pipeline;
 mod placement;
 mod pool;

@@ -7,8 +7,6 @@ use skep_types::cast::cast_value;
 use skep_types::function::Call;
 use skep_types::{Error, HiveType, Result, Value, codes};
 
-use crate::registry::find;
-
 /// Arguments are indexed from zero here, and from one in messages.
 pub trait Arguments {
     /// Checks how many arguments there are.
@@ -40,6 +38,9 @@ pub trait Arguments {
 
     /// An error in the call, which names the function.
     fn invalid(&self, problem: impl Display) -> Error;
+
+    /// The error for a name that no provider knows.
+    fn unknown(&self) -> Error;
 }
 
 pub fn is_primitive(ty: &HiveType) -> bool {
@@ -124,6 +125,11 @@ impl Arguments for Call<'_> {
     fn invalid(&self, problem: impl Display) -> Error {
         Error::semantic(format!("{}: {problem}", self.name)).with_code(codes::INVALID_ARGUMENT)
     }
+
+    fn unknown(&self) -> Error {
+        Error::semantic(format!("unknown function {}", self.name))
+            .with_code(codes::INVALID_FUNCTION)
+    }
 }
 
 fn wrong_count(call: &Call, least: usize, most: Option<usize>) -> Error {
@@ -136,7 +142,6 @@ fn wrong_count(call: &Call, least: usize, most: Option<usize>) -> Error {
         None if least == 1 => "at least 1 argument".into(),
         None => format!("at least {least} arguments"),
     };
-    let usage = find(call.name).map(|found| format!(": {}", found.signature)).unwrap_or_default();
-    Error::semantic(format!("{} takes {expected}, not {}{usage}", call.name, call.args.len()))
+    Error::semantic(format!("{} takes {expected}, not {}", call.name, call.args.len()))
         .with_code(codes::INVALID_ARGUMENT_LENGTH)
 }

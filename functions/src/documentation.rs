@@ -1,7 +1,7 @@
 //! What `DESCRIBE FUNCTION` prints, and the reference page.
 
 use crate::declaration::Declaration;
-use crate::registry::groups;
+use crate::index::groups;
 
 impl Declaration {
     /// The example as a statement.

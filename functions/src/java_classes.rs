@@ -1,6 +1,6 @@
 //! The built-in functions that Hive's own Java classes stand for, for `CREATE FUNCTION`.
 
-use crate::registry::declarations;
+use crate::index::declarations;
 
 /// What goes before a function's name in the name of its class, longest first.
 const PREFIXES: &[&str] = &[

@@ -1,24 +1,28 @@
-//! Hive's built-in functions.
+//! Hive's built-in functions, and the [`Registry`] that joins them with those of other providers.
 //!
-//! Each function is one [`Declaration`]: its names, its documentation and how a call of it is
+//! Each built-in is one [`Declaration`]: its names, its documentation and how a call of it is
 //! bound. [`BuiltIns`] looks them up, and `docs/functions.md` is generated from them.
 
 mod aggregate;
 pub mod arguments;
+mod built_ins;
 pub mod declaration;
 mod documentation;
+mod index;
 mod java_classes;
 pub mod kernel;
 mod registry;
 mod scalar;
+mod settings;
 mod table;
+mod temporary;
 mod window;
 
-use skep_types::settings::Setting;
-
+pub use built_ins::BuiltIns;
 pub use declaration::Declaration;
 pub use documentation::reference_page;
+pub use index::{declarations, find};
 pub use java_classes::for_java_class;
-pub use registry::{BuiltIns, declarations, find};
-
-pub const SETTINGS: &[Setting] = &[scalar::operators::COMPATIBILITY];
+pub use registry::Registry;
+pub use settings::SETTINGS;
+pub use temporary::Temporary;

@@ -1,81 +1,63 @@
-//! Finds a built-in function by its name, and binds calls of it.
+//! Puts providers of functions together.
 
+use std::sync::Arc;
+
+use skep_types::Result;
 use skep_types::function::{
-    BoundAggregate, BoundScalar, BoundTable, BoundWindow, Call, FunctionKind, Functions,
-    WindowOptions,
+    BoundAggregate, BoundScalar, BoundTable, BoundWindow, Call, Definition, FunctionKind,
+    Functions, WindowOptions,
 };
-use skep_types::{Error, Result, codes};
 
-use crate::declaration::{Bind, Declaration, Group};
-use crate::{aggregate, scalar, table, window};
+use crate::arguments::Arguments;
 
-pub(crate) fn groups() -> impl Iterator<Item = &'static Group> {
-    [scalar::GROUPS, aggregate::GROUPS, window::GROUPS, table::GROUPS].into_iter().flatten()
-}
+/// Several providers as one, in which the first that knows a name or a class hides the others.
+///
+/// A macro hides a name only from [`Functions::find`], and so from what users write. The calls
+/// that the planner makes up, such as the `sum` of partial counts, still bind to code.
+#[derive(Clone)]
+pub struct Registry(Vec<Arc<dyn Functions>>);
 
-pub fn declarations() -> impl Iterator<Item = &'static Declaration> {
-    groups().flat_map(|(_, declarations)| *declarations)
-}
-
-/// The function with this name or alias, in any letter case.
-pub fn find(name: &str) -> Option<&'static Declaration> {
-    declarations().find(|found| found.names.iter().any(|known| known.eq_ignore_ascii_case(name)))
-}
-
-/// Every built-in function.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct BuiltIns;
-
-fn binding(call: &Call) -> Result<Bind> {
-    let unknown = || {
-        Error::semantic(format!("unknown function {}", call.name))
-            .with_code(codes::INVALID_FUNCTION)
-    };
-    Ok(find(call.name).ok_or_else(unknown)?.bind)
-}
-
-fn is_not(call: &Call, kind: &str) -> Error {
-    Error::semantic(format!("{} is not {kind} function", call.name))
-}
-
-impl Functions for BuiltIns {
-    fn kind(&self, name: &str) -> Option<FunctionKind> {
-        find(name).map(Declaration::kind)
+impl Registry {
+    pub fn new(providers: Vec<Arc<dyn Functions>>) -> Self {
+        Self(providers)
     }
 
-    fn names(&self) -> Vec<&'static str> {
-        let mut names: Vec<_> = declarations().flat_map(|found| found.names).copied().collect();
-        names.sort_unstable();
-        names
+    fn binder(&self, call: &Call) -> Result<&dyn Functions> {
+        let found = self.0.iter().find(|provider| provider.kind(call.name).is_some());
+        found.map(Arc::as_ref).ok_or_else(|| call.unknown())
+    }
+}
+
+impl Functions for Registry {
+    fn find(&self, name: &str) -> Option<Definition> {
+        self.0.iter().find_map(|provider| provider.find(name))
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.0.iter().flat_map(|provider| provider.names()).collect()
+    }
+
+    fn kind(&self, name: &str) -> Option<FunctionKind> {
+        self.0.iter().find_map(|provider| provider.kind(name))
+    }
+
+    fn for_class(&self, class: &str) -> Option<String> {
+        self.0.iter().find_map(|provider| provider.for_class(class))
     }
 
     fn scalar(&self, call: &Call) -> Result<BoundScalar> {
-        match binding(call)? {
-            Bind::Scalar(bind) => bind(call),
-            Bind::Planner => Err(Error::unsupported(format!("calling {} by name", call.name))),
-            _ => Err(is_not(call, "a scalar")),
-        }
+        self.binder(call)?.scalar(call)
     }
 
     fn aggregate(&self, call: &Call) -> Result<BoundAggregate> {
-        match binding(call)? {
-            Bind::Aggregate(bind) => bind(call),
-            _ => Err(is_not(call, "an aggregate")),
-        }
+        self.binder(call)?.aggregate(call)
     }
 
     fn window(&self, call: &Call, options: WindowOptions) -> Result<BoundWindow> {
-        match binding(call)? {
-            Bind::Window(bind) => bind(call, options),
-            Bind::Aggregate(bind) => window::over_frames(call, bind, options),
-            _ => Err(is_not(call, "a window")),
-        }
+        self.binder(call)?.window(call, options)
     }
 
     fn table(&self, call: &Call) -> Result<BoundTable> {
-        match binding(call)? {
-            Bind::Table(bind) => bind(call),
-            _ => Err(is_not(call, "a table")),
-        }
+        self.binder(call)?.table(call)
     }
 }

@@ -75,7 +75,8 @@ fn results_are_exact_and_rounded_once() {
         }
         for name in ["+", "-", "*", "/", "%", "pmod"] {
             let bound = BuiltIns.scalar(&Call { name, args: &args, context: &context }).unwrap();
-            let result = (bound.kernel)(&[left.datum.clone(), right.datum.clone()], ROWS).unwrap();
+            let result =
+                (bound.open)().unwrap()(&[left.datum.clone(), right.datum.clone()], ROWS).unwrap();
             assert_eq!(result.data_type(), &bound.returns.carrier_type());
             let to = Shape::of(&bound.returns).unwrap();
             for (row, value) in Value::all_from_array(&result, &bound.returns).iter().enumerate() {

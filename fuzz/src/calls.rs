@@ -87,7 +87,7 @@ fn call(name: &str, texts: &[&str], columns: usize) -> Result<Vec<Value>> {
     if BuiltIns.kind(name) == Some(FunctionKind::Table) {
         let bound = BuiltIns.table(&Call { name, args: &args, context })?;
         let arrays: Vec<_> = data.iter().map(|datum| datum.stored().clone()).collect();
-        let batch = (bound.kernel)(&arrays, 1)?.batch;
+        let batch = (bound.open)()?(&arrays, 1)?.batch;
         let values = batch.columns.iter().zip(&bound.columns).flat_map(|(array, field)| {
             check_array(array, &field.ty, batch.rows);
             Value::all_from_array(array, &field.ty)
@@ -97,7 +97,7 @@ fn call(name: &str, texts: &[&str], columns: usize) -> Result<Vec<Value>> {
     let (args, data) =
         arguments(&BuiltIns.scalar(&Call { name, args: &args, context })?.parameters)?;
     let bound = BuiltIns.scalar(&Call { name, args: &args, context })?;
-    let array = (bound.kernel)(&data, 1)?;
+    let array = (bound.open)()?(&data, 1)?;
     check_array(&array, &bound.returns, 1);
     Ok(Value::all_from_array(&array, &bound.returns))
 }

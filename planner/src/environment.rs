@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use skep_catalog::{Partition, Table, TableName};
 use skep_dag::{DataFile, Evaluator, FileInspector};
-use skep_types::function::Functions;
+use skep_types::function::{Definition, Functions};
 use skep_types::{Field, QueryContext, Result, Value};
 
 #[derive(Clone, Copy)]
@@ -15,6 +15,27 @@ pub struct Environment<'a> {
     pub functions: &'a dyn Functions,
     pub evaluator: &'a dyn Evaluator,
     pub files: &'a dyn FileInspector,
+}
+
+impl Environment<'_> {
+    /// What `CREATE TEMPORARY MACRO` or `CREATE FUNCTION` defined under this name.
+    pub fn user_function(&self, name: &str) -> Result<Option<UserFunction>> {
+        let (database, short) = name.split_once('.').unwrap_or((&self.context.database, name));
+        let class = match self.functions.find(short) {
+            // A macro stands in for the functions of its name in every database.
+            Some(Definition::Macro { parameters, body }) => {
+                return Ok(Some(UserFunction::Macro { parameters, body }));
+            }
+            Some(Definition::Class(class)) if short == name => Some(class),
+            // A built-in hides a permanent function, so most queries never look for one.
+            Some(Definition::Code(_)) if short == name => None,
+            _ => self.tables.function_class(database, short)?,
+        };
+        Ok(class.map(|class| match self.functions.for_class(&class) {
+            Some(name) => UserFunction::Alias(name),
+            None => UserFunction::Java(class),
+        }))
+    }
 }
 
 /// The catalog as one statement sees it, with the session's temporary objects.
@@ -50,8 +71,8 @@ pub trait Tables {
         partitions.iter().map(|partition| self.files(table, *partition)).collect()
     }
 
-    /// What `CREATE TEMPORARY MACRO` or `CREATE FUNCTION` defined under this name.
-    fn user_function(&self, name: &str) -> Result<Option<UserFunction>>;
+    /// The Java class of a permanent function.
+    fn function_class(&self, database: &str, name: &str) -> Result<Option<String>>;
 
     /// What `ADD FILE` added.
     fn added_files(&self) -> Vec<PathBuf>;
@@ -61,8 +82,8 @@ pub trait Tables {
 pub enum UserFunction {
     /// `body` is the text of an expression.
     Macro { parameters: Vec<Field>, body: String },
-    /// Another name for a built-in, whose Java class was named.
-    BuiltIn(String),
-    /// A Java class, which cannot run.
+    /// The function that a provider has for the Java class that was named.
+    Alias(String),
+    /// A Java class that no provider can run.
     Java(String),
 }

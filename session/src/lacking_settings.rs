@@ -7,7 +7,7 @@ use skep_functions::BuiltIns;
 use skep_parser::ast::{self, CreateTable, StatementKind, TableSource};
 use skep_parser::{TokenClass, classify};
 use skep_types::function::{
-    BoundAggregate, BoundScalar, BoundTable, BoundWindow, Call, FunctionKind, Functions,
+    BoundAggregate, BoundScalar, BoundTable, BoundWindow, Call, Definition, Functions,
     WindowOptions,
 };
 use skep_types::settings::Settings;
@@ -209,12 +209,16 @@ impl Affected {
 pub(crate) struct CheckedFunctions;
 
 impl Functions for CheckedFunctions {
-    fn kind(&self, name: &str) -> Option<FunctionKind> {
-        BuiltIns.kind(name)
+    fn find(&self, name: &str) -> Option<Definition> {
+        BuiltIns.find(name)
     }
 
-    fn names(&self) -> Vec<&'static str> {
+    fn names(&self) -> Vec<String> {
         BuiltIns.names()
+    }
+
+    fn for_class(&self, class: &str) -> Option<String> {
+        BuiltIns.for_class(class)
     }
 
     fn scalar(&self, call: &Call) -> Result<BoundScalar> {

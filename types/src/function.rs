@@ -1,8 +1,14 @@
-//! The contract between the built-in functions and the planner and executor that call them.
+//! The contract between functions and the planner and executor that call them.
 //!
-//! A call is a name and its arguments' types and constants, so a plan holds no code. The planner
-//! binds a call to learn its signature, and casts the arguments to `parameters`. The executor
-//! binds it again, with the cast arguments, to get the kernel. Both must give the same signature.
+//! A function comes from a provider ([`Functions`]), and has a life of three steps:
+//!
+//! 1. **Bind.** A call is a name and its arguments' types and constants, so a plan holds no code.
+//!    The planner binds a call to learn its signature, and casts the arguments to `parameters`.
+//!    The executor binds it again, with the cast arguments. Both must give the same signature.
+//! 2. **Open.** Each thread that evaluates the call gets a kernel or an accumulator of its own,
+//!    which holds its compiled patterns, buffers and memos, and so needs no lock.
+//! 3. **Evaluate**, a batch at a time. Unless the function is volatile, nothing that it keeps may
+//!    change a result: it may be given each distinct value once, or some values twice.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -10,7 +16,7 @@ use std::sync::Arc;
 use arrow::array::ArrayRef;
 use serde::{Deserialize, Serialize};
 
-use crate::{Batch, Datum, Field, HiveType, QueryContext, Result, Value};
+use crate::{Batch, Datum, Error, Field, HiveType, QueryContext, Result, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FunctionKind {
@@ -37,20 +43,64 @@ pub struct Call<'a> {
     pub context: &'a QueryContext,
 }
 
-/// Binding fails, with a message for the user, if the arguments do not fit.
-pub trait Functions: Send + Sync {
-    fn kind(&self, name: &str) -> Option<FunctionKind>;
-    fn names(&self) -> Vec<&'static str>;
-    fn scalar(&self, call: &Call) -> Result<BoundScalar>;
-    fn aggregate(&self, call: &Call) -> Result<BoundAggregate>;
-    /// Binds a window function, or an aggregate over a frame.
-    fn window(&self, call: &Call, options: WindowOptions) -> Result<BoundWindow>;
-    fn table(&self, call: &Call) -> Result<BoundTable>;
+impl Call<'_> {
+    /// The error for a call of a function of another kind. `kind` is as in "a scalar".
+    pub fn is_not(&self, kind: &str) -> Error {
+        Error::semantic(format!("{} is not {kind} function", self.name))
+    }
 }
+
+/// What a provider has under a name.
+#[derive(Clone, Debug)]
+pub enum Definition {
+    /// A function that the provider binds.
+    Code(FunctionKind),
+    /// The text of an expression, which the planner puts in the call's place.
+    Macro { parameters: Vec<Field>, body: String },
+    /// A Java class, which [`Functions::for_class`] may know.
+    Class(String),
+}
+
+/// A provider of functions. Names are in lower case. Binding fails, with a message for the user,
+/// if the arguments do not fit.
+pub trait Functions: Send + Sync {
+    fn find(&self, name: &str) -> Option<Definition>;
+    fn names(&self) -> Vec<String>;
+
+    /// The kind of the function that a call of this name is bound to.
+    fn kind(&self, name: &str) -> Option<FunctionKind> {
+        if let Definition::Code(kind) = self.find(name)? { Some(kind) } else { None }
+    }
+
+    /// The name of the function that does what a Java class does.
+    fn for_class(&self, _class: &str) -> Option<String> {
+        None
+    }
+
+    fn scalar(&self, call: &Call) -> Result<BoundScalar> {
+        Err(call.is_not("a scalar"))
+    }
+
+    fn aggregate(&self, call: &Call) -> Result<BoundAggregate> {
+        Err(call.is_not("an aggregate"))
+    }
+
+    /// Binds a window function, or an aggregate over a frame.
+    fn window(&self, call: &Call, _options: WindowOptions) -> Result<BoundWindow> {
+        Err(call.is_not("a window"))
+    }
+
+    fn table(&self, call: &Call) -> Result<BoundTable> {
+        Err(call.is_not("a table"))
+    }
+}
+
+/// Opens a bound function: makes one thread's kernel.
+pub type Open<K> = Arc<dyn Fn() -> Result<K> + Send + Sync>;
 
 /// Maps arguments and a row count to an array of that many rows. A constant argument, and any
 /// other, may arrive as [`Datum::Scalar`].
-pub type ScalarKernel = Arc<dyn Fn(&[Datum], usize) -> Result<ArrayRef> + Send + Sync>;
+pub type ScalarKernel = Box<dyn FnMut(&[Datum], usize) -> Result<ArrayRef> + Send>;
 
 pub struct BoundScalar {
     pub parameters: Vec<HiveType>,
@@ -59,9 +109,10 @@ pub struct BoundScalar {
     pub strict: bool,
     /// Equal arguments may give different results, so a call is never folded, moved or shared.
     pub volatile: bool,
-    pub kernel: ScalarKernel,
+    pub open: Open<ScalarKernel>,
 }
 
+#[derive(Clone)]
 pub struct BoundAggregate {
     pub parameters: Vec<HiveType>,
     pub returns: HiveType,
@@ -71,6 +122,18 @@ pub struct BoundAggregate {
     pub accumulator: NewAccumulator,
 }
 
+impl BoundAggregate {
+    /// One whose result does not depend on the order of the rows.
+    pub fn new(
+        parameters: Vec<HiveType>,
+        returns: HiveType,
+        accumulator: impl Fn() -> Box<dyn Accumulator> + Send + Sync + 'static,
+    ) -> Self {
+        Self { parameters, returns, order_sensitive: false, accumulator: Arc::new(accumulator) }
+    }
+}
+
+/// Opens a bound aggregate. One that cannot start fails at its first use.
 pub type NewAccumulator = Arc<dyn Fn() -> Box<dyn Accumulator> + Send + Sync>;
 
 /// The state of one aggregate for many groups, numbered from zero.
@@ -167,13 +230,25 @@ impl WindowValues {
     }
 }
 
-pub type WindowKernel = Arc<dyn Fn(&WindowInput) -> Result<WindowResults> + Send + Sync>;
+pub type WindowKernel = Box<dyn FnMut(&WindowInput) -> Result<WindowResults> + Send>;
 
 pub struct BoundWindow {
     pub parameters: Vec<HiveType>,
     pub returns: HiveType,
     pub reach: Reach,
-    pub kernel: WindowKernel,
+    pub open: Open<WindowKernel>,
+}
+
+impl BoundWindow {
+    /// Each thread gets a clone of `kernel`.
+    pub fn new(
+        parameters: Vec<HiveType>,
+        returns: HiveType,
+        reach: Reach,
+        kernel: impl FnMut(&WindowInput) -> Result<WindowResults> + Clone + Send + Sync + 'static,
+    ) -> Self {
+        Self { parameters, returns, reach, open: Arc::new(move || Ok(Box::new(kernel.clone()))) }
+    }
 }
 
 /// The rows that a table function made of a batch.
@@ -183,11 +258,28 @@ pub struct Generated {
     pub sources: Vec<u32>,
 }
 
-pub type TableKernel = Arc<dyn Fn(&[ArrayRef], usize) -> Result<Generated> + Send + Sync>;
+impl Generated {
+    pub fn new(columns: Vec<ArrayRef>, sources: Vec<u32>) -> Self {
+        Self { batch: Batch::new(columns, sources.len()), sources }
+    }
+}
+
+pub type TableKernel = Box<dyn FnMut(&[ArrayRef], usize) -> Result<Generated> + Send>;
 
 pub struct BoundTable {
     pub parameters: Vec<HiveType>,
     /// The columns, under Hive's default names.
     pub columns: Vec<Field>,
-    pub kernel: TableKernel,
+    pub open: Open<TableKernel>,
+}
+
+impl BoundTable {
+    /// Each thread gets a clone of `kernel`.
+    pub fn new(
+        parameters: Vec<HiveType>,
+        columns: Vec<Field>,
+        kernel: impl FnMut(&[ArrayRef], usize) -> Result<Generated> + Clone + Send + Sync + 'static,
+    ) -> Self {
+        Self { parameters, columns, open: Arc::new(move || Ok(Box::new(kernel.clone()))) }
+    }
 }

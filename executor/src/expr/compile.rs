@@ -9,6 +9,7 @@ use skep_types::{Error, HiveType, QueryContext, Result};
 use super::growth::Growth;
 use super::in_list::ValueSet;
 use super::{Expression, Node};
+use crate::per_thread::PerThread;
 
 #[derive(Clone, Copy)]
 pub struct Compiler<'a> {
@@ -70,7 +71,8 @@ impl Compiler<'_> {
             ExprKind::Call { name, args, .. } => {
                 let bound = self.bind(name, args, |call| self.functions.scalar(call))?;
                 let args = cast_arguments(args, &bound.parameters);
-                let node = Node::Call(bound.kernel, self.compile_all(args.iter(), input)?);
+                let node =
+                    Node::Call(PerThread::new(bound.open), self.compile_all(args.iter(), input)?);
                 let mut call = Expression::new(node).making(&bound.returns);
                 call.volatile |= bound.volatile;
                 // An argument that has become a constant since binding can narrow the result.

@@ -16,6 +16,7 @@ use skep_types::{Batch, Datum, HiveType, QueryContext, Result};
 
 use crate::kernels::{and_valid, gather};
 use crate::keys::{Key, compare};
+use crate::per_thread::PerThread;
 use growth::Growth;
 use in_list::ValueSet;
 
@@ -49,7 +50,7 @@ enum Node {
     InList(Box<Expression>, ValueSet),
     Case(Vec<(Expression, Expression)>, Box<Expression>),
     Coalesce(Vec<Expression>),
-    Call(ScalarKernel, Vec<Expression>),
+    Call(PerThread<ScalarKernel>, Vec<Expression>),
 }
 
 impl Expression {
@@ -119,7 +120,7 @@ impl Expression {
             Node::Call(kernel, args) => {
                 let args: Vec<_> =
                     args.iter().map(|arg| arg.evaluate(batch)).collect::<Result<_>>()?;
-                kernel(&args, batch.rows)?
+                kernel.with(|kernel| kernel(&args, batch.rows))?
             }
         };
         self.growth.observe(&values);

@@ -6,6 +6,7 @@ use skep_types::{BATCH_ROWS, Result};
 
 use crate::expr::{Expression, cast_arguments, position};
 use crate::kernels::{NO_ROW, Picked, gather_in_parts};
+use crate::per_thread::PerThread;
 use crate::pipeline::{Operator, Stateless};
 use crate::step::Step;
 
@@ -22,10 +23,12 @@ pub fn generate<'a>(
     let args = cast_arguments(&generate.args, &function.parameters);
     let (args, outer) = (compiler.compile_all(args.iter(), input)?, generate.outer);
     let kept: Vec<usize> = kept.iter().map(|c| position(input, c.id)).collect::<Result<_>>()?;
+    let kernel = PerThread::new(function.open);
     Ok(Stateless::operator(move |batch, emit| {
         Expression::in_parts(&args, batch, most, &mut |batch| {
+            let values = Expression::all(&args, &batch)?;
             let Generated { batch: made, mut sources } =
-                (function.kernel)(&Expression::all(&args, &batch)?, batch.rows)?;
+                kernel.with(|kernel| kernel(&values, batch.rows))?;
             let mut made_rows = Vec::new();
             if outer {
                 (sources, made_rows) = with_barren_rows(&sources, batch.rows as u32);

@@ -5,14 +5,18 @@ use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 use skep_dag::{Frame, FrameBound, FrameUnit, SortKey, WindowCall};
-use skep_types::function::{BoundWindow, Reach, Runs, WindowInput, WindowResults, WindowValues};
+use skep_types::function::{
+    BoundWindow, Reach, Runs, WindowInput, WindowKernel, WindowResults, WindowValues,
+};
 use skep_types::{HiveType, QueryContext, Result};
 
 use crate::expr::{Widening, cast_arguments};
+use crate::per_thread::PerThread;
 use crate::step::Step;
 
 pub struct Call {
     pub function: BoundWindow,
+    kernel: PerThread<WindowKernel>,
     pub args: Vec<usize>,
     frame: Frame,
     planned_type: HiveType,
@@ -27,8 +31,9 @@ impl Call {
         })?;
         let args = cast_arguments(&call.args, &function.parameters);
         Ok(Self {
-            function,
+            kernel: PerThread::new(function.open.clone()),
             args: widening.add(compiler, args.iter())?,
+            function,
             frame: call.frame,
             planned_type: call.column.ty.clone(),
             context: step.runtime.context.clone(),
@@ -66,7 +71,7 @@ impl Call {
     pub fn evaluate(&self, input: &WindowInput) -> Result<WindowResults> {
         let (from, to) = (self.function.returns.clone(), self.planned_type.clone());
         let context = self.context.clone();
-        Ok(Box::new((self.function.kernel)(input)?.map(move |part| {
+        Ok(Box::new(self.kernel.with(|kernel| kernel(input))?.map(move |part| {
             let WindowValues { values, positions } = part?;
             let values = skep_types::cast::cast(&values, &from, &to, &context)?;
             Ok(WindowValues { values, positions })

@@ -1,17 +1,20 @@
 //! An argument, such as a pattern or a path, that is compiled before it is used.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use skep_types::function::Call;
-use skep_types::{QueryContext, Result, Value};
+use skep_types::{Error, Result, Value};
 
 /// A constant is compiled once, when the call is bound. Other values are compiled as they come.
+/// Each thread has a clone, so the compiled form may hold scratch space.
+#[derive(Clone)]
 pub struct Compiled<T> {
     constant: Option<T>,
     compile: fn(&str) -> Result<T>,
-    recent: Mutex<HashMap<String, Arc<T>>>,
-    context: QueryContext,
+    recent: HashMap<String, T, foldhash::fast::RandomState>,
+    cancelled: Arc<AtomicBool>,
 }
 
 impl<T> Compiled<T> {
@@ -20,35 +23,35 @@ impl<T> Compiled<T> {
     pub fn new(call: &Call, index: usize, compile: fn(&str) -> Result<T>) -> Result<Self> {
         let constant = call.args.get(index).and_then(|arg| arg.constant.as_ref());
         let constant = constant.and_then(Value::as_str).map(compile).transpose()?;
-        Ok(Self { constant, compile, recent: Mutex::default(), context: call.context.clone() })
+        let cancelled = call.context.cancelled.clone();
+        Ok(Self { constant, compile, recent: HashMap::default(), cancelled })
     }
 
-    pub fn constant(&self) -> Option<&T> {
-        self.constant.as_ref()
+    pub fn constant(&mut self) -> Option<&mut T> {
+        self.constant.as_mut()
     }
 
     /// Applies the compiled form of `text`, which is the argument's value in some row.
     #[inline]
-    pub fn with<R>(&self, text: &str, apply: impl FnOnce(&T) -> R) -> Result<R> {
+    pub fn with<R>(&mut self, text: &str, apply: impl FnOnce(&mut T) -> R) -> Result<R> {
         // A pattern can take so long on each row that the end of the batch is too late.
-        self.context.check_cancelled()?;
-        match &self.constant {
-            Some(compiled) => Ok(apply(compiled)),
-            None => Ok(apply(&*self.remembered(text)?)),
+        if self.cancelled.load(Ordering::Relaxed) {
+            return Err(Error::cancelled());
         }
+        let compiled = match &mut self.constant {
+            Some(compiled) => compiled,
+            None => match self.recent.get_mut(text) {
+                Some(compiled) => compiled,
+                None => self.remember(text)?,
+            },
+        };
+        Ok(apply(compiled))
     }
 
-    fn remembered(&self, text: &str) -> Result<Arc<T>> {
-        let recent = || self.recent.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(compiled) = recent().get(text) {
-            return Ok(compiled.clone());
+    fn remember(&mut self, text: &str) -> Result<&mut T> {
+        if self.recent.len() >= Self::REMEMBERED {
+            self.recent.clear();
         }
-        let compiled = Arc::new((self.compile)(text)?);
-        let mut recent = recent();
-        if recent.len() >= Self::REMEMBERED {
-            recent.clear();
-        }
-        recent.insert(text.into(), compiled.clone());
-        Ok(compiled)
+        Ok(self.recent.entry(text.into()).or_insert((self.compile)(text)?))
     }
 }

@@ -90,7 +90,7 @@ pub const FUNCTIONS: &[Declaration] = &[
         "The text's bytes in a character set. A character that the set lacks fails the statement.",
         ("hex(encode('é', 'ISO-8859-1'))", "E9"),
         |call| {
-            let charset = Compiled::new(call, 1, charset)?;
+            let mut charset = Compiled::new(call, 1, charset)?;
             row_function!(call, |text: &str, name: &str| -> Result<Vec<u8>> {
                 charset.with(name, |charset| charset.encode(text))?.ok_or_else(|| {
                     Error::execution(format!("encode: '{text:.40}' cannot be written in {name}"))
@@ -105,7 +105,7 @@ pub const FUNCTIONS: &[Declaration] = &[
         ("decode(unhex('E9'), 'ISO-8859-1')", "é"),
         |call| {
             call.require(0, "binary", |ty| *ty == HiveType::Binary)?;
-            let charset = Compiled::new(call, 1, charset)?;
+            let mut charset = Compiled::new(call, 1, charset)?;
             row_function!(call, |bytes: &[u8], name: &str| -> Result<String> {
                 let (text, malformed) = charset.with(name, |charset| charset.decode(bytes))?;
                 (!malformed).then(|| text.into_owned()).ok_or_else(|| {

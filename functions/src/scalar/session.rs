@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use skep_types::function::{BoundScalar, Call};
 use skep_types::{Error, HiveType, Result, Value};
@@ -115,12 +115,12 @@ fn uuid() -> String {
 fn in_file(call: &Call) -> Result<BoundScalar> {
     call.count(2..=2)?;
     let path = PathBuf::from(call.constant_text(1)?);
-    let lines = LazyLock::new(move || -> Result<HashSet<String>> {
+    let lines = Arc::new(LazyLock::new(move || -> Result<HashSet<String>> {
         let text = std::fs::read_to_string(&path).map_err(|e| Error::file("read", &path, e))?;
         Ok(text.trim_start_matches('\u{feff}').lines().map(String::from).collect())
-    });
+    }));
     let bound = row_function!(call, |text: &str, _path: &str| -> Result<bool> {
-        Ok(lines.as_ref().map_err(Error::clone)?.contains(text))
+        Ok((**lines).as_ref().map_err(Error::clone)?.contains(text))
     });
     // The file may change, so no result may be kept for a later statement.
     bound.map(|bound: BoundScalar| BoundScalar { volatile: true, ..bound })

@@ -16,7 +16,7 @@ pub const FUNCTIONS: &[Declaration] = &[scalar(
      key of its QUERY. The key is a regular expression.",
     ("parse_url('https://example.org/a?q=bee', 'QUERY', 'q')", "bee"),
     |call| {
-        let keys = Compiled::new(call, 2, QueryKey::new)?;
+        let mut keys = Compiled::new(call, 2, QueryKey::new)?;
         row_function!(call, |url: &str, part: &str, key: Option<&str>| -> Result<Option<&str>> {
             match (Url::parse(url), key) {
                 (Some(url), None) => Ok(url.part(part)),
@@ -103,6 +103,7 @@ fn is_ipv6(address: &str) -> bool {
 }
 
 /// Hive puts a key into a regular expression as it is, so `a.b` also finds `a_b`.
+#[derive(Clone)]
 pub enum QueryKey {
     /// A key in which no character has a meaning.
     Word(String),

@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, Int32Array, UInt32Array};
 use arrow::compute::{is_null, nullif, take};
-use skep_types::function::{BoundTable, Call};
+use skep_types::function::{BoundTable, Call, Generated};
 use skep_types::{Datum, Field, HiveType, Result};
 
-use super::bound;
 use crate::arguments::Arguments;
 use crate::kernel::Lists;
 
@@ -44,7 +43,7 @@ fn member_columns(call: &Call, name: &str) -> Result<(Vec<Field>, bool)> {
 }
 
 fn unnest(call: &Call, columns: Vec<Field>, by_field: bool, numbers: bool) -> BoundTable {
-    bound(call.types(), columns, move |args, rows| {
+    BoundTable::new(call.types(), columns, move |args, rows| {
         let collections = Datum::Array(args[0].clone());
         let lists = Lists::new(&collections);
         let mut sources = Vec::with_capacity(lists.members().len());
@@ -61,7 +60,7 @@ fn unnest(call: &Call, columns: Vec<Field>, by_field: bool, numbers: bool) -> Bo
             let positions = (0..rows).flat_map(|row| 0..lists.range(row).len() as i32);
             columns.insert(0, Arc::new(Int32Array::from_iter_values(positions)));
         }
-        Ok((columns, sources))
+        Ok(Generated::new(columns, sources))
     })
 }
 

@@ -1,14 +1,9 @@
 //! Functions that make rows of a row.
 
 mod explode;
+mod names;
 mod repeat;
 mod tuple;
-
-use std::sync::Arc;
-
-use arrow::array::ArrayRef;
-use skep_types::function::{BoundTable, Generated};
-use skep_types::{Batch, Field, HiveType, Result};
 
 use crate::declaration::{Declaration, Group, table};
 
@@ -66,21 +61,3 @@ const FUNCTIONS: &[Declaration] = &[
         tuple::parse_url_tuple,
     ),
 ];
-
-/// `kernel` gives the columns that it made, and the input row that each of their rows came from.
-fn bound(
-    parameters: Vec<HiveType>,
-    columns: Vec<Field>,
-    kernel: impl Fn(&[ArrayRef], usize) -> Result<(Vec<ArrayRef>, Vec<u32>)> + Send + Sync + 'static,
-) -> BoundTable {
-    let kernel = Arc::new(move |args: &[ArrayRef], rows| {
-        let (columns, sources) = kernel(args, rows)?;
-        Ok(Generated { batch: Batch::new(columns, sources.len()), sources })
-    });
-    BoundTable { parameters, columns, kernel }
-}
-
-/// Columns named `prefix0`, `prefix1` and so on.
-fn numbered(prefix: &str, types: &[HiveType]) -> Vec<Field> {
-    types.iter().enumerate().map(|(i, ty)| Field::new(format!("{prefix}{i}"), ty.clone())).collect()
-}

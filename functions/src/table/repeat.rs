@@ -3,10 +3,10 @@
 use arrow::array::{Array, ArrayRef, AsArray, UInt32Array};
 use arrow::compute::{interleave, take};
 use arrow::datatypes::Int64Type;
-use skep_types::function::{BoundTable, Call};
+use skep_types::function::{BoundTable, Call, Generated};
 use skep_types::{Error, HiveType, Result, Value, coerce};
 
-use super::{bound, numbered};
+use super::names::numbered;
 use crate::arguments::Arguments;
 
 /// The rows that are made of one batch are all in memory at once.
@@ -30,7 +30,7 @@ pub fn stack(call: &Call) -> Result<BoundTable> {
     let mut parameters = vec![HiveType::Int];
     parameters.extend(types.iter().cycle().take(values).cloned());
     let nulls: Vec<ArrayRef> = types.iter().map(|ty| Value::Null.to_array(ty)).collect();
-    Ok(bound(parameters, numbered("col", &types), move |args, rows| {
+    Ok(BoundTable::new(parameters, numbered("col", &types), move |args, rows| {
         let sources = repeated(std::iter::repeat_n(height, rows))?;
         let column = |(column, null): (usize, &ArrayRef)| {
             let cells = args[1 + column..].iter().step_by(width);
@@ -40,7 +40,7 @@ pub fn stack(call: &Call) -> Result<BoundTable> {
             let picks = (0..rows).flat_map(|row| (0..height).map(move |level| pick(row, level)));
             Ok(interleave(&cells, &picks.collect::<Vec<_>>())?)
         };
-        Ok((nulls.iter().enumerate().map(column).collect::<Result<_>>()?, sources))
+        Ok(Generated::new(nulls.iter().enumerate().map(column).collect::<Result<_>>()?, sources))
     }))
 }
 
@@ -49,12 +49,12 @@ pub fn replicate_rows(call: &Call) -> Result<BoundTable> {
     call.require(0, "an integer", HiveType::is_integer)?;
     let mut types = call.types();
     types[0] = HiveType::BigInt;
-    Ok(bound(types.clone(), numbered("col", &types), |args, _| {
+    Ok(BoundTable::new(types.clone(), numbered("col", &types), |args, _| {
         let counts = args[0].as_primitive::<Int64Type>().iter();
         let sources = repeated(counts.map(|count| count.unwrap_or(0).max(0) as usize))?;
         let rows = UInt32Array::from(sources.clone());
         let columns = args.iter().map(|arg| Ok(take(arg, &rows, None)?));
-        Ok((columns.collect::<Result<_>>()?, sources))
+        Ok(Generated::new(columns.collect::<Result<_>>()?, sources))
     }))
 }
 

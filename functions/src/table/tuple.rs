@@ -4,11 +4,11 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BinaryViewBuilder};
-use skep_types::function::{BoundTable, Call};
+use skep_types::function::{BoundTable, Call, Generated};
 use skep_types::text::decoded;
 use skep_types::{HiveType, Result};
 
-use super::{bound, numbered};
+use super::names::numbered;
 use crate::arguments::Arguments;
 use crate::kernel::Compiled;
 use crate::scalar::json::Json;
@@ -28,10 +28,10 @@ pub fn json_tuple(call: &Call) -> Result<BoundTable> {
 pub fn parse_url_tuple(call: &Call) -> Result<BoundTable> {
     let key = |name: &str| name.strip_prefix("QUERY:").map(QueryKey::new).transpose();
     let keys = (1..call.args.len()).map(|index| Compiled::new(call, index, key));
-    let keys = keys.collect::<Result<Vec<_>>>()?;
+    let mut keys = keys.collect::<Result<Vec<_>>>()?;
     tuple(call, move |text, names, parts| {
         let Some(url) = Url::parse(text) else { return Ok(false) };
-        for ((name, key), part) in names.iter().zip(&keys).zip(parts) {
+        for ((name, key), part) in names.iter().zip(&mut keys).zip(parts) {
             let Some(name) = name else { continue };
             let found = key.with(name, |key| match key {
                 Some(key) => key.value(&url),
@@ -45,15 +45,15 @@ pub fn parse_url_tuple(call: &Call) -> Result<BoundTable> {
 
 /// `extract` sets the part of a text for each name, and says whether the text was valid. If not,
 /// all its parts are NULL.
-fn tuple<F>(call: &Call, extract: F) -> Result<BoundTable>
+fn tuple<F>(call: &Call, mut extract: F) -> Result<BoundTable>
 where
-    F: for<'a> Fn(&'a str, &[Option<&str>], &mut [Option<Cow<'a, str>>]) -> Result<bool>,
-    F: Send + Sync + 'static,
+    F: for<'a> FnMut(&'a str, &[Option<&str>], &mut [Option<Cow<'a, str>>]) -> Result<bool>,
+    F: Clone + Send + Sync + 'static,
 {
     call.count(2..)?;
     (0..call.args.len()).try_for_each(|index| call.require(index, "text", HiveType::is_text))?;
     let types = vec![HiveType::String; call.args.len()];
-    Ok(bound(types.clone(), numbered("c", &types[1..]), move |args, rows| {
+    Ok(BoundTable::new(types.clone(), numbered("c", &types[1..]), move |args, rows| {
         let args: Vec<_> = args.iter().map(|arg| decoded(arg)).collect();
         let mut name_columns: Vec<_> = args[1..].iter().map(|names| names.iter()).collect();
         let mut columns: Vec<_> =
@@ -68,6 +68,6 @@ where
             }
         }
         let columns = columns.iter_mut().map(|column| Arc::new(column.finish()) as ArrayRef);
-        Ok((columns.collect(), (0..rows as u32).collect()))
+        Ok(Generated::new(columns.collect(), (0..rows as u32).collect()))
     }))
 }

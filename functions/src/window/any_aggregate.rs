@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use arrow::array::{ArrayRef, UInt32Array};
 use arrow::compute::{concat, take};
-use skep_types::function::BoundAggregate;
+use skep_types::function::{Accumulator, BoundAggregate};
 use skep_types::{QueryContext, Result};
 
 use super::distinct::SlidingFirsts;
+use super::rows::rows_of;
 
 /// How many states of one level make a state of the next.
 const FAN_OUT: u32 = 16;
@@ -54,7 +55,7 @@ pub fn evaluate(
                 accumulator.merge(&taken, &groups, count)?
             }
         }
-        results.push(super::finish(accumulator, count, left_out)?);
+        results.push(finish(accumulator, count, left_out)?);
     }
     Ok(concat(&results.iter().map(AsRef::as_ref).collect::<Vec<_>>())?)
 }
@@ -88,4 +89,21 @@ fn cover(frame: Range<u32>, feeds: &mut [(Vec<u32>, Vec<u32>)]) {
     }
     items.extend((frame.start..blocks.start * FAN_OUT).chain(blocks.end * FAN_OUT..frame.end));
     cover(blocks, higher);
+}
+
+/// The results of `count` frames, with the rows that were left out of all of them.
+pub fn finish(
+    mut accumulator: Box<dyn Accumulator>,
+    count: usize,
+    left_out: Option<&[ArrayRef]>,
+) -> Result<ArrayRef> {
+    if let Some(state) = left_out {
+        let repeated = state.iter().map(|column| rows_of(column, vec![Some(0); count]));
+        accumulator.merge(
+            &repeated.collect::<Result<Vec<_>>>()?,
+            &Vec::from_iter(0..count as u32),
+            count,
+        )?;
+    }
+    accumulator.finish(count)
 }

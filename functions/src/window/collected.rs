@@ -9,7 +9,7 @@ use skep_types::function::{WindowResults, WindowValues};
 
 use super::distinct::SlidingFirsts;
 use super::frames::Frames;
-use super::only_rows;
+use super::rows::only_rows;
 use crate::kernel::list_array;
 
 /// About how many members are copied for one part of the results.

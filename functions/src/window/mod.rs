@@ -6,14 +6,15 @@ mod distinct;
 mod frames;
 mod navigation;
 mod ranking;
+mod rows;
 mod sliding;
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Int64Array, UInt32Array};
+use arrow::array::Int64Array;
 use skep_types::function::{
-    Accumulator, Argument, BoundAggregate, BoundWindow, Call, NO_ROW, Reach, WindowInput,
-    WindowOptions, WindowResults, WindowValues,
+    Argument, BoundAggregate, BoundWindow, Call, NO_ROW, Reach, WindowInput, WindowOptions,
+    WindowResults, WindowValues,
 };
 use skep_types::shortcuts::Shortcut;
 use skep_types::{HiveType, QueryContext, Result};
@@ -23,6 +24,7 @@ use crate::arguments::Arguments;
 use crate::declaration::Group;
 use distinct::SlidingFirsts;
 use frames::Frames;
+use rows::only_rows;
 
 pub const GROUPS: &[Group] =
     &[("Ranking", ranking::FUNCTIONS), ("Other rows of a window", navigation::FUNCTIONS)];
@@ -54,8 +56,8 @@ pub fn over_frames(
     let merges = !options.distinct && !aggregate.order_sensitive;
     let reach =
         if merges { Reach::MergedFrame(aggregate.accumulator.clone()) } else { Reach::Frame };
-    let context = call.context.clone();
-    Ok(bound(parameters, returns, reach, move |input| {
+    let context = Arc::new(call.context.clone());
+    Ok(BoundWindow::new(parameters, returns, reach, move |input| {
         let frames = Frames::new(input.frames);
         if distinct && frames.only_grow() && Shortcut::SlidingFrames.is_on() {
             let firsts = distinct::firsts_of_growing(input.args, &frames.distinct)?;
@@ -110,7 +112,7 @@ impl Method {
                 let state = function.states(aggregate, args, &frames.distinct)?;
                 let (mut accumulator, count) = ((aggregate.accumulator)(), frames.distinct.len());
                 accumulator.merge(&state, &Vec::from_iter(0..count as u32), count)?;
-                finish(accumulator, count, left_out)?
+                any_aggregate::finish(accumulator, count, left_out)?
             }
             _ => any_aggregate::evaluate(
                 aggregate,
@@ -123,39 +125,4 @@ impl Method {
         };
         Ok(frames.for_each_row(results))
     }
-}
-
-/// The results of `count` frames, with the rows that were left out of all of them.
-fn finish(
-    mut accumulator: Box<dyn Accumulator>,
-    count: usize,
-    left_out: Option<&[ArrayRef]>,
-) -> Result<ArrayRef> {
-    if let Some(state) = left_out {
-        let repeated = state.iter().map(|column| rows_of(column, vec![Some(0); count]));
-        accumulator.merge(
-            &repeated.collect::<Result<Vec<_>>>()?,
-            &Vec::from_iter(0..count as u32),
-            count,
-        )?;
-    }
-    accumulator.finish(count)
-}
-
-fn bound(
-    parameters: Vec<HiveType>,
-    returns: HiveType,
-    reach: Reach,
-    kernel: impl Fn(&WindowInput) -> Result<WindowResults> + Send + Sync + 'static,
-) -> BoundWindow {
-    BoundWindow { parameters, returns, reach, kernel: Arc::new(kernel) }
-}
-
-/// The values in these rows, and NULL where there is no row.
-fn rows_of(array: &ArrayRef, rows: impl IntoIterator<Item = Option<u32>>) -> Result<ArrayRef> {
-    Ok(arrow::compute::take(array, &UInt32Array::from_iter(rows), None)?)
-}
-
-fn only_rows(arrays: &[ArrayRef], rows: Vec<u32>) -> Result<Vec<ArrayRef>> {
-    Ok(arrow::compute::take_arrays(arrays, &UInt32Array::from(rows), None)?)
 }

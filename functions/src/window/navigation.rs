@@ -7,7 +7,6 @@ use skep_types::function::{
 };
 use skep_types::{HiveType, Result};
 
-use super::bound;
 use crate::arguments::Arguments;
 use crate::declaration::{Declaration, window};
 
@@ -91,7 +90,7 @@ fn offset(call: &Call, options: WindowOptions, direction: isize) -> Result<Bound
     } else {
         Reach::Offset(direction * distance as isize)
     };
-    Ok(bound(parameters, call.ty(0).clone(), reach, move |input: &WindowInput| {
+    Ok(BoundWindow::new(parameters, call.ty(0).clone(), reach, move |input: &WindowInput| {
         let candidates = &Candidates::new(&input.args[0], options.ignore_nulls);
         let (wanted, default) = (&input.runs.rows, input.args.get(2));
         let mut positions = Vec::with_capacity(wanted.len());
@@ -125,7 +124,7 @@ fn frame_end(call: &Call, options: WindowOptions, last: bool) -> Result<BoundWin
         call.args.len() > 1 && call.constant(1, &HiveType::Boolean)?.as_bool() == Some(true);
     let skip_nulls = asked || options.ignore_nulls;
     let reach = if skip_nulls { Reach::Frame } else { Reach::FrameEnds };
-    Ok(bound(call.types(), call.ty(0).clone(), reach, move |input| {
+    Ok(BoundWindow::new(call.types(), call.ty(0).clone(), reach, move |input| {
         let candidates = Candidates::new(&input.args[0], skip_nulls);
         let frames = input
             .frames

@@ -8,7 +8,6 @@ use skep_types::function::{
 };
 use skep_types::{HiveType, Result};
 
-use super::bound;
 use crate::arguments::Arguments;
 use crate::declaration::{Declaration, window};
 
@@ -107,10 +106,10 @@ fn check_options(call: &Call, options: WindowOptions) -> Result<()> {
 fn integers(
     call: &Call,
     options: WindowOptions,
-    value: impl Fn(Place) -> usize + Send + Sync + 'static,
+    value: impl Fn(Place) -> usize + Clone + Send + Sync + 'static,
 ) -> Result<BoundWindow> {
     check_options(call, options)?;
-    Ok(bound(call.types(), HiveType::Int, Reach::Place, move |input| {
+    Ok(BoundWindow::new(call.types(), HiveType::Int, Reach::Place, move |input| {
         let values = Int32Array::from(for_each_place(input, |place| value(place) as i32));
         Ok(WindowValues::alone(Arc::new(values), None))
     }))
@@ -122,7 +121,7 @@ fn fractions(
     value: fn(Place) -> (usize, usize),
 ) -> Result<BoundWindow> {
     check_options(call, options)?;
-    Ok(bound(call.types(), HiveType::Double, Reach::Place, move |input| {
+    Ok(BoundWindow::new(call.types(), HiveType::Double, Reach::Place, move |input| {
         let share = |(part, whole): (usize, usize)| part as f64 / whole as f64;
         let values = Float64Array::from(for_each_place(input, |place| share(value(place))));
         Ok(WindowValues::alone(Arc::new(values), None))

@@ -11,7 +11,7 @@ use skep_types::decimal::Decimals;
 use skep_types::function::BoundAggregate;
 use skep_types::{HiveType, Result};
 
-use super::rows_of;
+use super::rows::rows_of;
 use crate::aggregate::basic::{add_decimals, any_null};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

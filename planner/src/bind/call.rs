@@ -47,7 +47,7 @@ impl Binder<'_> {
     pub(super) fn callee(&mut self, written: &ast::ObjectName) -> Result<Callee> {
         let mut name = written.to_string().to_lowercase();
         if !self.user_functions.contains_key(&name) {
-            self.user_functions.insert(name.clone(), self.env.tables.user_function(&name)?);
+            self.user_functions.insert(name.clone(), self.env.user_function(&name)?);
         }
         match self.user_functions[&name].clone() {
             Some(UserFunction::Macro { parameters, body }) => {
@@ -60,7 +60,7 @@ impl Binder<'_> {
                     written.name
                 )));
             }
-            Some(UserFunction::BuiltIn(built_in)) => name = built_in,
+            Some(UserFunction::Alias(function)) => name = function,
             None => {}
         }
         let kind = self.env.functions.kind(&name);
@@ -71,7 +71,7 @@ impl Binder<'_> {
                 Err(Error::unsupported(format_args!("function {name}")).at(written.span.clone()))
             }
             None => {
-                let hint = nearest(&name, self.env.functions.names());
+                let hint = nearest(&name, self.env.functions.names().iter().map(String::as_str));
                 let error =
                     mistake(codes::INVALID_FUNCTION, format!("unknown function '{name}'{hint}"));
                 Err(error.at(written.span.clone()))

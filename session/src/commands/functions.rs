@@ -2,7 +2,6 @@
 
 use skep_catalog::{Function, TableColumn};
 use skep_parser::ast::{CreateFunction, CreateMacro, Ident, ObjectName};
-use skep_planner::UserFunction;
 use skep_planner::bind::bind_expression;
 use skep_types::{Error, Result, codes};
 
@@ -24,13 +23,13 @@ impl Command<'_> {
             let message = format!("the macro does not use its parameter {}", unused.name);
             return Err(Error::semantic(message).at(unused.name.span.clone()));
         }
-        let defined = UserFunction::Macro { parameters, body };
-        self.state.macros.borrow_mut().insert(create.name.lower(), defined);
+        self.state
+            .change_functions(|own| own.macros.insert(create.name.lower(), (parameters, body)));
         Ok(())
     }
 
     pub(super) fn drop_macro(&self, name: &Ident, if_exists: bool) -> Result<()> {
-        let found = self.state.macros.borrow_mut().remove(&name.lower()).is_some();
+        let found = self.state.change_functions(|own| own.macros.remove(&name.lower())).is_some();
         self.check_dropped(found, name, if_exists)
     }
 
@@ -41,7 +40,7 @@ impl Command<'_> {
                 let error = Error::semantic("a temporary function belongs to no database");
                 return Err(error.at(create.name.span.clone()));
             }
-            self.state.functions.borrow_mut().insert(create.name.name.lower(), class);
+            self.state.change_functions(|own| own.classes.insert(create.name.name.lower(), class));
             return Ok(());
         }
         let mut commit = self.begin(&[])?;
@@ -69,7 +68,7 @@ impl Command<'_> {
     ) -> Result<()> {
         let full = self.table_name(name);
         let found = if temporary {
-            self.state.functions.borrow_mut().remove(&full.table).is_some()
+            self.state.change_functions(|own| own.classes.remove(&full.table)).is_some()
         } else {
             let mut commit = self.begin(&[])?;
             let function = commit.function(&full.database, &full.table)?;

@@ -1,10 +1,10 @@
 //! What a session keeps for its commands: the catalog, and the temporary objects.
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use skep_catalog::{Catalog, Detail, MetastoreOptions, Places, Workspace};
-use skep_planner::UserFunction;
+use skep_functions::Temporary;
 use skep_types::{Error, Result};
 
 use super::Command;
@@ -18,9 +18,7 @@ pub(crate) struct State {
     former: Cell<Option<Catalog>>,
     /// Holds the files of temporary tables, and deletes them when the session ends.
     pub(super) scratch: RefCell<Option<Workspace>>,
-    pub(super) macros: RefCell<BTreeMap<String, UserFunction>>,
-    /// The Java class of each temporary function.
-    pub(super) functions: RefCell<BTreeMap<String, String>>,
+    pub functions: RefCell<Arc<Temporary>>,
 }
 
 impl State {
@@ -68,10 +66,14 @@ impl State {
         self.catalog(job)?.database_names()
     }
 
-    /// Macros, temporary functions, and permanent ones as `database.name`.
-    pub fn user_function_names(&self, job: &Job) -> Result<Vec<String>> {
-        let (macros, functions) = (self.macros.borrow(), self.functions.borrow());
-        let mut names: Vec<_> = macros.keys().chain(functions.keys()).cloned().collect();
+    /// Changes them for later statements: a running one keeps those that it began with.
+    pub(super) fn change_functions<R>(&self, change: impl FnOnce(&mut Temporary) -> R) -> R {
+        change(Arc::make_mut(&mut self.functions.borrow_mut()))
+    }
+
+    /// Each as `database.name`.
+    pub fn permanent_function_names(&self, job: &Job) -> Result<Vec<String>> {
+        let mut names = Vec::new();
         let catalog = self.catalog(job)?;
         for database in catalog.database_names()? {
             let stored = catalog.functions(&database)?;

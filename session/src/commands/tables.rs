@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use skep_catalog::{Catalog, Detail, Partition, Reader, Table, TableName, listing};
 use skep_dag::DataFile;
-use skep_planner::{Tables, UserFunction};
+use skep_planner::Tables;
 use skep_types::{Error, Result, Value};
 
 use super::{State, storage};
@@ -136,21 +136,8 @@ impl Tables for CatalogTables<'_> {
         Ok(files)
     }
 
-    fn user_function(&self, name: &str) -> Result<Option<UserFunction>> {
-        let job = self.job;
-        let (database, short) = name.split_once('.').unwrap_or((&job.context.database, name));
-        let stand_in = self.state.macros.borrow().get(short).cloned();
-        let class = match self.state.functions.borrow().get(name) {
-            _ if stand_in.is_some() => return Ok(stand_in),
-            Some(class) => Some(class.clone()),
-            // A built-in hides a permanent function, so most queries never look for one.
-            None if job.functions.kind(name).is_some() => None,
-            None => self.catalog()?.function(database, short)?.map(|function| function.class),
-        };
-        Ok(class.map(|class| match skep_functions::for_java_class(&class) {
-            Some(built_in) => UserFunction::BuiltIn(built_in.into()),
-            None => UserFunction::Java(class),
-        }))
+    fn function_class(&self, database: &str, name: &str) -> Result<Option<String>> {
+        Ok(self.catalog()?.function(database, name)?.map(|function| function.class))
     }
 
     fn added_files(&self) -> Vec<PathBuf> {

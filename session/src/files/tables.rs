@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use skep_catalog::{Partition, Table, TableName};
 use skep_dag::DataFile;
-use skep_planner::{Tables, UserFunction};
+use skep_planner::Tables;
 use skep_types::{Result, Value};
 
 use super::{FileTable, infer};
@@ -96,8 +96,8 @@ impl<T: Tables> Tables for WithFiles<'_, T> {
         }
     }
 
-    fn user_function(&self, name: &str) -> Result<Option<UserFunction>> {
-        self.catalog.user_function(name)
+    fn function_class(&self, database: &str, name: &str) -> Result<Option<String>> {
+        self.catalog.function_class(database, name)
     }
 
     fn added_files(&self) -> Vec<PathBuf> {

@@ -15,7 +15,7 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use skep_catalog::{MetastoreOptions, Overlay};
 use skep_executor::{Executor, Runner};
-use skep_functions::BuiltIns;
+use skep_functions::{BuiltIns, Registry};
 use skep_parser::ast::ResourceKind;
 use skep_parser::{CommandKind, parse_command};
 use skep_store::{DEFAULT_FILE_SYSTEM, Store};
@@ -190,7 +190,10 @@ impl Session {
             text,
             store: Store::new(&context),
             context,
-            functions: Arc::new(CheckedFunctions),
+            functions: Arc::new(Registry::new(vec![
+                self.state.functions.borrow().clone(),
+                Arc::new(CheckedFunctions),
+            ])),
             configuration: self.configuration.clone(),
             statement: Arc::default(),
             checking: self.checking,

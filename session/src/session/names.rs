@@ -28,8 +28,7 @@ impl Session {
 
     pub fn function_names(&self) -> Vec<String> {
         self.names(|job| {
-            let built_in = job.functions.names().into_iter().map(String::from);
-            Ok(built_in.chain(self.state.user_function_names(job)?).collect())
+            Ok([job.functions.names(), self.state.permanent_function_names(job)?].concat())
         })
     }
 

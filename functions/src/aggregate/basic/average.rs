@@ -8,7 +8,6 @@ use skep_types::decimal::{self, Shape};
 use skep_types::function::{Accumulator, BoundAggregate, Call};
 use skep_types::{HiveType, Result};
 
-use super::bound;
 use super::count::Count;
 use super::sum::{addend_type, totals};
 
@@ -16,7 +15,7 @@ pub fn bind(call: &Call) -> Result<BoundAggregate> {
     let ty = addend_type(call)?;
     let shape = Shape::of(&ty).filter(|_| ty.is_decimal());
     let returns = shape.map_or(HiveType::Double, |shape| shape.for_average().into());
-    Ok(bound(vec![ty.clone()], returns, move || {
+    Ok(BoundAggregate::new(vec![ty.clone()], returns, move || {
         Box::new(Average { totals: totals(&ty), counts: Count::default(), shape })
     }))
 }

@@ -8,12 +8,11 @@ use arrow::datatypes::Int64Type;
 use skep_types::function::{Accumulator, BoundAggregate, Call};
 use skep_types::{HiveType, Result};
 
-use super::bound;
 use super::fold::{fold_in_lanes, has_few_groups};
 use crate::arguments::Arguments;
 
 pub fn bind(call: &Call) -> Result<BoundAggregate> {
-    Ok(bound(call.types(), HiveType::BigInt, || Box::new(Count::default())))
+    Ok(BoundAggregate::new(call.types(), HiveType::BigInt, || Box::new(Count::default())))
 }
 
 #[derive(Default)]

@@ -8,7 +8,6 @@ use foldhash::quality::FixedState;
 use skep_types::function::{Accumulator, BoundAggregate, Call};
 use skep_types::{HiveType, Result, Value};
 
-use super::bound;
 use crate::arguments::Arguments;
 
 const INDEX_BITS: u32 = 13;
@@ -17,7 +16,7 @@ const REGISTERS: usize = 1 << INDEX_BITS;
 pub fn bind(call: &Call) -> Result<BoundAggregate> {
     call.count(1..=1)?;
     let ty = call.ty(0).clone();
-    Ok(bound(call.types(), HiveType::BigInt, move || {
+    Ok(BoundAggregate::new(call.types(), HiveType::BigInt, move || {
         Box::new(Sketches { ty: ty.clone(), registers: Vec::new() })
     }))
 }

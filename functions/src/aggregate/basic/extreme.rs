@@ -7,7 +7,6 @@ use arrow::datatypes::*;
 use skep_types::function::{Accumulator, BoundAggregate, Call};
 use skep_types::{HiveType, Result, Value};
 
-use super::bound;
 use super::fold::{Fold, Folding};
 use crate::arguments::Arguments;
 
@@ -15,7 +14,7 @@ pub fn bind<const MAX: bool>(call: &Call) -> Result<BoundAggregate> {
     call.count(1..=1)?;
     call.require(0, "of a type that has an order", has_order)?;
     let ty = call.ty(0).clone();
-    Ok(bound(call.types(), ty.clone(), move || match ty.carrier_type() {
+    Ok(BoundAggregate::new(call.types(), ty.clone(), move || match ty.carrier_type() {
         ty @ DataType::Int8 => Folding::<Extreme<Int8Type, MAX>>::boxed(ty),
         ty @ DataType::Int16 => Folding::<Extreme<Int16Type, MAX>>::boxed(ty),
         ty @ DataType::Int32 => Folding::<Extreme<Int32Type, MAX>>::boxed(ty),

@@ -1,16 +1,11 @@
 //! The aggregates that most queries use.
 
-mod average;
-mod count;
+pub mod average;
+pub mod count;
 mod distinct;
 mod extreme;
 mod fold;
 mod sum;
-
-use std::sync::Arc;
-
-use skep_types::HiveType;
-use skep_types::function::{Accumulator, BoundAggregate};
 
 use crate::declaration::{Declaration, aggregate};
 
@@ -62,16 +57,3 @@ pub const FUNCTIONS: &[Declaration] = &[
         distinct::bind,
     ),
 ];
-
-fn bound(
-    parameters: Vec<HiveType>,
-    returns: HiveType,
-    accumulator: impl Fn() -> Box<dyn Accumulator> + Send + Sync + 'static,
-) -> BoundAggregate {
-    BoundAggregate {
-        parameters,
-        returns,
-        order_sensitive: false,
-        accumulator: Arc::new(accumulator),
-    }
-}

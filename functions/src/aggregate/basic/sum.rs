@@ -10,7 +10,6 @@ use skep_types::function::{Accumulator, BoundAggregate, Call};
 use skep_types::text::parse_double;
 use skep_types::{HiveType, Result};
 
-use super::bound;
 use super::fold::{Fold, Folding};
 use crate::arguments::Arguments;
 
@@ -18,19 +17,19 @@ pub fn bind(call: &Call) -> Result<BoundAggregate> {
     let ty = addend_type(call)?;
     let parameters = vec![ty.clone()];
     Ok(match ty {
-        HiveType::Int => {
-            bound(parameters, HiveType::BigInt, || Folding::<Wrapping<i32>>::boxed(DataType::Int64))
-        }
+        HiveType::Int => BoundAggregate::new(parameters, HiveType::BigInt, || {
+            Folding::<Wrapping<i32>>::boxed(DataType::Int64)
+        }),
         HiveType::BigInt => {
-            bound(parameters, ty, || Folding::<Wrapping<i64>>::boxed(DataType::Int64))
+            BoundAggregate::new(parameters, ty, || Folding::<Wrapping<i64>>::boxed(DataType::Int64))
         }
         HiveType::Decimal { precision, scale } => {
             let shape = Shape::new(precision, scale).for_sum();
-            bound(parameters, shape.into(), move || {
+            BoundAggregate::new(parameters, shape.into(), move || {
                 Box::new(DecimalSum { totals: totals(&ty), shape })
             })
         }
-        _ => bound(parameters, HiveType::Double, move || totals(&ty)),
+        _ => BoundAggregate::new(parameters, HiveType::Double, move || totals(&ty)),
     })
 }
 

@@ -6,9 +6,9 @@ mod pairs;
 use skep_types::function::{BoundAggregate, Call};
 use skep_types::{HiveType, Result};
 
+use super::basic::{average, count};
 use crate::arguments::Arguments;
 use crate::declaration::{Declaration, aggregate};
-use crate::registry::BuiltIns;
 use moments::{CoMoments, Spread, bound};
 use pairs::{of_pairs, pair_types};
 
@@ -122,21 +122,21 @@ pub const FUNCTIONS: &[Declaration] = &[
         "regr_avgx(y, x)",
         "The mean of x.",
         (of_points!("regr_avgx(y, x)"), "2.0"),
-        |call| of_pairs(call, 1, |call| as_named("avg", call)),
+        |call| of_pairs(call, 1, average::bind),
     ),
     aggregate(
         &["regr_avgy"],
         "regr_avgy(y, x)",
         "The mean of y.",
         (of_points!("regr_avgy(y, x)"), "5.0"),
-        |call| of_pairs(call, 0, |call| as_named("avg", call)),
+        |call| of_pairs(call, 0, average::bind),
     ),
     aggregate(
         &["regr_count"],
         "regr_count(y, x)",
         "The number of pairs without a NULL.",
         (of_points!("regr_count(y, x)"), "3"),
-        |call| of_pairs(call, 0, |call| as_named("count", call)),
+        |call| of_pairs(call, 0, count::bind),
     ),
 ];
 
@@ -154,8 +154,4 @@ fn paired(call: &Call, result: fn(&CoMoments) -> Option<f64>) -> Result<BoundAgg
 
 fn squares(call: &Call) -> Result<BoundAggregate> {
     spread(call, |spread| (spread.count > 0.0).then_some(spread.squares))
-}
-
-fn as_named(name: &str, call: &Call) -> Result<BoundAggregate> {
-    skep_types::function::Functions::aggregate(&BuiltIns, &Call { name, ..*call })
 }

@@ -6,8 +6,8 @@ use arrow::datatypes::Float64Type;
 use skep_types::function::{BoundAggregate, Call};
 use skep_types::{Field, HiveType, Result, TotalF64, Value};
 
+use super::groups::{Summary, bound, constant_count, save_doubles, saved_doubles};
 use super::percentile::{all_fractions, at_each, fraction_type};
-use super::{Summary, bound, constant_count, save_doubles, saved_doubles};
 use crate::arguments::Arguments;
 
 const DEFAULT_BINS: usize = 10_000;

@@ -8,7 +8,7 @@ use skep_types::function::{BoundAggregate, Call};
 use skep_types::text::decoded;
 use skep_types::{Error, Field, HiveType, Result, Value};
 
-use super::{Summary, bound, constant_count};
+use super::groups::{Summary, bound, constant_count};
 use crate::arguments::Arguments;
 
 const MAX_WORDS: usize = 1000;

@@ -5,7 +5,7 @@ use arrow::datatypes::{Float64Type, Int64Type};
 use skep_types::function::{BoundAggregate, Call};
 use skep_types::{Error, HiveType, Result, TotalF64, Value};
 
-use super::{Summary, bound, save_doubles, saved_doubles};
+use super::groups::{Summary, bound, save_doubles, saved_doubles};
 use crate::arguments::Arguments;
 
 pub fn of_integers(call: &Call) -> Result<BoundAggregate> {

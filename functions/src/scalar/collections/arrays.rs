@@ -183,7 +183,7 @@ fn equals_value(args: &[Datum]) -> Result<impl Fn(usize, usize) -> bool> {
 /// A strict function whose result has the type of its first parameter.
 fn same_type(
     parameters: Vec<HiveType>,
-    kernel: impl Fn(&[Datum], usize) -> Result<ArrayRef> + Send + Sync + 'static,
+    kernel: impl Fn(&[Datum], usize) -> Result<ArrayRef> + Clone + Send + Sync + 'static,
 ) -> Result<BoundScalar> {
     let returns = parameters[0].clone();
     strict(parameters, returns, kernel)

@@ -172,7 +172,7 @@ fn next_day(call: &Call) -> Result<BoundScalar> {
 }
 
 fn add_months(call: &Call) -> Result<BoundScalar> {
-    let (given, usual) =
+    let (mut given, usual) =
         (Compiled::new(call, 2, JavaPattern::new)?, JavaPattern::new("yyyy-MM-dd")?);
     row_function!(call, |start: Timestamp,
                          months: i32,
@@ -187,7 +187,7 @@ fn add_months(call: &Call) -> Result<BoundScalar> {
             pattern.write(time::midnight(moved) + i128::from(time_of_day), &mut text);
         };
         match pattern {
-            Some(pattern) => given.with(pattern, write)?,
+            Some(pattern) => given.with(pattern, |given| write(given))?,
             None => write(&usual),
         }
         Ok(Some(text))

@@ -1,6 +1,6 @@
 //! The clock, and conversions between times, text, epochs and zones.
 
-use std::sync::Once;
+use std::sync::{Arc, Once};
 
 use arrow::array::{Decimal128Array, Int64Array, NullBufferBuilder};
 use arrow::buffer::NullBuffer;
@@ -140,7 +140,7 @@ fn print(
     parameters: Vec<HiveType>,
     time: fn(&Datum, usize) -> i128,
 ) -> Result<BoundScalar> {
-    let (given, usual) =
+    let (mut given, usual) =
         (Compiled::new(call, 1, JavaPattern::new)?, JavaPattern::new(USUAL_PATTERN)?);
     strict(parameters, HiveType::String, move |args, rows| {
         let (patterns, nulls) = (args.get(1).map(Strings::new), nulls(args, rows));
@@ -152,7 +152,7 @@ fn print(
             let time = time.unwrap_or_default();
             let mut write = |pattern: &JavaPattern| writer.push(|out| pattern.write(time, out));
             match patterns.as_ref().and_then(|patterns| patterns.get(row)) {
-                Some(pattern) => given.with(pattern, write)??,
+                Some(pattern) => given.with(pattern, |given| write(given))??,
                 None => write(&usual)?,
             }
         }
@@ -177,13 +177,16 @@ fn unix_timestamp(call: &Call) -> Result<BoundScalar> {
     if !call.ty(0).is_text() {
         return since_epoch(call, 2, NANOS_PER_SECOND);
     }
-    let (given, usual) =
+    let (mut given, usual) =
         (Compiled::new(call, 1, JavaPattern::new)?, JavaPattern::new(USUAL_PATTERN)?);
     let today = today(call);
     row_function!(call, |text: &str, pattern: Option<&str>| -> Result<Option<i64>> {
         let seconds =
             |pattern: &JavaPattern| pattern.parse(text, today).map(|millis| millis / 1000);
-        pattern.map_or_else(|| Ok(seconds(&usual)), |pattern| given.with(pattern, seconds))
+        match pattern {
+            Some(pattern) => given.with(pattern, |given| seconds(given)),
+            None => Ok(seconds(&usual)),
+        }
     })
 }
 
@@ -219,8 +222,8 @@ fn shift(call: &Call, convert: fn(i128, &TimeZone) -> i128) -> Result<BoundScala
         ty.is_temporal() || ty.is_numeric() || ty.is_text()
     })?;
     call.require(1, "text", HiveType::is_text)?;
-    let zones = Compiled::new(call, 1, |name| Ok(java_zone(name)))?;
-    let (warnings, warned) = (call.context.warnings.clone(), Once::new());
+    let mut zones = Compiled::new(call, 1, |name| Ok(java_zone(name)))?;
+    let (warnings, warned) = (call.context.warnings.clone(), Arc::new(Once::new()));
     strict(vec![HiveType::Timestamp, HiveType::String], HiveType::Timestamp, move |args, rows| {
         let (times, names) = (Timestamp::column(args.first()), <&str>::column(args.get(1)));
         collect(args, rows, |row| {

@@ -4,12 +4,14 @@ use skep_types::{Error, Result, time};
 
 use super::moment::{Moment, american_week, days_since_sunday, ordinal, push_padded};
 
+#[derive(Clone)]
 pub enum Token {
     Literal(char),
     /// A letter, and how often it is repeated.
     Field(char, usize),
 }
 
+#[derive(Clone)]
 pub struct JavaPattern(pub Vec<Token>);
 
 impl JavaPattern {

@@ -86,7 +86,10 @@ pub const FUNCTIONS: &[Declaration] = &[
     ),
 ];
 
-fn of_date(call: &Call, part: impl Fn(i32) -> i32 + Send + Sync + 'static) -> Result<BoundScalar> {
+fn of_date(
+    call: &Call,
+    part: impl Fn(i32) -> i32 + Clone + Send + Sync + 'static,
+) -> Result<BoundScalar> {
     strict(call.takes(&[HiveType::Date], 1)?, HiveType::Int, move |args, rows| {
         let dates = args[0].to_array(rows)?;
         let dates = dates.as_primitive::<Date32Type>();
@@ -108,7 +111,10 @@ fn of_months(call: &Call, part: fn(i32) -> i32) -> Result<BoundScalar> {
 }
 
 /// `part` is given the seconds of an interval, or those since a timestamp's midnight.
-fn of_time(call: &Call, part: impl Fn(i64) -> i64 + Send + Sync + 'static) -> Result<BoundScalar> {
+fn of_time(
+    call: &Call,
+    part: impl Fn(i64) -> i64 + Clone + Send + Sync + 'static,
+) -> Result<BoundScalar> {
     let is_interval = call.types() == [HiveType::IntervalDayTime];
     let parameters =
         if is_interval { call.types() } else { call.takes(&[HiveType::Timestamp], 1)? };

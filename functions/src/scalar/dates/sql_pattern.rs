@@ -46,12 +46,14 @@ const FIELDS: [(&str, usize); 36] = [
 
 const SEPARATORS: [char; 8] = ['-', '.', '/', ',', '\'', ';', ':', ' '];
 
+#[derive(Clone)]
 enum Token {
     Separators(String),
     Text(String),
     Field(Field),
 }
 
+#[derive(Clone)]
 struct Field {
     name: &'static str,
     /// As the pattern has it, which gives the letter case of a name.
@@ -84,6 +86,7 @@ enum Part {
     Derived,
 }
 
+#[derive(Clone)]
 pub struct SqlPattern {
     tokens: Vec<Token>,
     exact: bool,

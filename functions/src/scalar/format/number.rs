@@ -22,7 +22,7 @@ pub const FUNCTIONS: &[Declaration] = &[scalar(
 /// Java prints no more.
 const MOST_PLACES: usize = 340;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Pattern {
     /// What goes before and after a positive number, and a negative one.
     affixes: [(String, String); 2],
@@ -191,7 +191,7 @@ fn bind(call: &Call) -> Result<BoundScalar> {
     call.require(1, "an integer or a pattern", |ty| ty.is_integer() || ty.is_text())?;
     let exact = Shape::of(call.ty(0)).filter(|_| !call.ty(0).is_floating());
     let number = if exact.is_some() { call.ty(0).clone() } else { HiveType::Double };
-    let (by_pattern, patterns) = (call.ty(1).is_text(), Compiled::new(call, 1, Pattern::new)?);
+    let (by_pattern, mut patterns) = (call.ty(1).is_text(), Compiled::new(call, 1, Pattern::new)?);
     let parameters =
         vec![number.clone(), if by_pattern { HiveType::String } else { HiveType::BigInt }];
     strict(parameters, HiveType::String, move |args: &[Datum], rows| {
@@ -206,7 +206,7 @@ fn bind(call: &Call) -> Result<BoundScalar> {
                 ),
             };
             match &texts {
-                Some(texts) => patterns.with(texts.value(row), format),
+                Some(texts) => patterns.with(texts.value(row), |pattern| format(pattern)),
                 None => Ok(format(&Pattern::with_places(i64::column(args.get(1)).value(row))?)),
             }
         })

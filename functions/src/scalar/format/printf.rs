@@ -19,11 +19,13 @@ pub const FUNCTIONS: &[Declaration] = &[scalar(
     bind,
 )];
 
+#[derive(Clone)]
 enum Piece {
     Text(String),
     Value(Specifier),
 }
 
+#[derive(Clone)]
 struct Specifier {
     /// From 0.
     argument: usize,
@@ -41,7 +43,7 @@ fn bind(call: &Call) -> Result<BoundScalar> {
     let converted = |ty: HiveType| if ty.is_decimal() { HiveType::Double } else { ty };
     let mut types: Vec<_> = call.types().into_iter().map(converted).collect();
     types[0] = HiveType::String;
-    let (formats, zone) = (Compiled::new(call, 0, parse)?, call.context.time_zone.clone());
+    let (mut formats, zone) = (Compiled::new(call, 0, parse)?, call.context.time_zone.clone());
     null_aware(types.clone(), HiveType::String, move |args, rows| {
         let texts = <&str>::column(args.first());
         collect(&args[..1], rows, |row| {

@@ -23,7 +23,7 @@ pub const FUNCTIONS: &[Declaration] = &[
          the JSON is invalid.",
         (r#"get_json_object('{"a": [{"b": 1}, {"b": 2}]}', '$.a[*].b')"#, "[1,2]"),
         |call| {
-            let paths = Compiled::new(call, 1, |path| Ok(parse_path(path)))?;
+            let mut paths = Compiled::new(call, 1, |path| Ok(parse_path(path)))?;
             row_function!(call, |json: &str, path: &str| -> Result<Option<Cow<str>>> {
                 paths.with(path, |steps| extract(json, steps.as_ref()?))
             })
@@ -39,6 +39,7 @@ pub const FUNCTIONS: &[Declaration] = &[
     ),
 ];
 
+#[derive(Clone)]
 enum Step {
     /// Starts a path such as `$[0]`, which only an array has.
     RootArray,
@@ -138,7 +139,8 @@ fn extract<'a>(json: &'a str, steps: &[Step]) -> Option<Cow<'a, str>> {
 
 fn json_read(call: &Call) -> Result<BoundScalar> {
     let parameters = call.takes(&[HiveType::String, HiveType::String], 2)?;
-    let (ty, context) = (call.constant_text(1)?.parse::<HiveType>()?, call.context.clone());
+    let (ty, context) =
+        (call.constant_text(1)?.parse::<HiveType>()?, std::sync::Arc::new(call.context.clone()));
     strict(parameters, ty.clone(), move |args, rows| {
         let texts = <&str>::column(args.first());
         let values =

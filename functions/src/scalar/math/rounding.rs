@@ -12,7 +12,7 @@ use skep_types::{Datum, HiveType, Result};
 use super::real::number_type;
 use crate::arguments::Arguments;
 use crate::declaration::{Declaration, scalar};
-use crate::kernel::{Column, nulls, strict};
+use crate::kernel::{Column, nulls, strict, wrapped};
 use crate::scalar::operators::elementwise::{Slots, for_integer, unary};
 use crate::scalar::operators::is_operand;
 
@@ -149,9 +149,8 @@ pub fn truncate(call: &Call) -> Result<BoundScalar> {
         _ => of_primitive(call, Mode::TowardZero),
     }?;
     // Hive goes on cutting where the places are NULL.
-    let kernel = function.kernel;
     function.strict = call.args.len() == 1;
-    function.kernel = Arc::new(move |args, rows| {
+    Ok(wrapped(function, |kernel, args, rows| {
         let Some(places) = args.get(1).filter(|places| places.stored().null_count() > 0) else {
             return kernel(args, rows);
         };
@@ -159,8 +158,7 @@ pub fn truncate(call: &Call) -> Result<BoundScalar> {
         let places =
             Int32Array::from_iter_values((0..rows).map(|row| places.get(row).unwrap_or(0)));
         kernel(&[args[0].clone(), Datum::Array(Arc::new(places))], rows)
-    });
-    Ok(function)
+    }))
 }
 
 fn check_arguments(call: &Call) -> Result<()> {
@@ -190,7 +188,7 @@ fn of_primitive(call: &Call, mode: Mode) -> Result<BoundScalar> {
     fn bind<T: ArrowPrimitiveType>(
         call: &Call,
         ty: HiveType,
-        round: impl Fn(T::Native, i32) -> T::Native + Send + Sync + 'static,
+        round: impl Fn(T::Native, i32) -> T::Native + Clone + Send + Sync + 'static,
     ) -> Result<BoundScalar> {
         strict(parameters(call, ty.clone()), ty, move |args, rows| {
             let places = args.get(1).map_or(Slots::Same(0), Slots::of::<Int32Type>);

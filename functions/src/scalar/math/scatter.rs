@@ -50,7 +50,8 @@ fn hash(call: &Call, version: u8) -> Result<BoundScalar> {
 }
 
 fn rand(call: &Call) -> Result<BoundScalar> {
-    let generator = Mutex::new(None);
+    // The threads draw from one sequence, or a seed would give each the same numbers.
+    let generator = Arc::new(Mutex::new(None));
     null_aware(call.takes(&[HiveType::BigInt], 0)?, HiveType::Double, move |args, rows| {
         // Only the first row's seed counts, and NULL is zero.
         let seed = || match args.first() {

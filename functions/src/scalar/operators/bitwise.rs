@@ -48,8 +48,8 @@ pub(super) fn shift_right_unsigned(call: &Call) -> Result<BoundScalar> {
 /// As in Java, small integers are shifted as ints, and the distance wraps at the width.
 fn shift(
     call: &Call,
-    int: impl Fn(i32, u32) -> i32 + Send + Sync + 'static,
-    long: impl Fn(i64, u32) -> i64 + Send + Sync + 'static,
+    int: impl Fn(i32, u32) -> i32 + Clone + Send + Sync + 'static,
+    long: impl Fn(i64, u32) -> i64 + Clone + Send + Sync + 'static,
 ) -> Result<BoundScalar> {
     use HiveType::{BigInt, Int};
     call.takes(&[BigInt, Int], 2)?;

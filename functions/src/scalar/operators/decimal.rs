@@ -12,8 +12,8 @@ use skep_types::function::{BoundScalar, Call};
 use skep_types::shortcuts::Shortcut;
 use skep_types::{HiveType, Result, Value};
 
-use super::Operator;
 use super::decimal_operands::{Operands, Side};
+use super::operator::{Operator, modulo};
 use crate::arguments::Arguments;
 use crate::kernel::{nulls, strict};
 
@@ -144,7 +144,7 @@ fn divide(operands: &Operands, exponent: u8, to: Shape) -> ArrayRef {
 
 fn remainder<T: ArrowNativeTypeOp>(a: T, b: T, operator: Operator) -> Option<T> {
     (!b.is_zero()).then(|| match operator {
-        Operator::Modulo => super::numeric::modulo(a, b),
+        Operator::Modulo => modulo(a, b),
         _ => a.mod_wrapping(b),
     })
 }

@@ -94,7 +94,7 @@ fn typed<R: ArrowPrimitiveType>(array: PrimitiveArray<R>, ty: &HiveType) -> Arra
 pub fn unary<A: ArrowPrimitiveType, R: ArrowPrimitiveType>(
     parameter: HiveType,
     returns: HiveType,
-    apply: impl Fn(A::Native) -> R::Native + Send + Sync + 'static,
+    apply: impl Fn(A::Native) -> R::Native + Clone + Send + Sync + 'static,
 ) -> Result<BoundScalar> {
     strict(vec![parameter], returns.clone(), move |args, rows| {
         Ok(typed(args[0].to_array(rows)?.as_primitive::<A>().unary::<_, R>(&apply), &returns))
@@ -105,7 +105,7 @@ pub fn unary<A: ArrowPrimitiveType, R: ArrowPrimitiveType>(
 pub fn binary<A: ArrowPrimitiveType, B: ArrowPrimitiveType, R: ArrowPrimitiveType>(
     parameters: [HiveType; 2],
     returns: HiveType,
-    apply: impl Fn(A::Native, B::Native) -> R::Native + Send + Sync + 'static,
+    apply: impl Fn(A::Native, B::Native) -> R::Native + Clone + Send + Sync + 'static,
 ) -> Result<BoundScalar> {
     strict(parameters.into(), returns.clone(), move |args, rows| {
         let values = Slots::of::<A>(&args[0]).zip(Slots::of::<B>(&args[1]), rows, &apply);
@@ -116,7 +116,7 @@ pub fn binary<A: ArrowPrimitiveType, B: ArrowPrimitiveType, R: ArrowPrimitiveTyp
 /// Binds a function whose two arguments and result are of one type.
 pub fn uniform<T: ArrowPrimitiveType>(
     ty: &HiveType,
-    apply: impl Fn(T::Native, T::Native) -> T::Native + Send + Sync + 'static,
+    apply: impl Fn(T::Native, T::Native) -> T::Native + Clone + Send + Sync + 'static,
 ) -> Result<BoundScalar> {
     binary::<T, T, T>([ty.clone(), ty.clone()], ty.clone(), apply)
 }
@@ -124,7 +124,7 @@ pub fn uniform<T: ArrowPrimitiveType>(
 /// Like [`uniform`], but the result is NULL, without a call, where the second argument is zero.
 pub fn dividing<T: ArrowPrimitiveType>(
     ty: &HiveType,
-    apply: impl Fn(T::Native, T::Native) -> T::Native + Send + Sync + 'static,
+    apply: impl Fn(T::Native, T::Native) -> T::Native + Clone + Send + Sync + 'static,
 ) -> Result<BoundScalar> {
     strict(vec![ty.clone(); 2], ty.clone(), move |args, rows| {
         let (zero, divisors) = (T::Native::default(), Slots::of::<T>(&args[1]));
@@ -145,7 +145,7 @@ pub fn dividing<T: ArrowPrimitiveType>(
 pub fn partial<A: ArrowPrimitiveType, B: ArrowPrimitiveType, R: ArrowPrimitiveType>(
     parameters: [HiveType; 2],
     returns: HiveType,
-    apply: impl Fn(A::Native, B::Native) -> Option<R::Native> + Send + Sync + 'static,
+    apply: impl Fn(A::Native, B::Native) -> Option<R::Native> + Clone + Send + Sync + 'static,
 ) -> Result<BoundScalar> {
     strict(parameters.into(), returns.clone(), move |args, rows| {
         let left = Column::<PrimitiveArray<A>>::new(&args[0]);

@@ -5,25 +5,16 @@ mod decimal;
 mod decimal_operands;
 pub(super) mod elementwise;
 mod numeric;
+mod operator;
 mod temporal;
 
 use skep_types::Result;
 use skep_types::function::{BoundScalar, Call};
 
-pub use self::numeric::{COMPATIBILITY, is_operand};
+pub use self::numeric::is_operand;
+use self::operator::Operator;
 use crate::arguments::Arguments;
 use crate::declaration::{Declaration, scalar};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Operator {
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-    Remainder,
-    /// The remainder that has the sign of the divisor.
-    Modulo,
-}
 
 pub const FUNCTIONS: &[Declaration] = &[
     scalar(

@@ -4,20 +4,14 @@ use arrow::array::ArrowNativeTypeOp;
 use arrow::datatypes::*;
 use skep_types::coerce::within_family;
 use skep_types::function::{BoundScalar, Call};
-use skep_types::settings::{Kind, Setting};
 use skep_types::{HiveType, Result};
 
+use super::decimal;
 use super::elementwise::{dividing, for_integer, unary, uniform};
-use super::{Operator, decimal};
+use super::operator::{Operator, modulo};
 use crate::arguments::Arguments;
 use crate::kernel::strict;
-
-pub const COMPATIBILITY: Setting = Setting::new(
-    "hive.compat",
-    Kind::Text,
-    "0.12",
-    "With `0.13` or `latest`, the quotient of two integers is a DECIMAL instead of a DOUBLE.",
-);
+use crate::settings::COMPATIBILITY;
 
 /// Whether arithmetic takes the type: a number, text, which counts as a double, or NULL.
 pub fn is_operand(ty: &HiveType) -> bool {
@@ -57,13 +51,6 @@ where
         }
         Operator::Modulo => dividing::<T>(ty, modulo),
     }
-}
-
-/// The remainder of whole numbers that has the sign of the divisor, which is not zero.
-pub(super) fn modulo<T: ArrowNativeTypeOp>(a: T, b: T) -> T {
-    let rest = a.mod_wrapping(b);
-    let opposite = !rest.is_zero() && rest.is_lt(T::ZERO) != b.is_lt(T::ZERO);
-    if opposite { rest.add_wrapping(b) } else { rest }
 }
 
 pub(super) fn integer_quotient(call: &Call) -> Result<BoundScalar> {

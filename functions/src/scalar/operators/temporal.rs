@@ -5,7 +5,9 @@ use skep_types::function::BoundScalar;
 use skep_types::{HiveType, Result, time};
 
 use super::elementwise::{binary, partial};
-use super::{Operator, numeric};
+use super::numeric;
+use super::operator::Operator;
+use crate::kernel::wrapped;
 
 /// `None` if the operator does not take these types.
 pub(super) fn bind(
@@ -66,9 +68,6 @@ pub(super) fn bind(
 }
 
 fn swapped(mut function: BoundScalar) -> BoundScalar {
-    let kernel = function.kernel;
     function.parameters.reverse();
-    function.kernel =
-        std::sync::Arc::new(move |args, rows| kernel(&[args[1].clone(), args[0].clone()], rows));
-    function
+    wrapped(function, |kernel, args, rows| kernel(&[args[1].clone(), args[0].clone()], rows))
 }

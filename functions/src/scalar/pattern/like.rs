@@ -38,6 +38,7 @@ pub const FUNCTIONS: &[Declaration] = &[
 ];
 
 /// A pattern, as the stretches around its `%`s.
+#[derive(Clone)]
 enum Like {
     Exact(String),
     /// With `%` and without `_`.
@@ -152,7 +153,7 @@ fn match_wildcards(stretches: &[Vec<Option<char>>], text: &str) -> Option<()> {
 
 fn like(call: &Call) -> Result<BoundScalar> {
     let parameters = call.takes(&[HiveType::String, HiveType::String], 2)?;
-    let pattern = Compiled::new(call, 1, Like::new)?;
+    let mut pattern = Compiled::new(call, 1, Like::new)?;
     strict(parameters, HiveType::Boolean, move |args, rows| {
         if let Some(pattern) = pattern.constant() {
             let strings = args[0].to_array(rows)?;
@@ -171,13 +172,13 @@ fn like_several(call: &Call, decisive: bool) -> Result<BoundScalar> {
     call.count(2..)?;
     (0..call.args.len()).try_for_each(|index| call.require(index, "text", HiveType::is_text))?;
     let patterns = (1..call.args.len()).map(|index| Compiled::new(call, index, Like::new));
-    let patterns = patterns.collect::<Result<Vec<_>>>()?;
+    let mut patterns = patterns.collect::<Result<Vec<_>>>()?;
     strict(vec![HiveType::String; call.args.len()], HiveType::Boolean, move |args, rows| {
         let texts = Column::<BinaryViewArray>::new(&args[0]);
         let columns: Vec<_> = args[1..].iter().map(Strings::new).collect();
         collect(args, rows, |row| -> Result<bool> {
             let text = texts.value(row);
-            for (pattern, column) in patterns.iter().zip(&columns) {
+            for (pattern, column) in patterns.iter_mut().zip(&columns) {
                 if pattern.with(column.value(row), |pattern| pattern.matches(text))? == decisive {
                     return Ok(decisive);
                 }

@@ -29,6 +29,7 @@ impl Variant {
     }
 }
 
+#[derive(Clone)]
 pub struct JavaRegex {
     pattern: String,
     may_use_previous_match: bool,

@@ -20,7 +20,7 @@ pub const FUNCTIONS: &[Declaration] = &[
         "Whether a Java regular expression matches somewhere in the text.",
         ("'cell 42' RLIKE '[0-9]+$'", "true"),
         |call| {
-            let regex = Compiled::new(call, 1, JavaRegex::new)?;
+            let mut regex = Compiled::new(call, 1, JavaRegex::new)?;
             row_function!(call, |text: &str, pattern: &str| -> Result<bool> {
                 // In Hive an empty pattern matches nothing.
                 Ok(!pattern.is_empty() && regex.with(pattern, |regex| regex.is_match(text))??)
@@ -33,7 +33,7 @@ pub const FUNCTIONS: &[Declaration] = &[
         "A group of the first match, by default group 1. An empty text if nothing matches.",
         ("regexp_extract('id=42;', '([a-z]+)=([0-9]+)', 2)", "42"),
         |call| {
-            let regex = Compiled::new(call, 1, JavaRegex::new)?;
+            let mut regex = Compiled::new(call, 1, JavaRegex::new)?;
             row_function!(call, |text: &str,
                                  pattern: &str,
                                  group: Option<i32>|
@@ -50,7 +50,7 @@ pub const FUNCTIONS: &[Declaration] = &[
         "With every match replaced. `$1` or `${name}` in the replacement is a group.",
         ("regexp_replace('a=1 b=2', '(.)=(.)', '$2:$1')", "1:a 2:b"),
         |call| {
-            let regex = Compiled::new(call, 1, JavaRegex::new)?;
+            let mut regex = Compiled::new(call, 1, JavaRegex::new)?;
             row_function!(call, |text: &str, pattern: &str, with: &str| -> Result<String> {
                 regex.with(pattern, |regex| regex.replace(text, with))?
             })
@@ -62,7 +62,7 @@ pub const FUNCTIONS: &[Declaration] = &[
         "The pieces between the matches, empty ones included.",
         ("split('a,b;;c', '[,;]')", r#"["a","b","","c"]"#),
         |call| {
-            let regex = Compiled::new(call, 1, JavaRegex::new)?;
+            let mut regex = Compiled::new(call, 1, JavaRegex::new)?;
             row_function!(call, |text: &str, pattern: &str| -> Result<Vec<&str>> {
                 regex.with(pattern, |regex| regex.split(text, usize::MAX))?
             })
@@ -80,8 +80,8 @@ pub const FUNCTIONS: &[Declaration] = &[
 
 fn str_to_map(call: &Call) -> Result<BoundScalar> {
     let parameters = call.takes(&[const { HiveType::String }; 3], 1)?;
-    let between_entries = Compiled::new(call, 1, JavaRegex::new)?;
-    let after_key = Compiled::new(call, 2, JavaRegex::new)?;
+    let mut between_entries = Compiled::new(call, 1, JavaRegex::new)?;
+    let mut after_key = Compiled::new(call, 2, JavaRegex::new)?;
     let ty = HiveType::map(HiveType::String, HiveType::String);
     null_aware(parameters, ty, move |args, rows| {
         let columns: Vec<_> = args.iter().map(Strings::new).collect();

@@ -29,12 +29,12 @@ pub const FUNCTIONS: &[Declaration] = &[
 
 fn convert(
     call: &Call,
-    ascii: impl Fn(&mut str) + Send + Sync + 'static,
+    ascii: impl Fn(&mut str) + Clone + Send + Sync + 'static,
     unicode: fn(&str) -> String,
 ) -> Result<BoundScalar> {
     call.takes(&[HiveType::String], 1)?;
     let ty = if call.ty(0).is_text() { call.ty(0).clone() } else { HiveType::String };
-    let context = call.context.clone();
+    let context = std::sync::Arc::new(call.context.clone());
     strict(vec![ty.clone()], ty.clone(), move |args, rows| {
         let strings = decoded(&args[0].to_array(rows)?);
         let (mut writer, mut all_ascii) = (ViewWriter::<String>::new(rows), true);

@@ -114,7 +114,7 @@ fn bind(call: &Call, stretch: Option<Stretch>) -> Result<BoundScalar> {
         _ if returns.is_integer() => {
             let digit =
                 char::from_digit(number_option(call, first + 4, 1)? as u32, 10).unwrap_or('1');
-            let context = call.context.clone();
+            let context = std::sync::Arc::new(call.context.clone());
             null_aware(call.types(), returns.clone(), move |args, rows| {
                 let wide = Datum::Array(cast(
                     &args[0].to_array(rows)?,
@@ -151,7 +151,7 @@ fn bind(call: &Call, stretch: Option<Stretch>) -> Result<BoundScalar> {
 fn of_text(
     call: &Call,
     returns: HiveType,
-    convert: impl Fn(&str) -> String + Send + Sync + 'static,
+    convert: impl Fn(&str) -> String + Clone + Send + Sync + 'static,
 ) -> Result<BoundScalar> {
     let width = if let HiveType::Char(width) = *call.ty(0) { width as usize } else { 0 };
     null_aware(call.types(), returns.clone(), move |args, rows| {

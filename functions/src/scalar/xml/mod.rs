@@ -81,7 +81,8 @@ fn bind<R: Output + 'static>(call: &Call, convert: fn(Option<&Value>) -> R) -> R
     let parameters = call.takes(&[HiveType::String, HiveType::String], 2)?;
     // In Hive only these two take a malformed path, and find nothing.
     let is_lenient = call.name == "xpath" || call.name == "xpath_string";
-    let compiled = Compiled::new(call, 1, if is_lenient { path::parse } else { parse_or_fail })?;
+    let mut compiled =
+        Compiled::new(call, 1, if is_lenient { path::parse } else { parse_or_fail })?;
     strict(parameters, R::ty(), move |args, rows| {
         let [texts, paths] = [&args[0], &args[1]].map(Strings::new);
         let mut document = Document::default();

@@ -48,6 +48,7 @@ const LEVELS: [&[(&str, Operator)]; 7] = {
     ]
 };
 
+#[derive(Clone)]
 pub enum Expression {
     Number(f64),
     Text(String),
@@ -62,13 +63,14 @@ pub enum Expression {
     Path(Box<Expression>, Vec<Step>),
 }
 
+#[derive(Clone)]
 pub struct Step {
     pub axis: Axis,
     pub test: Test,
     pub predicates: Vec<Expression>,
 }
 
-#[derive(PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub enum Test {
     AnyNode,
     Kind(Kind),

@@ -2,7 +2,7 @@
 
 use skep_catalog::{ColumnStatistics, Partition, Statistics, Table, TableColumn};
 use skep_parser::ast::{Describe, DescribeDetail, Ident};
-use skep_planner::{Tables, UserFunction};
+use skep_planner::UserFunction;
 use skep_types::text::print_value;
 use skep_types::{Error, HiveType, Result, Storage};
 
@@ -60,8 +60,8 @@ impl Command<'_> {
 
     fn function_lines(&self, name: &str, extended: bool) -> Result<Vec<String>> {
         let mut lower = name.to_lowercase();
-        match self.tables().user_function(&lower)? {
-            Some(UserFunction::BuiltIn(built_in)) => lower = built_in,
+        match self.job.environment(&self.tables()).user_function(&lower)? {
+            Some(UserFunction::Alias(function)) => lower = function,
             Some(UserFunction::Java(class)) => {
                 return Ok(vec![format!("{lower} is the Java class {class}")]);
             }

@@ -45,8 +45,8 @@ impl Command<'_> {
                 )
             }
             Show::Functions { pattern } => {
-                let mut names = self.state.user_function_names(self.job)?;
-                names.extend(self.job.functions.names().into_iter().map(String::from));
+                let mut names = self.state.permanent_function_names(self.job)?;
+                names.extend(self.job.functions.names());
                 ("tab_name", matching(names, pattern.as_deref())?)
             }
             Show::Partitions { table, partition, filter, order_by, limit } => {
