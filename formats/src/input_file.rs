@@ -34,9 +34,10 @@ impl InputFile {
 
     fn new(file: &StoredFile, in_order: bool) -> Result<Self> {
         let (length, source) = match file.path.local() {
-            Some(path) => File::open(path)
-                .and_then(|file| Ok((file.metadata()?.len(), Source::Local(file))))
-                .map_err(|error| Error::file("read", path, error))?,
+            Some(path) => {
+                let (local, length) = file.open_local(path).map_err(|e| e.of("read", file))?;
+                (length, Source::Local(local))
+            }
             None => {
                 let remote = file.open_remote(in_order).map_err(|error| error.of("read", file))?;
                 (remote.length(), Source::Remote(remote))

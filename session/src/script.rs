@@ -121,7 +121,7 @@ impl Failure {
         const UNNUMBERED: u32 = 40000;
         let code = self.error.code.unwrap_or(match self.error.kind {
             ErrorKind::Parse | ErrorKind::Semantic | ErrorKind::Unsupported => UNNUMBERED,
-            ErrorKind::Execution | ErrorKind::Internal => 1,
+            ErrorKind::Execution | ErrorKind::Conflict | ErrorKind::Internal => 1,
             ErrorKind::Cancelled => 130,
         });
         // Unlike Hive, never 0.
@@ -134,7 +134,10 @@ impl fmt::Display for Failure {
         let class = match self.error.kind {
             ErrorKind::Parse => "ParseException",
             ErrorKind::Semantic | ErrorKind::Unsupported => "SemanticException",
-            ErrorKind::Execution | ErrorKind::Cancelled | ErrorKind::Internal => "Execution Error,",
+            ErrorKind::Execution
+            | ErrorKind::Conflict
+            | ErrorKind::Cancelled
+            | ErrorKind::Internal => "Execution Error,",
         };
         write!(f, "FAILED: {class} ")?;
         if let Some(code) = self.error.code {

@@ -22,6 +22,10 @@ use crate::{Entry, Status};
 const REOPENINGS: usize = 5;
 const KERBEROS: &str = "HDFS with Kerberos";
 
+// The Java classes of exceptions.
+const ACCESS_DENIED: &str = "org.apache.hadoop.security.AccessControlException";
+const NOT_REPLICATED_YET: &str = "org.apache.hadoop.hdfs.server.namenode.NotReplicatedYetException";
+
 #[derive(Clone, PartialEq)]
 pub(crate) struct Config {
     authority: String,
@@ -116,6 +120,10 @@ impl Cluster {
             HdfsError::SASLError(_) | HdfsError::GSSAPIError(..) | HdfsError::NoSASLMechanism => {
                 return Error::unsupported(KERBEROS);
             }
+            // It refuses the whole connection, and not one path.
+            HdfsError::FatalRPCError(class, _) if class == ACCESS_DENIED => {
+                return Error::unsupported(KERBEROS);
+            }
             HdfsError::IOError(cause) => {
                 return Error::execution(format!("cannot reach {}: {cause}", self.watchdog.name));
             }
@@ -124,9 +132,6 @@ impl Cluster {
             | HdfsError::PermissionDenied(text) => text,
             error => error.to_string(),
         };
-        if text.contains("SIMPLE authentication is not enabled") {
-            return Error::unsupported(KERBEROS);
-        }
         // A Java stack trace follows the first line.
         Error::execution(format!("{}: {}", self.watchdog.name, text.lines().next().unwrap_or("")))
     }
@@ -238,11 +243,11 @@ impl Upload for NewFile {
             Some(writer) => writer,
             none => none.insert(hdfs.call(client.create(&name, WriteOptions::default()))?),
         };
-        let mut written = hdfs.call(writer.write_bytes(part.clone()));
-        // A busy NameNode asks for patience before it grants the next block. The library cannot ask
-        // again, so the file is closed at the blocks that it has, and appended to.
+        let mut is_written = hdfs.call(write(writer, part.clone()))?;
+        // The library cannot ask again, so the file is closed at the blocks that it has, and
+        // appended to.
         for _ in 0..REOPENINGS {
-            if !written.as_ref().is_err_and(|error| error.message.contains("Not replicated yet")) {
+            if is_written {
                 break;
             }
             let length = hdfs.call(close_by_force(client, &name))?;
@@ -250,9 +255,12 @@ impl Upload for NewFile {
                 break;
             };
             *writer = hdfs.call(client.append(&name))?;
-            written = hdfs.call(writer.write_bytes(part.slice_ref(rest)));
+            is_written = hdfs.call(write(writer, part.slice_ref(rest)))?;
         }
-        written.map(|_| self.sent = end)
+        self.sent = end;
+        is_written
+            .then_some(())
+            .ok_or_else(|| Error::execution("its blocks are not replicated yet"))
     }
 
     fn finish(mut self: Box<Self>, last: Bytes) -> Result<()> {
@@ -269,6 +277,14 @@ impl Drop for NewFile {
             self.hdfs.cancelled = Arc::default();
             let _ = self.hdfs.delete(&self.path, false);
         }
+    }
+}
+
+/// False if a busy NameNode asks for patience before it grants the next block.
+async fn write(writer: &mut FileWriter, bytes: Bytes) -> hdfs_native::Result<bool> {
+    match writer.write_bytes(bytes).await {
+        Err(HdfsError::RPCError(class, _)) if class == NOT_REPLICATED_YET => Ok(false),
+        written => written.map(|_| true),
     }
 }
 

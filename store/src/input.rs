@@ -3,11 +3,12 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Deref;
+use std::path::Path;
 use std::sync::Arc;
 
 use skep_types::{DataFile, Error, Location, Place, Result};
 
-use crate::{RemoteFile, Store};
+use crate::{RemoteFile, Store, following};
 
 /// A file, with the way to its store. It holds nothing open.
 #[derive(Clone)]
@@ -45,18 +46,24 @@ impl Store {
 }
 
 impl StoredFile {
+    /// The version that was listed at `path`, and its length. An error does not name the file.
+    pub fn open_local(&self, path: &Path) -> Result<(File, u64)> {
+        let (file, store) = &*self.shared;
+        following::open_local(store, file, path)
+    }
+
     /// For a file that is not local. With `in_order`, each read starts the next ones. An error does
     /// not name the file.
     pub fn open_remote(&self, in_order: bool) -> Result<RemoteFile> {
         let (file, store) = &*self.shared;
-        let fetch = store.remote(&file.path)?.open(file)?;
+        let fetch = following::open_remote(store, file)?;
         let file = RemoteFile::new(fetch, file.bytes, store.cancelled().clone());
         Ok(if in_order { file.in_order(self.is_sampled) } else { file })
     }
 
     pub fn stream(&self) -> io::Result<Stream> {
         Ok(match self.path.local() {
-            Some(path) => Stream::Local(File::open(path)?),
+            Some(path) => Stream::Local(self.open_local(path).map_err(io::Error::other)?.0),
             None => Stream::Remote(self.open_remote(true).map_err(io::Error::other)?, 0),
         })
     }

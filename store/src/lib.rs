@@ -3,7 +3,9 @@
 //! Nothing is started or opened until a remote location is used.
 
 mod clients;
+mod copy;
 mod entry;
+mod following;
 mod glob;
 mod hdfs;
 mod input;
@@ -15,6 +17,7 @@ mod runtime;
 mod s3;
 mod settings;
 mod store;
+mod trail;
 mod watchdog;
 
 pub use clients::{canonical, has_renames, is_supported};
@@ -25,3 +28,4 @@ pub use pieces::{Held, RemoteFile};
 pub use runtime::{Task, background, concurrently};
 pub use settings::{DEFAULT_FILE_SYSTEM, SETTINGS, is_for_s3, with_environment};
 pub use store::{Remembered, Store};
+pub use trail::{Move, record_moves};

@@ -65,5 +65,5 @@ pub(crate) trait Upload: Send {
 }
 
 pub(crate) fn replaced() -> Error {
-    Error::execution("it was replaced or removed after the statement had listed it")
+    Error::conflict("it was replaced or removed after the statement had listed it")
 }

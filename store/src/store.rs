@@ -1,8 +1,8 @@
 //! One statement's way to files and directories, wherever they are.
 
 use std::collections::HashMap;
-use std::fs::{self, File, Permissions};
-use std::io::{self, Read, Write};
+use std::fs::{self, Permissions};
+use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::sync::Arc;
@@ -10,10 +10,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use skep_types::settings::Settings;
-use skep_types::{DataFile, Error, Location, QueryContext, Result};
+use skep_types::{Error, Location, QueryContext, Result};
 
 use crate::remote::Remote;
-use crate::{Entry, OutputFile, Status, canonical, clients, concurrently};
+use crate::trail::Trail;
+use crate::{Entry, Status, canonical, clients, concurrently};
 
 /// It reaches stores as the statement's settings and the process's environment say. Every error
 /// names its file.
@@ -27,6 +28,7 @@ struct Shared {
     /// Each with its root.
     remotes: Mutex<Vec<(Location, Arc<dyn Remote>)>>,
     listings: Mutex<HashMap<Location, Listing>>,
+    trail: Trail,
 }
 
 type Listing = Option<Arc<[Entry]>>;
@@ -37,7 +39,8 @@ pub struct Remembered<'a>(&'a Store, Vec<Location>);
 impl Store {
     pub fn new(context: &QueryContext) -> Self {
         let (settings, cancelled) = (context.settings.clone(), context.cancelled.clone());
-        Self(Arc::new(Shared { settings, cancelled, ..Shared::default() }))
+        let trail = Trail::new(context.moves.clone());
+        Self(Arc::new(Shared { settings, cancelled, trail, ..Shared::default() }))
     }
 
     /// For undoing and clearing up, which must go on after Ctrl-C.
@@ -187,42 +190,10 @@ impl Store {
         self.on("move", from, local, |remote| remote.rename(from, to))
     }
 
-    /// Makes a new, durable file of the same bytes. The permissions are not copied, since they
-    /// might forbid the next write.
-    pub fn copy(&self, from: &DataFile, to: &Location) -> Result<()> {
-        let failed = |e| Error::file("copy", &from.path, e);
-        if let (Some(from), Some(to)) = (from.path.local(), to.local()) {
-            let source = File::open(from).map_err(|e| Error::file("read", from, e))?;
-            let mut copy = File::create_new(to).map_err(failed)?;
-            self.pour(&source, &mut copy, failed)?;
-            return copy.sync_all().map_err(failed);
-        }
-        let by_itself = |remote: &dyn Remote| remote.copy(from, to);
-        if self.is_one(&from.path, to) && self.on("copy", &from.path, |_| Ok(false), by_itself)? {
-            return Ok(());
-        }
-        let mut copy = OutputFile::create(self, to)?;
-        self.pour(self.file(from).stream().map_err(failed)?, &mut copy, failed)?;
-        copy.close()
-    }
-
     /// S3 has no permissions, and as in Hadoop nothing happens there.
     pub fn set_mode(&self, path: &Location, mode: u32) -> Result<()> {
         let local = |path: &Path| fs::set_permissions(path, Permissions::from_mode(mode));
         self.on("change", path, local, |remote| remote.set_mode(path, mode))
-    }
-
-    fn pour(
-        &self,
-        mut source: impl Read,
-        target: &mut impl Write,
-        failed: impl Fn(io::Error) -> Error,
-    ) -> Result<()> {
-        const PIECE_BYTES: u64 = 32 << 20;
-        while io::copy(&mut (&mut source).take(PIECE_BYTES), target).map_err(&failed)? > 0 {
-            self.check_cancelled()?;
-        }
-        Ok(())
     }
 
     fn remembered(&self, directory: &Location) -> Option<Listing> {
@@ -231,6 +202,10 @@ impl Store {
 
     pub(crate) fn cancelled(&self) -> &Arc<AtomicBool> {
         &self.0.cancelled
+    }
+
+    pub(crate) fn trail(&self) -> &Trail {
+        &self.0.trail
     }
 
     pub(crate) fn remote(&self, path: &Location) -> Result<Arc<dyn Remote>> {
@@ -242,7 +217,7 @@ impl Store {
         Ok(remotes.push_mut((root, remote)).1.clone())
     }
 
-    fn on<T>(
+    pub(crate) fn on<T>(
         &self,
         action: &str,
         path: &Location,

@@ -1,5 +1,6 @@
 //! What is fixed for the length of one statement.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -23,6 +24,8 @@ pub struct QueryContext {
     pub warnings: Warnings,
     /// Each `${name}` that stayed in the statement because no such variable is set.
     pub unset_variables: Vec<String>,
+    /// The folder in which commits record where they move files that a statement may have listed.
+    pub moves: Option<PathBuf>,
     /// Set from any thread to stop the statement.
     pub cancelled: Arc<AtomicBool>,
 }
@@ -53,6 +56,7 @@ impl Default for QueryContext {
             user: String::new(),
             warnings: Warnings::default(),
             unset_variables: Vec::new(),
+            moves: None,
             cancelled: Arc::default(),
         }
     }

@@ -18,6 +18,8 @@ pub enum ErrorKind {
     Unsupported,
     /// It failed while running: a file, the disk, a value.
     Execution,
+    /// Another statement or program got in its way. It changed nothing, and may be run again.
+    Conflict,
     Cancelled,
     /// A fault in skep.
     Internal,
@@ -50,6 +52,10 @@ impl Error {
 
     pub fn execution(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Execution, message)
+    }
+
+    pub fn conflict(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Conflict, message)
     }
 
     pub fn cancelled() -> Self {

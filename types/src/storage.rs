@@ -25,6 +25,16 @@ impl Storage {
         self.input_format.ends_with(".SymlinkTextInputFormat")
     }
 
+    /// Whether the SerDe's class has this name, in whatever package.
+    pub fn has_serde(&self, class: &str) -> bool {
+        self.serde.rsplit('.').next() == Some(class)
+    }
+
+    /// Whether each file says which columns it has, and of which types.
+    pub fn describes_itself(&self) -> bool {
+        ["OrcSerde", "ParquetHiveSerDe", "AvroSerDe"].iter().any(|class| self.has_serde(class))
+    }
+
     /// What `STORED AS format` stands for, in any letter case.
     pub fn stored_as(format: &str) -> Option<Self> {
         const LAZY_SIMPLE: &str = "hive.serde2.lazy.LazySimpleSerDe";

@@ -59,7 +59,7 @@ impl Task<'_> {
             assign(&mut work.fragment.dag, split);
         }
         let Work { stage, fragment, output, .. } = &work;
-        check_shared_files(&fragment.dag)?;
+        check_shared_files(&fragment.dag, &context)?;
 
         let mut streams = self.streams.into_iter();
         let streams = fragment.inputs.iter().map(|(_, channel)| {
@@ -99,17 +99,18 @@ fn assign(dag: &mut Dag, split: Vec<ScanPartition>) {
 }
 
 /// A local path might name another file on this machine than on the client's.
-fn check_shared_files(dag: &Dag) -> Result<()> {
+fn check_shared_files(dag: &Dag, context: &skep_types::QueryContext) -> Result<()> {
     let unshared = |action, path| {
         let cause = "an executor does not have what the client has there. On a cluster, tables \
                      must be on S3, HDFS or a file system that every machine mounts at one path";
         Err(Error::file(action, path, cause))
     };
+    let store = skep_store::Store::new(context);
     for vertex in &dag.vertices {
         let Input::Scan(scan) = &vertex.input else { continue };
         for file in scan.partitions.iter().flat_map(|partition| &partition.files) {
             let Some(path) = file.path.local() else { continue };
-            if !path.metadata().is_ok_and(|found| found.len() == file.bytes) {
+            if store.file(file).open_local(path).is_err() {
                 return unshared("read", path);
             }
         }

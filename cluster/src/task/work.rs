@@ -30,6 +30,7 @@ pub struct Work {
     now: i128,
     database: String,
     user: String,
+    moves: Option<std::path::PathBuf>,
 }
 
 impl Work {
@@ -46,6 +47,7 @@ impl Work {
             now: context.now.as_nanosecond(),
             database: context.database.clone(),
             user: context.user.clone(),
+            moves: context.moves.clone(),
         })
     }
 
@@ -70,6 +72,7 @@ impl Work {
             now: Timestamp::from_nanosecond(self.now).map_err(Error::internal)?,
             database: self.database.clone(),
             user: self.user.clone(),
+            moves: self.moves.clone(),
             cancelled,
             ..QueryContext::default()
         })

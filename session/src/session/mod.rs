@@ -184,6 +184,7 @@ impl Session {
             user: configuration::user_name(),
             warnings,
             unset_variables: Vec::new(),
+            moves: None,
             cancelled: self.cancelled.clone(),
         };
         Ok(Job {

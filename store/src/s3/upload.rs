@@ -73,14 +73,15 @@ impl NewObject {
         self.wait_until(0)?;
         let (upload, client) = (self.begin()?, &self.s3.bucket.client);
         let parts = std::mem::take(&mut self.sent);
-        if let Err(error) = self.s3.call(client.complete_multipart(&self.path, &upload, parts)) {
+        self.s3.call(async {
+            let completed = client.complete_multipart(&self.path, &upload, parts).await;
             // An attempt whose answer was lost may have ended the upload.
-            let is_whole =
-                || self.s3.call(client.head(&self.path)).is_ok_and(|o| o.size == self.bytes);
-            if !(error.message.contains("NoSuchUpload") && is_whole()) {
-                return Err(error);
+            let is_ended = matches!(completed, Err(object_store::Error::NotFound { .. }));
+            match is_ended && client.head(&self.path).await.is_ok_and(|o| o.size == self.bytes) {
+                true => Ok(()),
+                false => completed.map(drop),
             }
-        }
+        })?;
         self.upload = None;
         Ok(())
     }

@@ -41,7 +41,12 @@ impl Expected {
         let body = String::from_utf8_lossy(body);
         let root = root(&body);
         if let (Some("Error"), Some(code)) = (root, element(&body, "Code")) {
-            return Some((if PASSING.contains(&code) { 500 } else { 400 }, body.into()));
+            let status = match code {
+                "NoSuchUpload" => 404,
+                code if PASSING.contains(&code) => 500,
+                _ => 400,
+            };
+            return Some((status, body.into()));
         }
         let is_whole = root.is_some_and(|root| root != "Error" && is_closed(&body, root));
         let lack = match self {
