@@ -179,6 +179,21 @@ mod machine {
         pub fn mask(self) -> u32 {
             unsafe { _mm_movemask_epi8(self.0) as u32 }
         }
+
+        /// Whether the bit of each is set in the table of a [`crate::text::ByteSet`].
+        #[inline]
+        #[target_feature(enable = "ssse3")]
+        pub(crate) fn look_up(self, [ascii, others]: [Self; 2]) -> Self {
+            // A shuffle gives zero for a byte whose top bit is set.
+            let flipped = _mm_xor_si128(self.0, _mm_set1_epi8(i8::MIN));
+            let row = _mm_or_si128(
+                _mm_shuffle_epi8(ascii.0, self.0),
+                _mm_shuffle_epi8(others.0, flipped),
+            );
+            let column = _mm_and_si128(_mm_srli_epi16(self.0, 4), _mm_set1_epi8(7));
+            let bit = _mm_shuffle_epi8(_mm_set1_epi64x(0x8040_2010_0804_0201_u64 as i64), column);
+            Self(_mm_and_si128(row, bit)).same_as(Self(bit))
+        }
     }
 
     impl std::ops::BitOr for Lanes {

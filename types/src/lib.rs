@@ -14,6 +14,7 @@ pub mod java_regex;
 pub mod json;
 pub mod lanes;
 mod location;
+mod null_rows;
 pub mod secrets;
 pub mod settings;
 pub mod shortcuts;
@@ -29,6 +30,7 @@ pub use context::{QueryContext, Warnings};
 pub use error::{Error, ErrorKind, Result};
 pub use hive_type::{Field, HiveType};
 pub use location::{DataFile, Identity, Location, Part, Place};
+pub use null_rows::NullRows;
 pub use storage::{DEFAULT_PARTITION, Properties, Storage};
 pub use value::{TotalF64, Value};
 

@@ -101,6 +101,9 @@ shortcuts! {
     Operator TopRows "top-rows" "ORDER BY with a LIMIT drops rows as they arrive.";
     Kernel SlidingFrames "sliding-frames" "Overlapping frames of a window share their partial results.";
     Kernel PlainNumbers "plain-numbers" "Ordinary numbers in text are read eight digits at a time.";
+    Kernel FixedDates "fixed-dates" "Dates and times in text are read and written at fixed offsets.";
+    Kernel NearbyTimes "nearby-times" "Times that lie close together share the work on their calendar and zone.";
+    Kernel SimplePatterns "simple-patterns" "Ordinary regular expressions are matched without an automaton.";
     Kernel BulkValidation "bulk-validation" "Strings that lie together are tested for UTF-8 together.";
     Kernel UncheckedDecimals "unchecked-decimals" "Decimal arithmetic that cannot overflow is not checked.";
     Kernel VectorInstructions "vector-instructions" "Kernels use AVX2 and AVX-512.";

@@ -1,25 +1,27 @@
 //! Decodes cells of text as values that are not complex.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::*;
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::*;
 use jiff::tz::TimeZone;
-use skep_types::decimal::{self, Shape};
+use skep_types::decimal::Shape;
 use skep_types::shortcuts::Shortcut;
 use skep_types::text::{
     Dialect, parse_column, parse_decimal, parse_double, parse_integer, parse_timestamp,
+    plain_numbers,
 };
 use skep_types::{HiveType, Result, simd};
 
 use super::contract::Misfits;
 use super::loss::Loss;
-use super::numbers::{self, Fixed, POWERS_OF_TEN};
+use super::numbers;
 use super::strings::strings;
 use super::table::Table;
 use super::timestamps::TimestampFormats;
-use super::{Cells, Guard, Span};
+use super::{Cells, Guard};
 
 pub struct Scalars {
     pub zone: TimeZone,
@@ -58,7 +60,7 @@ impl Scalars {
             HiveType::SmallInt => integers::<Int16Type>(cells, ty),
             HiveType::Int => integers::<Int32Type>(cells, ty),
             HiveType::BigInt => integers::<Int64Type>(cells, ty),
-            HiveType::Double => each::<Float64Type>(cells, ty, double, parse_double),
+            HiveType::Double => each::<Float64Type>(cells, ty, plain_numbers::double, parse_double),
             HiveType::Decimal { precision, scale } if precision <= HiveType::NARROW_PRECISION => {
                 decimals(cells, ty, Shape::new(precision, scale))
             }
@@ -85,7 +87,7 @@ pub fn note_unparsed(array: &dyn Array, cells: &Cells, misfits: &mut Misfits) {
 fn each<T: ArrowPrimitiveType>(
     cells: &Cells,
     ty: &HiveType,
-    plain: impl Fn(&[u8], Span) -> Option<T::Native>,
+    plain: impl Fn(&[u8], Range<usize>) -> Option<T::Native>,
     full: impl Fn(&[u8]) -> Option<T::Native>,
 ) -> ArrayRef {
     let (bytes, rows) = (&*cells.bytes, cells.spans.len());
@@ -94,7 +96,7 @@ fn each<T: ArrowPrimitiveType>(
         #[inline(always)]
         || {
             for (row, (value, &span)) in values.iter_mut().zip(&cells.spans).enumerate() {
-                match plain(bytes, span) {
+                match plain(bytes, span.range()) {
                     Some(read) => *value = read,
                     None => refused.push(row),
                 }
@@ -131,30 +133,16 @@ fn integers<T: ArrowPrimitiveType<Native: TryFrom<i64>>>(cells: &Cells, ty: &Hiv
     complete::<T>(values, refused.set_indices(), ty, |row| {
         let span = cells.spans[row];
         let full = || parse_integer(span.of(bytes)?, Dialect::Stored);
-        numbers::integer(bytes, span).or_else(full)?.try_into().ok()
+        plain_numbers::integer(bytes, span.range()).or_else(full)?.try_into().ok()
     })
 }
 
-/// Both operands are exact, so the quotient is the nearest double.
-#[inline(always)]
-fn double(bytes: &[u8], span: Span) -> Option<f64> {
-    let Fixed { negative, digits, scale } = numbers::fixed(bytes, span)?;
-    let magnitude = digits as i64 as f64 / POWERS_OF_TEN[scale] as i64 as f64;
-    Some(if negative { -magnitude } else { magnitude })
-}
-
 fn decimals(cells: &Cells, ty: &HiveType, shape: Shape) -> ArrayRef {
-    let limit = decimal::pow10(shape.precision) as u64;
     each::<Decimal64Type>(
         cells,
         ty,
         #[inline(always)]
-        |bytes, span| {
-            let Fixed { negative, digits, scale } = numbers::fixed(bytes, span)?;
-            let padding = POWERS_OF_TEN.get(usize::from(shape.scale).wrapping_sub(scale))?;
-            let magnitude = digits.checked_mul(*padding).filter(|value| *value < limit)? as i64;
-            Some(if negative { -magnitude } else { magnitude })
-        },
+        |bytes, span| plain_numbers::narrow_decimal(bytes, span, shape),
         |text| parse_decimal(text, shape, Dialect::Stored).map(|value| value as i64),
     )
 }

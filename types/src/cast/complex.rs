@@ -5,18 +5,17 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, ListArray, StructArray};
 use arrow::datatypes::DataType;
 
-use crate::{Error, Field, HiveType, QueryContext, Result};
+use crate::{Error, Field, HiveType, Result};
 
 pub(super) fn cast(
     array: &ArrayRef,
     from: &HiveType,
     to: &HiveType,
-    context: &QueryContext,
+    cast_members: &dyn Fn(&ArrayRef, &HiveType, &HiveType) -> Result<ArrayRef>,
 ) -> Result<ArrayRef> {
     let (from_members, to_members) = (members(from), members(to));
-    let convert = |index: usize, column| {
-        super::cast(column, &from_members[index], &to_members[index], context)
-    };
+    let convert =
+        |index: usize, column| cast_members(column, &from_members[index], &to_members[index]);
     let nulls = array.nulls().cloned();
     match to.carrier_type() {
         DataType::List(item) => {

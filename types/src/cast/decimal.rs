@@ -6,7 +6,7 @@ use arrow::array::*;
 use arrow::buffer::{BooleanBuffer, ScalarBuffer};
 use arrow::datatypes::*;
 
-use super::number;
+use super::primitive;
 use crate::HiveType;
 use crate::decimal::{self, Decimals, Shape, narrow_array, pow10, wide_array};
 use crate::text::Digits;
@@ -28,7 +28,7 @@ pub(super) fn to_decimal(array: &ArrayRef, from: &HiveType, to: Shape) -> ArrayR
         DataType::Decimal64(..) => {
             from_narrow(&array.as_primitive::<Decimal64Type>().reinterpret_cast(), shape, to)
         }
-        _ => from_narrow(number::cast(array, from, &HiveType::BigInt).as_primitive(), shape, to),
+        _ => from_narrow(primitive::cast(array, from, &HiveType::BigInt).as_primitive(), shape, to),
     }
 }
 
@@ -98,7 +98,7 @@ pub(super) fn from_decimal(array: &ArrayRef, scale: u8, to: &HiveType) -> ArrayR
                     array.as_primitive::<Decimal128Type>().unary_opt(|v| (v / unit).try_into().ok())
                 }
             };
-            number::narrow_checked(&whole, to)
+            primitive::narrow_checked(&whole, to)
         }
     }
 }

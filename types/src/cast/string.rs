@@ -1,32 +1,32 @@
 //! Casts to and from STRING, CHAR and VARCHAR.
 
-use std::sync::Arc;
-
-use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray, BinaryViewBuilder};
+use arrow::array::{Array, ArrayRef, AsArray};
 use jiff::tz::TimeZone;
 
-use super::is_lossless;
-use crate::HiveType;
-use crate::text::{Dialect, fit, formatter, parse_column};
+use super::rules::is_lossless;
+use crate::text::{Dialect, TextBuilder, Texts, fit, formatter, parse_array};
+use crate::{HiveType, Result};
 
 pub(super) fn to_text(
     array: &ArrayRef,
     from: &HiveType,
     to: &HiveType,
     zone: &TimeZone,
-) -> ArrayRef {
-    if let Some(texts) = array.as_binary_view_opt() {
-        if is_lossless(from, to) || texts.iter().flatten().all(|t| fit(t, to).len() == t.len()) {
-            return array.clone();
-        }
-        let fitted = texts.iter().map(|text| text.map(|text| fit(text, to)));
-        return Arc::new(fitted.collect::<BinaryViewArray>());
+) -> Result<ArrayRef> {
+    let texts = match array.as_binary_view_opt() {
+        Some(_) if is_lossless(from, to) => return Ok(array.clone()),
+        Some(_) => array.clone(),
+        None => written(array, from, Dialect::Cast, zone)?,
+    };
+    if *to == HiveType::String {
+        return Ok(texts);
     }
-    let mut texts = BinaryViewBuilder::with_capacity(array.len());
-    each_text(array, from, Dialect::Cast, zone, |text| {
-        texts.append_option(text.map(|text| fit(text, to)));
-    });
-    Arc::new(texts.finish())
+    let texts = Texts::of(texts.as_binary_view());
+    let mut fitted = TextBuilder::sharing(&texts, array.len());
+    for row in 0..array.len() {
+        fitted.push_part(row, 0..fit(texts.value(row).bytes(), to).len());
+    }
+    Ok(fitted.finish_with(array.nulls().cloned()))
 }
 
 pub(super) fn from_text(
@@ -34,34 +34,25 @@ pub(super) fn from_text(
     from: &HiveType,
     to: &HiveType,
     zone: &TimeZone,
-) -> ArrayRef {
+) -> Result<ArrayRef> {
     match (from, to) {
         // Hive keeps the padding of a CHAR only here.
-        (HiveType::Char(_), HiveType::Binary) => {
-            let mut binaries = BinaryViewBuilder::with_capacity(array.len());
-            each_text(array, from, Dialect::Stored, zone, |text| binaries.append_option(text));
-            Arc::new(binaries.finish())
-        }
-        (_, HiveType::Binary) => array.clone(),
-        _ => parse_column(array.as_binary_view().iter(), to, Dialect::Cast, zone),
+        (HiveType::Char(_), HiveType::Binary) => written(array, from, Dialect::Stored, zone),
+        (_, HiveType::Binary) => Ok(array.clone()),
+        _ => Ok(parse_array(array.as_binary_view(), to, Dialect::Cast, zone)),
     }
 }
 
-fn each_text(
-    array: &ArrayRef,
-    ty: &HiveType,
-    dialect: Dialect,
-    zone: &TimeZone,
-    mut take: impl FnMut(Option<&[u8]>),
-) {
-    let (format, nulls, mut text) = (formatter(array, ty, dialect, zone), array.nulls(), vec![]);
+fn written(array: &ArrayRef, ty: &HiveType, dialect: Dialect, zone: &TimeZone) -> Result<ArrayRef> {
+    let (format, nulls) = (formatter(array, ty, dialect, zone), array.nulls());
+    let mut texts = TextBuilder::new(array.len());
     for row in 0..array.len() {
-        if nulls.is_some_and(|nulls| nulls.is_null(row)) {
-            take(None);
-        } else {
-            text.clear();
-            format(row, &mut text);
-            take(Some(&text));
-        }
+        let is_null = nulls.is_some_and(|nulls| nulls.is_null(row));
+        texts.write(|out| {
+            if !is_null {
+                format(row, out)
+            }
+        })?;
     }
+    Ok(texts.finish_with(nulls.cloned()))
 }

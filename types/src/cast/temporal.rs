@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, BooleanArray, Decimal128Array};
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Decimal128Array};
 use arrow::datatypes::{Date32Type, Decimal128Type, Float64Type, Int64Type};
 use jiff::tz::TimeZone;
 
-use super::number;
+use super::{number, primitive};
 use crate::HiveType;
 use crate::decimal::{self, Decimals};
 use crate::text::Digits;
-use crate::time::{self, NANOS_PER_SECOND, nanos_array};
+use crate::time::{self, NANOS_PER_SECOND, Shift, nanos_array};
 
 pub(super) fn between(
     array: &ArrayRef,
@@ -19,15 +19,18 @@ pub(super) fn between(
     zone: &TimeZone,
 ) -> ArrayRef {
     let nanos = || array.as_primitive::<Decimal128Type>();
+    let shifted = |times: &Decimal128Array, shift: Shift| {
+        Decimal128Array::new(shift.each(times.values(), zone).into(), times.nulls().cloned())
+    };
     let local: Decimal128Array = match from {
         HiveType::Date => array.as_primitive::<Date32Type>().unary(time::midnight),
         HiveType::Timestamp => nanos().clone(),
-        _ => nanos().unary(|utc| time::to_local(utc, zone)),
+        _ => shifted(nanos(), Shift::ToLocal),
     };
     match to {
         HiveType::Date => Arc::new(local.unary::<_, Date32Type>(|t| time::split_days(t).0)),
         HiveType::Timestamp => nanos_array(local),
-        _ => nanos_array(local.unary(|local| time::to_utc(local, zone))),
+        _ => nanos_array(shifted(&local, Shift::ToUtc)),
     }
 }
 
@@ -38,7 +41,7 @@ pub(super) fn to_number(array: &ArrayRef, to: &HiveType) -> ArrayRef {
         return Arc::new(BooleanArray::from_unary(nanos, |nanos| nanos != 0));
     }
     if to.is_integer() {
-        return number::narrow_checked(&nanos.unary(|nanos| time::split_seconds(nanos).0), to);
+        return primitive::narrow_checked(&nanos.unary(|nanos| time::split_seconds(nanos).0), to);
     }
     // Hive goes through a double even to a decimal.
     let seconds: ArrayRef = Arc::new(nanos.unary::<_, Float64Type>(|nanos| {

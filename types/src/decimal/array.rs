@@ -7,6 +7,7 @@ use arrow::buffer::{NullBuffer, ScalarBuffer};
 use arrow::datatypes::{DataType, Decimal64Type, Decimal128Type};
 
 use super::Shape;
+use crate::NullRows;
 
 /// The slots of a decimal array, those of NULLs included.
 #[derive(Clone, Copy, Debug)]
@@ -42,11 +43,10 @@ impl<'a> Decimals<'a> {
 /// An array of the width that `shape` has. The values fit its precision.
 pub fn array(values: impl Iterator<Item = Option<i128>>, shape: Shape) -> ArrayRef {
     if shape.is_narrow() {
-        let values: Decimal64Array = values.map(|value| value.map(|v| v as i64)).collect();
-        let (_, values, nulls) = values.into_parts();
+        let (values, nulls) = NullRows::split(values.map(|value| value.map(|v| v as i64)));
         narrow_array(values, nulls, shape)
     } else {
-        let (_, values, nulls) = values.collect::<Decimal128Array>().into_parts();
+        let (values, nulls) = NullRows::split(values);
         wide_array(values, nulls, shape)
     }
 }

@@ -1,35 +1,15 @@
 //! What matches one character: literals, escapes and classes.
 
-use super::{LINE_ENDS, Step, Translator, names};
-
-/// The members of an empty class.
-pub const NOTHING: &str = r"[^\x00-\x{10FFFF}]";
-
-const FIRST_SURROGATE: u32 = 0xD800;
-const FIRST_LOW_SURROGATE: u32 = 0xDC00;
-const AFTER_SURROGATES: u32 = 0xE000;
+use super::cursor::{Step, Translator};
+use super::members::{
+    AFTER_SURROGATES, FIRST_LOW_SURROGATE, FIRST_SURROGATE, LINE_ENDS, NOTHING, escaped, range,
+};
+use super::names;
 
 enum Item {
     Character(u32),
     /// Several characters, as a class in brackets.
     Class(String),
-}
-
-pub fn escaped(code: u32) -> String {
-    format!(r"\x{{{code:X}}}")
-}
-
-/// A range, as members of a class.
-pub fn range(first: u32, last: u32) -> String {
-    // Halves of UTF-16 pairs are no characters here. Java never sees a first half alone, but its
-    // search does stop on the second, so people use those to find the characters that need a pair.
-    match (char::from_u32(first), char::from_u32(last)) {
-        (None, None) if last >= FIRST_LOW_SURROGATE => r"\x{10000}-\x{10FFFF}".into(),
-        (None, None) => NOTHING.into(),
-        (None, _) => range(AFTER_SURROGATES, last),
-        (_, None) => range(first, FIRST_SURROGATE - 1),
-        _ => format!("{}-{}", escaped(first), escaped(last)),
-    }
 }
 
 impl Translator<'_> {

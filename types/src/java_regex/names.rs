@@ -1,6 +1,6 @@
 //! The classes that Java names with `\p{...}`.
 
-use super::class::{NOTHING, range};
+use super::members::{NOTHING, range};
 
 /// Each with its members, and those under the flag `U`.
 const POSIX: &[(&str, &str, &str)] = &[

@@ -1,17 +1,19 @@
 //! Reads a column of texts as values of one type.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::*;
-use arrow::buffer::NullBuffer;
 use arrow::datatypes::*;
 use jiff::tz::TimeZone;
 
 use super::number::*;
 use super::temporal::*;
-use super::{Dialect, fit};
-use crate::HiveType;
+use super::texts::Texts;
+use super::{Dialect, fit, plain_numbers};
 use crate::decimal::Shape;
+use crate::shortcuts::Shortcut;
+use crate::{HiveType, NullRows};
 
 /// A text that is absent or does not parse gives NULL, as does any for a complex type. A string
 /// or a binary takes the bytes as they are.
@@ -57,26 +59,76 @@ pub fn parse_column<'a>(
     }
 }
 
+/// [`parse_column`] for the strings of an array.
+pub fn parse_array(
+    array: &BinaryViewArray,
+    ty: &HiveType,
+    dialect: Dialect,
+    zone: &TimeZone,
+) -> ArrayRef {
+    fn integers<T: ArrowPrimitiveType<Native: TryFrom<i64>>>(
+        array: &BinaryViewArray,
+        ty: &HiveType,
+        dialect: Dialect,
+    ) -> ArrayRef {
+        plain_or_full::<T>(
+            array,
+            ty,
+            #[inline(always)]
+            |bytes, span| plain_numbers::integer(bytes, span)?.try_into().ok(),
+            &|text| parse_integer(text, dialect)?.try_into().ok(),
+        )
+    }
+    match *ty {
+        _ if !Shortcut::PlainNumbers.is_on() => parse_column(array.iter(), ty, dialect, zone),
+        HiveType::TinyInt => integers::<Int8Type>(array, ty, dialect),
+        HiveType::SmallInt => integers::<Int16Type>(array, ty, dialect),
+        HiveType::Int => integers::<Int32Type>(array, ty, dialect),
+        HiveType::BigInt => integers::<Int64Type>(array, ty, dialect),
+        HiveType::Double => {
+            plain_or_full::<Float64Type>(array, ty, plain_numbers::double, &parse_double)
+        }
+        HiveType::Decimal { precision, scale } if precision <= HiveType::NARROW_PRECISION => {
+            let shape = Shape::new(precision, scale);
+            plain_or_full::<Decimal64Type>(
+                array,
+                ty,
+                #[inline(always)]
+                |bytes, span| plain_numbers::narrow_decimal(bytes, span, shape),
+                &|text| parse_decimal(text, shape, dialect).map(|value| value as i64),
+            )
+        }
+        _ => parse_column(array.iter(), ty, dialect, zone),
+    }
+}
+
+/// Reads each string with `plain`, and those that it refuses with `full`.
+fn plain_or_full<T: ArrowPrimitiveType>(
+    array: &BinaryViewArray,
+    ty: &HiveType,
+    plain: impl Fn(&[u8], Range<usize>) -> Option<T::Native>,
+    full: &dyn Fn(&[u8]) -> Option<T::Native>,
+) -> ArrayRef {
+    let texts = Texts::of(array);
+    let values = (0..array.len()).map(|row| {
+        let (bytes, span) = Some(texts.surroundings(row)).filter(|_| !texts.is_null(row))?;
+        plain(bytes, span.clone()).or_else(|| full(&bytes[span]))
+    });
+    array_of::<T>(values, ty)
+}
+
 fn collect<'a, T: ArrowPrimitiveType>(
     texts: impl ExactSizeIterator<Item = Option<&'a [u8]>>,
     ty: &HiveType,
     parse: impl Fn(&[u8]) -> Option<T::Native>,
 ) -> ArrayRef {
-    let rows = texts.len();
-    let mut valid: Option<BooleanBufferBuilder> = None;
-    let mut null_at = |row| {
-        let all_valid = || {
-            let mut bits = BooleanBufferBuilder::new(rows);
-            bits.append_n(rows, true);
-            bits
-        };
-        valid.get_or_insert_with(all_valid).set_bit(row, false);
-        T::Native::default()
-    };
-    let values: Vec<_> = texts
-        .enumerate()
-        .map(|(row, text)| text.and_then(&parse).unwrap_or_else(|| null_at(row)))
-        .collect();
-    let nulls = valid.map(|mut bits| NullBuffer::new(bits.finish()));
+    array_of::<T>(texts.map(|text| parse(text?)), ty)
+}
+
+fn array_of<T: ArrowPrimitiveType>(
+    values: impl ExactSizeIterator<Item = Option<T::Native>>,
+    ty: &HiveType,
+) -> ArrayRef {
+    let (values, nulls) = NullRows::split(values);
     Arc::new(PrimitiveArray::<T>::new(values.into(), nulls).with_data_type(ty.carrier_type()))
 }

@@ -1,24 +1,35 @@
 //! Values as text: parsers of byte slices, writers that append to a buffer, and both for columns.
 
+mod builder;
+mod byte_set;
 mod charset;
+mod chunk;
 mod column;
 mod digits;
 mod number;
+mod padded;
+pub mod plain_numbers;
 mod print;
 mod temporal;
+mod texts;
 mod unicode;
 mod write;
 
+pub use self::builder::{TextBuilder, check_length};
+pub use self::byte_set::ByteSet;
 pub use self::charset::Charset;
-pub use self::column::parse_column;
+pub use self::chunk::Chunk;
+pub use self::column::{parse_array, parse_column};
 pub use self::digits::Digits;
 pub use self::number::{
     parse_boolean, parse_decimal, parse_decimal_literal, parse_double, parse_float, parse_integer,
 };
+pub use self::padded::{Padded, PaddedBuf};
 pub use self::print::{Printer, formatter, json_printer, print_value, printer};
 pub use self::temporal::{
     parse_date, parse_day_time, parse_timestamp, parse_timestamp_tz, parse_year_month,
 };
+pub use self::texts::{Strings, Texts};
 pub use self::unicode::{char_count, decoded, fit, padding, without_padding};
 pub use self::write::{
     write_date, write_day_time, write_decimal, write_double, write_float, write_integer,

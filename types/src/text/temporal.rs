@@ -4,11 +4,19 @@ use jiff::tz::TimeZone;
 
 use super::{Dialect, fold_digits, split_digits, split_sign, trim};
 use crate::decimal::pow10;
+use crate::shortcuts::Shortcut;
 use crate::time::{self, NANOS_PER_SECOND};
 
 /// Takes `y-M-d`, and ignores whatever follows a blank. As in Hive, February 30 is in March.
 #[inline]
 pub fn parse_date(text: &[u8], dialect: Dialect) -> Option<i32> {
+    match usual_date(text) {
+        Some((days, [] | [b' ', ..])) => Some(days),
+        _ => any_date(text, dialect),
+    }
+}
+
+fn any_date(text: &[u8], dialect: Dialect) -> Option<i32> {
     let mut cursor = Cursor::start(text, dialect)?;
     let days = cursor.date()?;
     match cursor.0 {
@@ -22,6 +30,10 @@ pub fn parse_date(text: &[u8], dialect: Dialect) -> Option<i32> {
 /// zone, and takes the date alone if the time is malformed.
 #[inline]
 pub fn parse_timestamp(text: &[u8], dialect: Dialect) -> Option<i128> {
+    usual_timestamp(text).or_else(|| any_timestamp(text, dialect))
+}
+
+fn any_timestamp(text: &[u8], dialect: Dialect) -> Option<i128> {
     let mut cursor = Cursor::start(text, dialect)?;
     let midnight = time::midnight(cursor.date()?);
     let after_date = cursor;
@@ -34,6 +46,47 @@ pub fn parse_timestamp(text: &[u8], dialect: Dialect) -> Option<i128> {
         Dialect::Cast => after_date.0.starts_with(b" ").then_some(midnight),
         Dialect::Stored => None,
     }
+}
+
+/// If eight bytes look like `form`, in which a zero is any digit: for each, the number that it
+/// makes with the next.
+#[inline(always)]
+fn digit_pairs(bytes: &[u8; 8], form: [u8; 8]) -> Option<[u8; 8]> {
+    let word = u64::from_le_bytes(*bytes) ^ u64::from_le_bytes(form);
+    // Adding this carries into a byte's top bit if it is above 9, or above 0 for a separator.
+    let headroom = u64::from_le_bytes(form.map(|byte| if byte == b'0' { 0x76 } else { 0x7F }));
+    let flaws = (word | word.wrapping_add(headroom)) & u64::from_ne_bytes([0x80; 8]);
+    (flaws == 0).then(|| (word.wrapping_mul(10) + (word >> 8)).to_le_bytes())
+}
+
+/// A date written as `2024-02-29`, and what follows it.
+#[inline(always)]
+fn usual_date(text: &[u8]) -> Option<(i32, &[u8])> {
+    let (date, rest) = text.split_first_chunk::<10>().filter(|_| Shortcut::FixedDates.is_on())?;
+    let [century, _, year, _, _, month, _, _] = digit_pairs(date.first_chunk()?, *b"0000-00-")?;
+    let [.., day, _] = digit_pairs(date.last_chunk()?, *b"00-00-00")?;
+    let year = i32::from(century) * 100 + i32::from(year);
+    Some((time::days_from_civil(year, month.into(), day.into())?, rest))
+}
+
+/// A timestamp written as `2024-02-29 13:45:07`, perhaps with a `T` or a fraction, or as a date.
+#[inline(always)]
+fn usual_timestamp(text: &[u8]) -> Option<i128> {
+    let (days, clock) = match usual_date(text)? {
+        (days, []) => return Some(time::midnight(days)),
+        (days, [b' ' | b'T', clock @ ..]) => (days, clock),
+        _ => return None,
+    };
+    let (clock, rest) = clock.split_first_chunk()?;
+    let [hour @ ..24, _, _, minute @ ..60, _, _, second @ ..60, _] =
+        digit_pairs(clock, *b"00:00:00")?
+    else {
+        return None;
+    };
+    let seconds = i64::from(hour) * 3600 + i64::from(minute) * 60 + i64::from(second);
+    let mut rest = Cursor(rest);
+    let nanos = seconds * NANOS_PER_SECOND + if rest.0.is_empty() { 0 } else { rest.fraction(9) };
+    rest.0.is_empty().then(|| time::midnight(days) + i128::from(nanos))
 }
 
 /// Takes a timestamp and a zone, or else assumes `default`. The result is in UTC.

@@ -2,6 +2,8 @@
 //! read, compared or written. Only what Hive does through a Java `String` sees characters, and
 //! there each sequence that is not UTF-8 is one U+FFFD.
 
+use std::hint::select_unpredictable;
+
 use arrow::array::{
     Array, AsArray, BinaryViewArray, ByteView, MAX_INLINE_VIEW_LEN, StringViewArray,
 };
@@ -9,53 +11,98 @@ use arrow::array::{
 use crate::HiveType;
 use crate::shortcuts::Shortcut;
 
+/// What is known of the bytes of some strings, from the best case to the worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Encoding {
+    Ascii,
+    Utf8,
+    Other,
+}
+
+impl Encoding {
+    fn of(text: &[u8]) -> Self {
+        match text.is_ascii() {
+            true => Self::Ascii,
+            false => simdutf8::basic::from_utf8(text).map_or(Self::Other, |_| Self::Utf8),
+        }
+    }
+
+    fn of_all<'a>(texts: impl Iterator<Item = &'a [u8]>) -> Self {
+        texts.map(Self::of).max().unwrap_or(Self::Ascii)
+    }
+}
+
 /// An array of strings as characters. It shares their bytes, unless some are not UTF-8.
 pub fn decoded(strings: &dyn Array) -> StringViewArray {
     let strings = strings.as_binary_view();
-    if Shortcut::BulkValidation.is_on() && lie_in_utf8(strings) || strings.bytes_iter().all(is_utf8)
-    {
-        // SAFETY: every value, also those under NULLs, has just been found to be UTF-8.
-        return unsafe { strings.clone().to_string_view_unchecked() };
-    }
-    strings.iter().map(|text| text.map(String::from_utf8_lossy)).collect()
+    let valid = match encoding(strings) {
+        Encoding::Other => with_replacements(strings),
+        _ => strings.clone(),
+    };
+    // SAFETY: every value, also those under NULLs, has just been found or made to be UTF-8.
+    unsafe { valid.to_string_view_unchecked() }
 }
 
-fn is_utf8(text: &[u8]) -> bool {
-    text.is_ascii() || simdutf8::basic::from_utf8(text).is_ok()
+pub(super) fn with_replacements(strings: &BinaryViewArray) -> BinaryViewArray {
+    let decoded = strings.iter().map(|text| text.map(String::from_utf8_lossy));
+    decoded.collect::<StringViewArray>().to_binary_view()
 }
 
-/// True only if every value is UTF-8. It tests the stretch of each buffer in which they lie, unless
-/// that holds much more than them: a part of UTF-8 is UTF-8 if it cuts no character.
-fn lie_in_utf8(strings: &BinaryViewArray) -> bool {
+/// Of all values, also those under NULLs.
+pub(super) fn encoding(strings: &BinaryViewArray) -> Encoding {
+    let together = Shortcut::BulkValidation.is_on().then(|| encoding_of_stretches(strings));
+    together.flatten().unwrap_or_else(|| Encoding::of_all(strings.bytes_iter()))
+}
+
+/// Tests the stretch of each buffer in which the values lie, unless that holds much more than them:
+/// a part of UTF-8 is UTF-8 if it cuts no character. Gives nothing if that does not settle it.
+fn encoding_of_stretches(strings: &BinaryViewArray) -> Option<Encoding> {
     const HIGH_BITS: u128 = u128::from_ne_bytes([0x80; 16]);
+    const NOWHERE: (usize, usize) = (usize::MAX, 0);
     let is_inline = |view: u128| view as u32 <= MAX_INLINE_VIEW_LEN;
     let place = |view: u128| {
         let ByteView { buffer_index, offset, length, .. } = view.into();
         (buffer_index as usize, offset as usize, offset as usize + length as usize)
     };
-    let buffers = strings.data_buffers();
-    let (mut stretches, mut long_bytes) = (vec![(usize::MAX, 0); buffers.len()], 0);
-    for (row, &view) in strings.views().iter().enumerate() {
-        if !is_inline(view) {
-            let (buffer, start, end) = place(view);
-            let (first, last) = stretches[buffer];
-            stretches[buffer] = (first.min(start), last.max(end));
-            long_bytes += end - start;
-        } else if view & HIGH_BITS != 0 && !is_utf8(strings.value(row)) {
-            return false;
+    let (views, buffers) = (strings.views(), strings.data_buffers());
+    let mut stretches = vec![NOWHERE; buffers.len().max(1)];
+    let (mut current, mut stretch, mut long_bytes, mut inline_bits) = (0, NOWHERE, 0, 0);
+    for &view in views {
+        // Short and long strings may alternate at random, so this does not branch on them.
+        let (buffer, start, end) =
+            select_unpredictable(is_inline(view), (current, usize::MAX, 0), place(view));
+        inline_bits |= select_unpredictable(is_inline(view), view, 0);
+        if buffer != current {
+            stretches[current] = stretch;
+            (current, stretch) = (buffer, stretches[buffer]);
         }
+        stretch = (stretch.0.min(start), stretch.1.max(end));
+        long_bytes += end.saturating_sub(start);
     }
+    stretches[current] = stretch;
+
     let texts =
         || buffers.iter().zip(&stretches).filter_map(|(all, &(from, to))| all.get(from..to));
+    if texts().map(<[u8]>::len).sum::<usize>() > 4 * long_bytes {
+        return None;
+    }
     let cuts_no_character = |&view: &u128| {
         let (buffer, start, end) = place(view);
         let begins = |at: usize| at == stretches[buffer].1 || buffers[buffer][at] & 0xC0 != 0x80;
         begins(start) && begins(end)
     };
-    texts().map(<[u8]>::len).sum::<usize>() <= 4 * long_bytes
-        && (texts().all(<[u8]>::is_ascii)
-            || texts().all(is_utf8)
-                && strings.views().iter().filter(|view| !is_inline(**view)).all(cuts_no_character))
+    let long = Encoding::of_all(texts());
+    let is_settled = match long {
+        Encoding::Ascii => true,
+        Encoding::Utf8 => views.iter().filter(|view| !is_inline(**view)).all(cuts_no_character),
+        Encoding::Other => false,
+    };
+    if !is_settled || inline_bits & HIGH_BITS == 0 {
+        return is_settled.then_some(long);
+    }
+    let doubtful =
+        (0..views.len()).filter(|&row| is_inline(views[row]) && views[row] & HIGH_BITS != 0);
+    Some(long.max(Encoding::of_all(doubtful.map(|row| strings.value(row)))))
 }
 
 /// How many bytes each character takes.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Decimal128Array};
 
-pub use self::zone::{to_later_utc, to_local, to_utc, zone, zone_name};
+pub use self::zone::{Shift, to_later_utc, to_local, to_utc, zone, zone_name};
 use crate::HiveType;
 
 pub const NANOS_PER_SECOND: i64 = 1_000_000_000;
@@ -37,6 +37,8 @@ pub const WEEKDAYS: [&str; 7] =
 const DAYS_PER_ERA: i64 = 146_097;
 /// From 0000-03-01 to 1970-01-01. Counting from March puts the leap day last.
 const EPOCH_DAYS: i64 = 719_468;
+/// Counted from so many eras earlier, no date is negative, and dividing is cheaper.
+const ERAS_BEFORE: i64 = 1 << 23;
 
 /// A date on the calendar. Months and days count from one, and there is a year zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,9 +51,9 @@ pub struct Civil {
 impl Civil {
     #[inline]
     pub fn from_days(days: i32) -> Self {
-        let quarters = 4 * (i64::from(days) + EPOCH_DAYS) + 3;
-        let century = quarters.div_euclid(DAYS_PER_ERA) as i32;
-        let in_century = quarters.rem_euclid(DAYS_PER_ERA) as u32 | 3;
+        let quarters = 4 * (i64::from(days) + EPOCH_DAYS + ERAS_BEFORE * DAYS_PER_ERA) as u64 + 3;
+        let century = ((quarters / DAYS_PER_ERA as u64) as i64 - 4 * ERAS_BEFORE) as i32;
+        let in_century = (quarters % DAYS_PER_ERA as u64) as u32 | 3;
         let (year, in_year) = (century * 100 + (in_century / 1461) as i32, in_century % 1461 / 4);
         let from_march = (5 * in_year + 2) / 153;
         let day = (in_year - (153 * from_march + 2) / 5 + 1) as u8;
@@ -66,11 +68,11 @@ impl Civil {
 /// A month or day out of range rolls over, so February 30 is in March.
 #[inline]
 pub fn days_from_civil(year: i32, month: i32, day: i32) -> Option<i32> {
-    let months = i64::from(year) * 12 + i64::from(month) - 3;
-    let (year, from_march) = (months.div_euclid(12), months.rem_euclid(12));
-    let leap_days = (year >> 2) - year.div_euclid(100) + year.div_euclid(400);
-    let days = year * 365 + leap_days + (153 * from_march + 2) / 5 + i64::from(day) - 1;
-    i32::try_from(days - EPOCH_DAYS).ok()
+    let months = ((i64::from(year) + 400 * ERAS_BEFORE) * 12 + i64::from(month) - 3) as u64;
+    let (year, from_march) = (months / 12, months % 12);
+    let leap_days = year / 4 - year / 100 + year / 100 / 4;
+    let days = (year * 365 + leap_days + (153 * from_march + 2) / 5) as i64 + i64::from(day) - 1;
+    i32::try_from(days - EPOCH_DAYS - ERAS_BEFORE * DAYS_PER_ERA).ok()
 }
 
 pub fn is_leap_year(year: i32) -> bool {

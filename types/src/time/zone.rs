@@ -5,6 +5,10 @@ use jiff::tz::AmbiguousOffset::{self, Fold, Gap, Unambiguous};
 use jiff::tz::{Offset, TimeZone};
 
 use super::{DAYS_PER_ERA, NANOS_PER_SECOND, SECONDS_PER_DAY, split_seconds};
+use crate::shortcuts::Shortcut;
+
+/// In seconds.
+const ERA: i64 = DAYS_PER_ERA * SECONDS_PER_DAY;
 
 /// Java's three-letter names.
 const SHORT_NAMES: [(&str, &str); 25] = [
@@ -86,6 +90,63 @@ pub fn to_later_utc(local: i128, zone: &TimeZone) -> i128 {
     local.wrapping_sub(nanos(offset))
 }
 
+/// A way between UTC and the clocks of a zone.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shift {
+    ToLocal,
+    ToUtc,
+}
+
+impl Shift {
+    pub fn one(self, time: i128, zone: &TimeZone) -> i128 {
+        match self {
+            Self::ToLocal => to_local(time, zone),
+            Self::ToUtc => to_utc(time, zone),
+        }
+    }
+
+    /// The zone is only asked how its offset changes between the earliest time and the latest.
+    pub fn each(self, times: &[i128], zone: &TimeZone) -> Vec<i128> {
+        let seconds = Vec::from_iter(times.iter().map(|&time| split_seconds(time).0));
+        let Some((changes, shifts)) = self.changes_among(&seconds, zone) else {
+            return times.iter().map(|&time| self.one(time, zone)).collect();
+        };
+        let shift = |second: i64| shifts[changes.partition_point(|&change| change <= second)];
+        times.iter().zip(seconds).map(|(time, second)| time.wrapping_add(shift(second))).collect()
+    }
+
+    /// The seconds at which what is to be added changes, and that before, between and after them.
+    fn changes_among(self, seconds: &[i64], zone: &TimeZone) -> Option<(Vec<i64>, Vec<i128>)> {
+        // No offset is as large.
+        const MARGIN: i64 = 2 * SECONDS_PER_DAY;
+        let first = seconds.iter().min()?.saturating_sub(MARGIN);
+        let last = seconds.iter().max()?.saturating_add(MARGIN);
+        if first < -ERA || last >= 2 * ERA || !Shortcut::NearbyTimes.is_on() {
+            return None;
+        }
+        let start = Timestamp::from_second(first).ok()?;
+        let signed = |offset| if self == Self::ToLocal { nanos(offset) } else { -nanos(offset) };
+        let mut before = zone.to_offset(start);
+        let (mut changes, mut shifts) = (Vec::new(), vec![signed(before)]);
+        for change in zone.following(start).take_while(|next| next.timestamp().as_second() <= last)
+        {
+            let (at, after) = (change.timestamp().as_second(), change.offset());
+            // A time that is skipped or shown twice has the earlier offset.
+            let at = match self {
+                Self::ToLocal => at,
+                Self::ToUtc => at + i64::from(before.max(after).seconds()),
+            };
+            if changes.len() > seconds.len() || changes.last() > Some(&at) {
+                return None;
+            }
+            changes.push(at);
+            shifts.push(signed(after));
+            before = after;
+        }
+        Some((changes, shifts))
+    }
+}
+
 fn offsets(local: i128, zone: &TimeZone) -> AmbiguousOffset {
     zone.to_ambiguous_timestamp(Offset::UTC.to_datetime(within_rules(local))).offset()
 }
@@ -96,7 +157,6 @@ fn nanos(offset: Offset) -> i128 {
 
 /// A moment with the same offset, in the years that the zone rules can be asked about.
 fn within_rules(nanos: i128) -> Timestamp {
-    const ERA: i64 = DAYS_PER_ERA * SECONDS_PER_DAY;
     let seconds = split_seconds(nanos).0.max(-ERA);
     let seconds = if seconds < 2 * ERA { seconds } else { ERA + seconds % ERA };
     Timestamp::from_second(seconds).unwrap_or(Timestamp::UNIX_EPOCH)

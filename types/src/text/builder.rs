@@ -1,0 +1,183 @@
+//! Builds an array of strings with no allocation for a row.
+//!
+//! A string is either a part of one that is there already, whose bytes it shares, or is written to
+//! the end of one buffer. The view of a written string holds its first bytes, and reading those
+//! right after they were written would stall the processor, so such views are completed last.
+
+use std::hint::select_unpredictable;
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, BinaryViewArray, MAX_INLINE_VIEW_LEN};
+use arrow::buffer::{Buffer, NullBuffer};
+
+use super::padded::Padded;
+use super::texts::Texts;
+use crate::error::{Error, Result};
+use crate::lanes::padded;
+use crate::null_rows::NullRows;
+
+/// Views address a buffer with 32 bits.
+const FULL: usize = 1 << 30;
+const INLINE: usize = MAX_INLINE_VIEW_LEN as usize;
+
+/// Marks, in the length of a view, that it only has its string's length and offset yet.
+const INCOMPLETE: u128 = 1 << 31;
+
+/// For each length, the bits of a view that hold bytes of the string.
+static HELD_BYTES: [u128; INLINE + 2] = {
+    let (mut masks, mut length) = ([(u32::MAX as u128) << 32; INLINE + 2], 0);
+    while length <= INLINE {
+        masks[length] = ((1 << (8 * length)) - 1) << 32;
+        length += 1;
+    }
+    masks
+};
+
+/// Refuses a string of so many bytes that a view could not address it.
+#[inline]
+pub fn check_length(bytes: usize) -> Result<()> {
+    match bytes > FULL {
+        true => Err(Error::execution("a string would be longer than the limit of 1 GiB")),
+        false => Ok(()),
+    }
+}
+
+pub struct TextBuilder {
+    views: Vec<u128>,
+    source: Option<Texts>,
+    /// Those of the source, and then those that have been written.
+    buffers: Vec<Buffer>,
+    written: Vec<u8>,
+    /// The views before this one are complete.
+    complete: usize,
+    nulls: NullRows,
+}
+
+impl TextBuilder {
+    pub fn new(rows: usize) -> Self {
+        Self {
+            views: Vec::with_capacity(rows),
+            source: None,
+            buffers: Vec::new(),
+            written: Vec::new(),
+            complete: 0,
+            nulls: NullRows::default(),
+        }
+    }
+
+    /// One that also takes parts of the strings of `source`.
+    pub fn sharing(source: &Texts, rows: usize) -> Self {
+        let buffers = source.buffers[1..].to_vec();
+        Self { source: Some(source.clone()), buffers, ..Self::new(rows) }
+    }
+
+    #[inline(always)]
+    pub fn rows(&self) -> usize {
+        self.views.len()
+    }
+
+    /// Adds some bytes of the source's string in `row`.
+    #[inline(always)]
+    pub fn push_part(&mut self, row: usize, part: Range<usize>) {
+        let source = self.source.as_ref().expect("a builder of parts has a source");
+        let (buffer, whole) = source.address(row);
+        assert!(part.start <= part.end && part.end <= whole.end - whole.start);
+        let (start, end) = (whole.start + part.start, whole.start + part.end);
+        let text = Padded::within(source.buffers[buffer].as_slice(), start..end);
+        // A part of an inline string is inline too, and so names no buffer.
+        self.views.push(view(text, buffer.wrapping_sub(1), start));
+    }
+
+    /// Adds the string that `write` appends.
+    #[inline(always)]
+    pub fn write(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
+        self.try_write(
+            #[inline(always)]
+            |out| {
+                write(out);
+                Ok(true)
+            },
+        )
+    }
+
+    /// Adds the string that `write` appends, or NULL if it gives false.
+    #[inline(always)]
+    pub fn try_write(&mut self, write: impl FnOnce(&mut Vec<u8>) -> Result<bool>) -> Result<()> {
+        let start = self.written.len();
+        if !write(&mut self.written)? {
+            self.written.truncate(start);
+            self.push_null();
+            return Ok(());
+        }
+        let length = self.written.len() - start;
+        check_length(length)?;
+        self.views.push((start as u128) << 96 | INCOMPLETE | length as u128);
+        if self.written.len() > FULL {
+            self.close_buffer();
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, text: &[u8]) -> Result<()> {
+        self.write(|out| out.extend_from_slice(text))
+    }
+
+    /// Adds the last string again, which was not NULL.
+    #[inline(always)]
+    pub fn repeat_last(&mut self) {
+        self.views.push(self.views[self.views.len() - 1]);
+    }
+
+    #[inline(always)]
+    pub fn push_null(&mut self) {
+        self.nulls.add(self.views.len());
+        self.views.push(0);
+    }
+
+    #[inline(never)]
+    fn close_buffer(&mut self) {
+        let (written, buffer) = (std::mem::take(&mut self.written), self.buffers.len());
+        for slot in &mut self.views[self.complete..] {
+            if *slot & INCOMPLETE != 0 {
+                let (start, length) =
+                    ((*slot >> 96) as usize, (*slot ^ INCOMPLETE) as u32 as usize);
+                assert!(start + length <= written.len());
+                *slot = view(Padded::within(&written, start..start + length), buffer, start);
+            }
+        }
+        self.complete = self.views.len();
+        self.buffers.push(Buffer::from_vec(written));
+    }
+
+    pub fn finish(self) -> ArrayRef {
+        self.finish_with(None)
+    }
+
+    /// The rows of `also_null` are NULL, whatever was added for them.
+    pub fn finish_with(mut self, also_null: Option<NullBuffer>) -> ArrayRef {
+        let lengths = self.views.iter().fold(0, |longest, &view| longest.max(view as u32));
+        if u128::from(lengths) & INCOMPLETE != 0 {
+            self.close_buffer();
+        }
+        if self.views.iter().all(|&view| view as u32 <= MAX_INLINE_VIEW_LEN) {
+            self.buffers.clear();
+        }
+        let rows = self.views.len();
+        assert!(also_null.as_ref().is_none_or(|nulls| nulls.len() == rows));
+        let nulls = NullBuffer::union(self.nulls.finish(rows).as_ref(), also_null.as_ref());
+        // SAFETY: each view was made by `view` of bytes that were checked to lie in its buffer.
+        Arc::new(unsafe { BinaryViewArray::new_unchecked(self.views.into(), self.buffers, nulls) })
+    }
+}
+
+/// The view of `text`, which lies at `offset` in that buffer. It is made without a branch.
+#[inline(always)]
+fn view(text: Padded, buffer: usize, offset: usize) -> u128 {
+    let held =
+        u128::from_le_bytes(padded(text.room(), 0)) << 32 & HELD_BYTES[text.len().min(INLINE + 1)];
+    let address = u64::from(buffer as u32) | (offset as u64) << 32;
+    held | u128::from(select_unpredictable(text.len() > INLINE, address, 0)) << 64
+        | text.len() as u128
+}

@@ -1,0 +1,128 @@
+//! Reads the strings of an array, or a constant, row by row.
+
+use std::hint::select_unpredictable;
+use std::ops::Range;
+
+use arrow::array::{Array, AsArray, BinaryViewArray, ByteView, MAX_INLINE_VIEW_LEN};
+use arrow::buffer::{Buffer, NullBuffer, ScalarBuffer};
+
+use super::chunk::Chunk;
+use super::padded::Padded;
+use super::unicode::{Encoding, encoding, with_replacements};
+use crate::Datum;
+
+/// A view starts with its string's length.
+const LENGTH_BYTES: usize = size_of::<u32>();
+
+/// Strings as bytes.
+#[derive(Clone)]
+pub struct Texts {
+    views: ScalarBuffer<u128>,
+    /// The views, which hold the short strings, and then the array's buffers.
+    pub(super) buffers: Vec<Buffer>,
+    nulls: Option<NullBuffer>,
+    /// Zero for a constant, so that every row reads its one value without a branch.
+    mask: usize,
+}
+
+impl Texts {
+    pub fn new(datum: &Datum) -> Self {
+        Self::repeated_if(datum.stored().as_binary_view(), datum.is_scalar())
+    }
+
+    pub fn of(array: &BinaryViewArray) -> Self {
+        Self::repeated_if(array, false)
+    }
+
+    fn repeated_if(array: &BinaryViewArray, is_constant: bool) -> Self {
+        let nulls = array.nulls().filter(|nulls| nulls.null_count() > 0).cloned();
+        if !is_constant {
+            let views = array.views().clone();
+            let buffers = [views.inner()].into_iter().chain(array.data_buffers().iter());
+            return Self { buffers: buffers.cloned().collect(), views, nulls, mask: usize::MAX };
+        }
+        // A constant gets padding. Short or long, its view leads to the same place in the copy.
+        let text = array.value(0);
+        let copy = Buffer::from_vec([&[0; LENGTH_BYTES], text, &[0; 2 * Chunk::LEN]].concat());
+        let view = ByteView { length: text.len() as u32, offset: LENGTH_BYTES as u32, ..0.into() };
+        Self { views: vec![view.as_u128()].into(), buffers: vec![copy; 2], nulls, mask: 0 }
+    }
+
+    /// Which of `buffers` holds a row's string, and where.
+    #[inline(always)]
+    pub(super) fn address(&self, row: usize) -> (usize, Range<usize>) {
+        let row = row & self.mask;
+        let ByteView { length, buffer_index, offset, .. } = self.views[row].into();
+        let is_inline = length <= MAX_INLINE_VIEW_LEN;
+        let buffer = select_unpredictable(is_inline, 0, buffer_index as usize + 1);
+        let inline_start = row * size_of::<u128>() + LENGTH_BYTES;
+        let start = select_unpredictable(is_inline, inline_start, offset as usize);
+        (buffer, start..start + length as usize)
+    }
+
+    /// The bytes around a row's string, and its place among them.
+    #[inline(always)]
+    pub fn surroundings(&self, row: usize) -> (&[u8], Range<usize>) {
+        let (buffer, range) = self.address(row);
+        (self.buffers[buffer].as_slice(), range)
+    }
+
+    /// The value in a row, which means nothing if the row is NULL.
+    #[inline(always)]
+    pub fn value(&self, row: usize) -> Padded<'_> {
+        let (buffer, range) = self.surroundings(row);
+        Padded::within(buffer, range)
+    }
+
+    #[inline(always)]
+    pub fn is_null(&self, row: usize) -> bool {
+        self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row & self.mask))
+    }
+
+    #[inline(always)]
+    pub fn get(&self, row: usize) -> Option<Padded<'_>> {
+        if self.is_null(row) { None } else { Some(self.value(row)) }
+    }
+}
+
+/// Strings as Java has them, with U+FFFD for what is not UTF-8. Making them reads every row.
+pub struct Strings {
+    texts: Texts,
+    is_ascii: bool,
+}
+
+impl Strings {
+    pub fn new(datum: &Datum) -> Self {
+        let array = datum.stored().as_binary_view();
+        let encoding = encoding(array);
+        let texts = match encoding {
+            Encoding::Other => Texts::repeated_if(&with_replacements(array), datum.is_scalar()),
+            _ => Texts::new(datum),
+        };
+        Self { texts, is_ascii: encoding == Encoding::Ascii }
+    }
+
+    /// Their bytes, which are UTF-8.
+    #[inline(always)]
+    pub fn texts(&self) -> &Texts {
+        &self.texts
+    }
+
+    /// If so, all of them are ASCII. If not, they still may be.
+    #[inline(always)]
+    pub fn are_ascii(&self) -> bool {
+        self.is_ascii
+    }
+
+    /// The value in a row, which means nothing if the row is NULL.
+    #[inline(always)]
+    pub fn value(&self, row: usize) -> &str {
+        // SAFETY: every value, also those under NULLs, has been found or made to be UTF-8.
+        unsafe { str::from_utf8_unchecked(self.texts.value(row).bytes()) }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, row: usize) -> Option<&str> {
+        (!self.texts.is_null(row)).then(|| self.value(row))
+    }
+}
