@@ -47,7 +47,7 @@ pub use partition_columns::partition_scanner;
 pub use read::{Bounds, FileReader, Morsel, Predicate, ReadRequest};
 pub use text::open_text;
 pub use text::pipe::{RowDecoder, RowEncoder};
-pub use write::FileWriter;
+pub use write::{FilePart, FileWriter};
 
 pub const SETTINGS: &[Setting] = &[
     parquet::COMPRESSION,

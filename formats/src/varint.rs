@@ -3,8 +3,12 @@
 use crate::kernels::{unzigzag, zigzag};
 
 /// Reads from the front of a slice. `None` if it is cut short or too long.
-#[inline]
+#[inline(always)]
 pub fn read(bytes: &mut &[u8]) -> Option<u64> {
+    if let [only @ ..0x80, rest @ ..] = *bytes {
+        *bytes = rest;
+        return Some((*only).into());
+    }
     let mut value = 0;
     for (index, &byte) in bytes.iter().take(10).enumerate() {
         value |= u64::from(byte & 0x7F) << (7 * index);
@@ -16,7 +20,17 @@ pub fn read(bytes: &mut &[u8]) -> Option<u64> {
     None
 }
 
-#[inline]
+/// How many bytes the one at the front of a slice has.
+#[inline(always)]
+pub fn length(bytes: &[u8]) -> Option<usize> {
+    let ends = bytes.first_chunk().map_or(0, |word| !u64::from_le_bytes(*word));
+    match ends & u64::from_ne_bytes([0x80; 8]) {
+        0 => Some(bytes.iter().take(10).position(|&byte| byte < 0x80)? + 1),
+        ends => Some(ends.trailing_zeros() as usize / 8 + 1),
+    }
+}
+
+#[inline(always)]
 pub fn read_signed(bytes: &mut &[u8]) -> Option<i64> {
     read(bytes).map(unzigzag)
 }

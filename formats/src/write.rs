@@ -1,7 +1,9 @@
 //! The one interface to writing, whatever the format.
 
+use std::any::Any;
+
 use skep_store::OutputFile;
-use skep_types::{Batch, Result};
+use skep_types::{Batch, Error, Result};
 
 /// Writes one file, on one thread at a time. Any number may be open.
 pub trait FileWriter: Send {
@@ -18,6 +20,32 @@ pub trait FileWriter: Send {
     /// Writes out what is buffered, to free its memory.
     fn flush(&mut self) -> Result<()>;
 
+    /// An empty part for this file, or for another of its table, if the format has parts.
+    fn part(&self) -> Option<Box<dyn FilePart>> {
+        None
+    }
+
+    /// Writes a sealed part after all the rows so far.
+    fn append(&mut self, _part: Box<dyn FilePart>) -> Result<()> {
+        Err(Error::internal("a format without parts was given one"))
+    }
+
     /// Writes the end of the file, which the caller closes.
     fn finish(self: Box<Self>) -> Result<OutputFile>;
+}
+
+/// Rows that are encoded in memory, apart from their file, so that many threads can work on one.
+pub trait FilePart: Any + Send {
+    fn write(&mut self, batch: &Batch) -> Result<()>;
+
+    /// Encodes and compresses what is left, so that appending only has to write.
+    fn seal(&mut self) -> Result<()>;
+
+    fn buffered_bytes(&self) -> usize;
+}
+
+/// A part as the type that its format made it of.
+pub(crate) fn own_part<T: FilePart>(part: Box<dyn FilePart>) -> Result<Box<T>> {
+    let part: Box<dyn Any> = part;
+    part.downcast().map_err(|_| Error::internal("a file was given a part of another format"))
 }

@@ -99,6 +99,8 @@ shortcuts! {
     Operator DirectGroups "direct-groups" "Keys in a narrow range find their group in an array.";
     Operator ClusteredGroups "clustered-groups" "Input that is sorted by the first key is aggregated by ranges.";
     Operator TopRows "top-rows" "ORDER BY with a LIMIT drops rows as they arrive.";
+    Operator FileParts "file-parts" "All threads encode one large file that is written in order.";
+    Kernel StoredPages "stored-pages" "After a Parquet page that Snappy hardly shortens, the next few are not compressed.";
     Kernel SlidingFrames "sliding-frames" "Overlapping frames of a window share their partial results.";
     Kernel PlainNumbers "plain-numbers" "Ordinary numbers in text are read eight digits at a time.";
     Kernel FixedDates "fixed-dates" "Dates and times in text are read and written at fixed offsets.";

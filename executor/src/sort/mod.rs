@@ -20,7 +20,7 @@ use crate::storing::Storing;
 use top::TopRows;
 
 pub use cutoff::Cutoffs;
-pub use order::Order;
+pub use order::{KeyRange, Order};
 pub use ranges::key_ranges;
 
 /// A limit up to this is worth dropping rows for as they arrive.

@@ -15,5 +15,5 @@ mod piece;
 mod spill_file;
 
 pub use partition::{MOST_PARTITIONS, Scatterer, hash_route, partition, partition_count, split};
-pub use piece::{Piece, Pile, load_all, total_bytes, total_rows};
+pub use piece::{Piece, Pile, load_all, runs, total_bytes, total_rows};
 pub use spill_file::SpillFile;

@@ -11,7 +11,7 @@ use super::staged_file::{StagedFile, Staging};
 use super::targets::Target;
 use crate::expr::Widening;
 use crate::position::Position;
-use crate::sort::{Order, key_ranges};
+use crate::sort::Order;
 use crate::step::Step;
 use crate::storage::Piece;
 
@@ -50,9 +50,13 @@ impl<'a> WriteSink<'a> {
         })
     }
 
+    /// Whether every thread can afford a file's buffer at once.
+    pub(super) fn is_narrow(&self) -> bool {
+        self.buffer_bytes() <= self.step.working_share().max(SMALL_BUFFER_BYTES)
+    }
+
     pub(super) fn may_stream(&self) -> bool {
-        let is_narrow = self.buffer_bytes() <= self.step.working_share().max(SMALL_BUFFER_BYTES);
-        is_narrow
+        self.is_narrow()
             && !self.spec.ordered
             && self.spec.buckets.is_none()
             && self.spec.sort_by.is_empty()
@@ -73,24 +77,5 @@ impl<'a> WriteSink<'a> {
         let file = self.staging.finish(file)?;
         self.written.lock().push((position, file));
         Ok(())
-    }
-
-    pub(super) fn write_target(&self, target: Target, mut pieces: Vec<Piece>) -> Result<()> {
-        pieces.sort_by_key(|piece| piece.position);
-        let position = pieces[0].position;
-        let mut file = self.staging.create(target.clone())?;
-        let mut reservation = self.step.reserve(0);
-        for range in key_ranges(&self.step, pieces, &self.order)? {
-            self.order.take_all(&self.step, range, self.spec.schema.len(), &mut |batch| {
-                if self.is_full(&file) {
-                    let next = self.staging.create(target.clone())?;
-                    self.close(std::mem::replace(&mut file, next), position)?;
-                }
-                file.write(&batch)?;
-                reservation.resize(file.buffered_bytes() + file.footer_bytes());
-                if file.buffered_bytes() > self.buffer_bytes() { file.flush() } else { Ok(()) }
-            })?;
-        }
-        self.close(file, position)
     }
 }

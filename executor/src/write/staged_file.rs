@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use skep_dag::{Sink, WrittenFile};
-use skep_formats::{FileWriter, Format};
+use skep_formats::{FilePart, FileWriter, Format};
 use skep_store::{Closing, OutputFile, Store};
 use skep_types::{Batch, QueryContext, Result};
 
@@ -65,6 +65,15 @@ impl StagedFile {
     pub fn write(&mut self, batch: &Batch) -> Result<()> {
         self.file.rows += batch.rows as u64;
         self.writer.write(batch)
+    }
+
+    pub fn part(&self) -> Option<Box<dyn FilePart>> {
+        self.writer.part()
+    }
+
+    pub fn append(&mut self, part: Box<dyn FilePart>, rows: usize) -> Result<()> {
+        self.file.rows += rows as u64;
+        self.writer.append(part)
     }
 
     pub fn buffered_bytes(&self) -> usize {

@@ -147,7 +147,7 @@ impl Container {
                 .strip_prefix(MAGIC)
                 .ok_or_else(|| Error::execution("it is not an Avro file"))?;
             let mut entries = HashMap::new();
-            let parsed = each_item(&mut bytes, &mut |bytes| {
+            let parsed = each_item(&mut bytes, |bytes| {
                 entries.insert(read_bytes(bytes)?, read_bytes(bytes)?);
                 Some(())
             });

@@ -8,7 +8,7 @@ use crate::varint;
 /// How many more items than bytes a list may claim. Only null takes no bytes.
 pub const EMPTY_ITEMS: usize = 4096;
 
-#[inline]
+#[inline(always)]
 pub fn read_length(bytes: &mut &[u8]) -> Option<usize> {
     varint::read_signed(bytes)?.try_into().ok()
 }
@@ -19,6 +19,7 @@ pub fn read_bytes<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
     bytes.split_off(..length)
 }
 
+#[inline]
 pub fn write_bytes(value: &[u8], out: &mut Vec<u8>) {
     varint::write_signed(value.len() as i64, out);
     out.extend_from_slice(value);
@@ -27,7 +28,7 @@ pub fn write_bytes(value: &[u8], out: &mut Vec<u8>) {
 /// Lets `read` read each item of an array or a map.
 pub fn each_item<'a>(
     bytes: &mut &'a [u8],
-    read: &mut dyn FnMut(&mut &'a [u8]) -> Option<()>,
+    mut read: impl FnMut(&mut &'a [u8]) -> Option<()>,
 ) -> Option<()> {
     let mut allowed = (bytes.len() + EMPTY_ITEMS) as u64;
     loop {
@@ -43,6 +44,7 @@ pub fn each_item<'a>(
     }
 }
 
+#[inline(always)]
 pub fn skip(schema: &Schema, bytes: &mut &[u8]) -> Option<()> {
     let mut kind = &schema.kind;
     if let Kind::Union(branches) = kind {
@@ -55,17 +57,26 @@ pub fn skip(schema: &Schema, bytes: &mut &[u8]) -> Option<()> {
         Kind::Double => 8,
         Kind::Fixed(size) => *size,
         Kind::Bytes | Kind::String => read_length(bytes)?,
-        Kind::Int | Kind::Long => return varint::read(bytes).map(drop),
+        Kind::Int | Kind::Long => varint::length(bytes)?,
         Kind::Enum(symbols) => return symbols.get(read_length(bytes)?).map(drop),
-        Kind::Array(items) => return each_item(bytes, &mut |bytes| skip(items, bytes)),
-        Kind::Map(values) => {
-            return each_item(bytes, &mut |bytes| {
-                read_bytes(bytes).and_then(|_| skip(values, bytes))
-            });
-        }
-        Kind::Record(members) => return members.iter().try_for_each(|m| skip(&m.schema, bytes)),
+        Kind::Array(_) | Kind::Map(_) | Kind::Record(_) => nested_length(kind, bytes)?,
     };
     bytes.split_off(..length).map(drop)
+}
+
+/// It takes a copy of the slice, so that the caller's can stay in registers.
+#[inline(never)]
+fn nested_length(kind: &Kind, value: &[u8]) -> Option<usize> {
+    let mut rest = value;
+    match kind {
+        Kind::Array(items) => each_item(&mut rest, |bytes| skip(items, bytes))?,
+        Kind::Map(values) => {
+            each_item(&mut rest, |bytes| read_bytes(bytes).and_then(|_| skip(values, bytes)))?;
+        }
+        Kind::Record(members) => members.iter().try_for_each(|m| skip(&m.schema, &mut rest))?,
+        _ => {}
+    }
+    Some(value.len() - rest.len())
 }
 
 /// Encodes the default value of a field. `None` if it is not of its schema.

@@ -9,26 +9,39 @@ use skep_types::cast::cast;
 use skep_types::{Batch, Error, Field, HiveType, QueryContext, Result};
 
 use super::container::{self, Codec, Marker};
-use super::datum::{EMPTY_ITEMS, write_bytes};
+use super::datum::EMPTY_ITEMS;
 use super::derive;
 use super::encode::Encoder;
 use super::table::{Avro, Given, OUTPUT_CODEC};
 use crate::codec::{COMPRESS_OUTPUT, block_bytes};
-use crate::{FileWriter, varint};
+use crate::varint;
+use crate::write::{FilePart, FileWriter, own_part};
 
 /// Avro's own default.
 const BLOCK_BYTES: usize = 64_000;
 
 struct AvroWriter {
     file: OutputFile,
+    marker: Marker,
+    blocks: Blocks,
+}
+
+/// What all the blocks of a file are written by.
+struct Plan {
     given: Arc<Given>,
     /// For each column, its type and that of its field.
     types: Vec<(HiveType, HiveType)>,
     codec: Codec,
-    marker: Marker,
-    block: Encoder,
-    rows: i64,
     context: QueryContext,
+}
+
+/// Rows as blocks, in memory.
+struct Blocks {
+    plan: Arc<Plan>,
+    open: Vec<u8>,
+    rows: usize,
+    /// Each is compressed, and has its number of rows.
+    ended: Vec<(usize, Vec<u8>)>,
 }
 
 pub fn create(
@@ -62,32 +75,29 @@ pub fn create(
     let path = &file.path().clone();
     let header = container::header(&given.json, codec, &marker);
     file.write_all(&header).map_err(|error| Error::file("write", path, error))?;
-    let (block, context) = (Encoder::default(), format.context.clone());
-    Ok(Box::new(AvroWriter { file, given, types, codec, marker, block, rows: 0, context }))
+    let plan = Plan { given, types, codec, context: format.context.clone() };
+    Ok(Box::new(AvroWriter { file, marker, blocks: Blocks::new(plan.into()) }))
 }
 
-impl AvroWriter {
-    fn end_block(&mut self) -> io::Result<()> {
-        if self.rows > 0 {
-            let mut framed = Vec::new();
-            varint::write_signed(std::mem::take(&mut self.rows), &mut framed);
-            write_bytes(&self.codec.compress(&std::mem::take(&mut self.block.out))?, &mut framed);
-            framed.extend(self.marker);
-            self.file.write_all(&framed)?;
-        }
-        Ok(())
+impl Blocks {
+    fn new(plan: Arc<Plan>) -> Self {
+        Self { plan, open: Vec::new(), rows: 0, ended: Vec::new() }
     }
 }
 
-impl FileWriter for AvroWriter {
+impl FilePart for Blocks {
     fn write(&mut self, batch: &Batch) -> Result<()> {
-        let columns = batch.columns.iter().zip(&self.types);
-        let columns = columns.map(|(array, (from, to))| cast(array, from, to, &self.context));
+        let (plan, encoder) = (self.plan.clone(), Encoder::default());
+        let columns = batch.columns.iter().zip(&plan.types);
+        let columns = columns.map(|(array, (from, to))| cast(array, from, to, &plan.context));
         let columns = columns.collect::<Result<Vec<_>>>()?;
-        let block_bytes = block_bytes(&self.context, BLOCK_BYTES);
+        let members = plan.given.schema.members().iter().zip(&columns);
+        let members =
+            Vec::from_iter(members.map(|(m, array)| (m, encoder.values(&m.schema, array))));
+        let block_bytes = block_bytes(&plan.context, BLOCK_BYTES);
         for row in 0..batch.rows {
-            for (member, column) in self.given.schema.members().iter().zip(&columns) {
-                self.block.encode(&member.schema, column, row).map_err(|what| {
+            for (member, put) in &members {
+                put(row, &mut self.open).map_err(|what| {
                     let column = member.name.to_lowercase();
                     Error::execution(format!(
                         "column {column}: its Avro schema does not allow {what}"
@@ -95,25 +105,74 @@ impl FileWriter for AvroWriter {
                 })?;
             }
             self.rows += 1;
-            if self.block.out.len() >= block_bytes || self.rows >= EMPTY_ITEMS as i64 {
-                self.end_block().map_err(|error| Error::file("write", self.file.path(), error))?;
+            if self.open.len() >= block_bytes || self.rows >= EMPTY_ITEMS {
+                self.seal()?;
             }
         }
-        if std::mem::take(&mut self.block.has_truncated) {
-            self.context
+        if encoder.has_truncated.get() {
+            plan.context
                 .warnings
                 .add("Avro keeps only the milliseconds of timestamps; finer digits were dropped");
         }
         Ok(())
     }
 
+    fn seal(&mut self) -> Result<()> {
+        if self.rows > 0 {
+            let stored = self.plan.codec.compress(&self.open);
+            let stored = stored.map_err(|e| Error::execution(format!("cannot compress: {e}")))?;
+            self.ended.push((std::mem::take(&mut self.rows), stored));
+            self.open.clear();
+        }
+        Ok(())
+    }
+
     fn buffered_bytes(&self) -> usize {
-        self.block.out.capacity() + self.file.buffered_bytes()
+        self.open.capacity() + self.ended.iter().map(|(_, stored)| stored.len()).sum::<usize>()
+    }
+}
+
+impl AvroWriter {
+    fn write_ended(&mut self) -> Result<()> {
+        let written = self.blocks.ended.drain(..).try_for_each(|(rows, stored)| {
+            let mut sizes = Vec::new();
+            varint::write_signed(rows as i64, &mut sizes);
+            varint::write_signed(stored.len() as i64, &mut sizes);
+            [&sizes[..], &stored, &self.marker].iter().try_for_each(|b| self.file.write_all(b))
+        });
+        written.map_err(|error| self.failure(error))
+    }
+
+    fn failure(&self, cause: io::Error) -> Error {
+        Error::file("write", self.file.path(), cause)
+    }
+}
+
+impl FileWriter for AvroWriter {
+    fn write(&mut self, batch: &Batch) -> Result<()> {
+        self.blocks.write(batch)?;
+        self.write_ended()
+    }
+
+    fn buffered_bytes(&self) -> usize {
+        self.blocks.buffered_bytes() + self.file.buffered_bytes()
     }
 
     fn flush(&mut self) -> Result<()> {
-        let flushed = self.end_block().and_then(|()| self.file.flush());
-        flushed.map_err(|error| Error::file("write", self.file.path(), error))
+        self.blocks.seal()?;
+        self.blocks.open = Vec::new();
+        self.write_ended()?;
+        self.file.flush().map_err(|error| self.failure(error))
+    }
+
+    fn part(&self) -> Option<Box<dyn FilePart>> {
+        Some(Box::new(Blocks::new(self.blocks.plan.clone())))
+    }
+
+    fn append(&mut self, part: Box<dyn FilePart>) -> Result<()> {
+        self.blocks.seal()?;
+        self.blocks.ended.extend(own_part::<Blocks>(part)?.ended);
+        self.write_ended()
     }
 
     fn finish(mut self: Box<Self>) -> Result<OutputFile> {

@@ -49,7 +49,7 @@ impl Clock {
 }
 
 /// A zone that is a whole number of hours behind UTC, for writing.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct WriterZone(i64);
 
 impl WriterZone {

@@ -4,10 +4,12 @@ use memchr::memmem;
 use skep_types::text::{Dialect, parse_date};
 use skep_types::{Field, HiveType};
 
+use super::layout::Layout;
 use super::lines::Blocks;
-use super::read::{TextScan, open_text};
+use super::open::open_text;
 use crate::contract::class_name;
 use crate::findings::Finding;
+use crate::row_scan::RowScan;
 use crate::serdes::{COMMON_DELIMITERS, EXTENDED_BOOLEANS, literal};
 
 /// How much of a file's start is looked at.
@@ -15,13 +17,13 @@ const SAMPLE_BYTES: usize = 16 << 10;
 /// More lines than this are no header.
 const MOST_HEADER_LINES: usize = 10;
 
-pub fn likely_cause(scan: &TextScan, finding: &Finding) -> Option<String> {
-    let (table, layout) = (&scan.rows.table, &scan.layout);
+pub fn likely_cause(scan: &RowScan, layout: &Layout, finding: &Finding) -> Option<String> {
+    let table = &scan.table;
     let mut blocks = Blocks::new(open_text(&finding.path).ok()?, layout.terminator.clone(), 0);
     let sample = blocks.next(SAMPLE_BYTES).ok()??.bytes;
     let spans = layout.terminator.lines(&sample);
     let lines: Vec<&[u8]> = spans.iter().map(|span| &sample[span.range()]).collect();
-    let (serde, delimiter) = (class_name(&table.storage.serde), scan.rows.serde.delimiter());
+    let (serde, delimiter) = (class_name(&table.storage.serde), scan.serde.delimiter());
 
     if let Some((declared, other)) =
         delimiter.and_then(|ours| Some((ours, other_delimiter(&lines, ours)?)))

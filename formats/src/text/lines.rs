@@ -9,6 +9,8 @@ use crate::kernels::positions;
 use crate::row_limit::RowLimit;
 use crate::serdes::Span;
 
+pub const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+
 /// What ends a line.
 #[derive(Clone)]
 pub enum Terminator {

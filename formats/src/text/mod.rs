@@ -3,10 +3,11 @@
 mod diagnosis;
 mod layout;
 mod lines;
+mod open;
 pub mod pipe;
 mod read;
 mod sieve;
-mod signature;
+pub(crate) mod signature;
 mod write;
 
 use std::io::{BufRead, BufReader, Read, Seek};
@@ -20,8 +21,8 @@ use skep_types::{Error, Field, Result};
 
 use self::layout::Layout;
 use self::lines::Terminator;
+pub use self::open::open_text;
 use self::read::TextScan;
-pub use self::read::open_text;
 use self::sieve::Sieve;
 use crate::codec::{BLOCK_BYTES, Codec, block_bytes};
 use crate::contract::{Format, Scanner, class_name};
@@ -128,7 +129,8 @@ impl Format for Text {
             "IgnoreKeyTextOutputFormat",
             "TextOutputFormat",
         ])?;
-        Ok(Box::new(write::Writer::create(self, &self.table.with_schema(schema), file)?))
+        let (table, terminator) = (self.table.with_schema(schema), self.written_terminator()?);
+        Ok(Box::new(write::Writer::create(&self.layout, terminator, &table, file)?))
     }
 
     fn extension(&self) -> &str {

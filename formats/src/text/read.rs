@@ -1,6 +1,5 @@
 //! Reads a text file: a compressed one as a stream of blocks, and a plain one by byte ranges.
 
-use std::io::{self, BufRead, BufReader};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -9,10 +8,10 @@ use skep_store::StoredFile;
 use skep_types::{Batch, Error, Result};
 
 use super::layout::Layout;
-use super::lines::{Block, Blocks, Terminator, end_of_line};
+use super::lines::{BYTE_ORDER_MARK, Block, Blocks, Terminator, end_of_line};
+use super::open::{Text, describe_place, open_text};
 use super::sieve::Sieve;
 use super::{diagnosis, signature};
-use crate::codec::{BLOCK_BYTES, Codec};
 use crate::contract::Scanner;
 use crate::input_file::InputFile;
 use crate::row_limit::RowLimit;
@@ -20,7 +19,6 @@ use crate::row_scan::{NoRows, Origin, RowScan};
 use crate::serdes::{Cells, Span};
 use crate::{FileReader, Morsel};
 
-pub(super) const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 /// How far past its range a morsel reads at first, to find the end of its last line.
 const OVERSHOOT_BYTES: u64 = 1024;
 
@@ -28,38 +26,6 @@ pub struct TextScan {
     pub rows: RowScan,
     pub layout: Layout,
     pub sieve: Option<Sieve>,
-}
-
-pub type Text = Box<dyn BufRead + Send>;
-
-/// The decompressed content of a file.
-pub fn open_text(path: &StoredFile) -> io::Result<Text> {
-    let file = path.stream()?;
-    let length = file.length()?.min(BLOCK_BYTES as u64) as usize;
-    match Codec::of_file(&path.path).filter(|_| length > 0) {
-        Some(codec) => {
-            let stored = BufReader::with_capacity(length.min(BLOCK_BYTES / 2), file);
-            codec.reader(stored, BLOCK_BYTES.min(length * 16))
-        }
-        None => Ok(Box::new(BufReader::with_capacity(length.max(1), file))),
-    }
-}
-
-/// The number of the line that starts at `offset`. This reads the file again, so that a scan that
-/// finds nothing wrong need not number its lines.
-pub fn line_number(path: &StoredFile, terminator: &Terminator, offset: u64) -> io::Result<usize> {
-    let mut blocks = Blocks::new(io::Read::take(open_text(path)?, offset), terminator.clone(), 0);
-    let mut line = 1;
-    while let Some(block) = blocks.next(BLOCK_BYTES / 2)? {
-        let text = block.text();
-        line += terminator.count(text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text));
-    }
-    Ok(line)
-}
-
-pub fn describe_place(path: &StoredFile, terminator: &Terminator, offset: u64) -> String {
-    line_number(path, terminator, offset)
-        .map_or_else(|_| format!("byte {offset}"), |line| format!("line {line}"))
 }
 
 impl Scanner for Arc<TextScan> {
@@ -84,7 +50,7 @@ impl Scanner for Arc<TextScan> {
     fn finish(&self) -> Vec<String> {
         self.rows.finish(|finding| {
             let place = describe_place(&finding.path, &self.layout.terminator, finding.place);
-            (place, diagnosis::likely_cause(self, finding))
+            (place, diagnosis::likely_cause(&self.rows, &self.layout, finding))
         })
     }
 }

@@ -4,24 +4,26 @@ mod column;
 mod encode;
 mod statistics;
 mod streams;
+mod stripes;
 
 use std::io::{self, Write};
 
 use prost::Message;
 use skep_store::OutputFile;
 use skep_types::settings::Settings;
-use skep_types::{BATCH_ROWS, Batch, Error, Field, HiveType, Result};
+use skep_types::{Batch, Field, HiveType, Result};
 
 use self::column::Column;
 use self::statistics::Tally;
 use self::streams::Compression;
+use self::stripes::{Plan, Stripe, Stripes};
 use super::clock::WriterZone;
 use super::codec::{Codec, LARGEST_CHUNK};
 use super::proto::{self, Footer, Metadata, PostScript, StreamKind, StripeFooter};
 use super::table::{CHUNK_SIZE, COMPRESSION, CREATE_INDEX, INDEX_STRIDE, STRIPE_SIZE};
 use super::tail::MAGIC;
 use super::types;
-use crate::FileWriter;
+use crate::write::{FilePart, FileWriter, own_part};
 
 /// Hive's least.
 const LEAST_STRIDE: i64 = 1000;
@@ -33,15 +35,13 @@ const PROLEPTIC_GREGORIAN: u32 = 2;
 
 struct OrcWriter {
     file: OutputFile,
-    compression: Compression,
-    stripe_bytes: usize,
+    stripes: Stripes,
+    /// That of the last stripe that was written.
     zone: WriterZone,
-    /// The open stripe, as a struct of all columns.
-    root: Column,
     footer: Footer,
     metadata: Metadata,
     /// For the whole file, by id.
-    tallies: Vec<Tally>,
+    tallies: Vec<(HiveType, Tally)>,
 }
 
 pub fn create(
@@ -67,53 +67,45 @@ pub fn create(
     };
     let row = HiveType::Struct(schema.into());
     types::list(&row, &mut footer.types)?;
-    let path = &file.path().clone();
-    file.write_all(MAGIC).map_err(|error| Error::file("write", path, error))?;
-    Ok(Box::new(OrcWriter {
-        file,
+    let columns = Column::new(&row).into_list().into_iter();
+    let plan = Plan {
+        path: file.path().clone(),
+        row,
         compression,
         stripe_bytes: settings.bytes(&STRIPE_SIZE).min(1 << 30) as usize,
+        stride: (stride > 0).then_some(stride as usize),
+    };
+    file.write_all(MAGIC).map_err(|error| plan.failure(error))?;
+    Ok(Box::new(OrcWriter {
+        file,
+        stripes: Stripes::new(plan),
         zone: WriterZone::default(),
-        root: Column::new(&row),
-        tallies: vec![Tally::default(); footer.types.len()],
+        tallies: columns.map(|column| (column.ty, Tally::default())).collect(),
         footer,
         metadata: Metadata::default(),
     }))
 }
 
 impl OrcWriter {
-    fn end_stripe(&mut self) -> io::Result<()> {
-        let rows = self.root.present.len() as u64;
-        if rows == 0 {
-            return Ok(());
-        }
-        self.root.end_group();
-        let fresh = Column::new(&self.root.ty);
-        let root = std::mem::replace(&mut self.root, fresh);
-        let columns = root.into_list();
-        let timestamps = columns.iter().filter(|column| column.ty == HiveType::Timestamp);
-        self.zone = self.zone.fitting(&timestamps.map(|c| &c.wide[..]).collect::<Vec<_>>());
+    fn write_ended(&mut self) -> Result<()> {
+        let mut ended = std::mem::take(&mut self.stripes.ended).into_iter();
+        let written = ended.try_for_each(|stripe| self.write_stripe(stripe));
+        written.map_err(|error| self.stripes.plan.failure(error))
+    }
 
+    fn write_stripe(&mut self, mut stripe: Stripe) -> io::Result<()> {
+        self.zone = stripe.follow(self.zone, &self.stripes.plan)?;
         let mut footer = StripeFooter { time_zone: self.zone.name(), ..StripeFooter::default() };
         let (mut indexes, mut data, mut statistics) = (Vec::new(), Vec::new(), Vec::new());
-        for (id, column) in columns.into_iter().enumerate() {
-            let encoded = encode::encode(&column, self.compression, self.zone)?;
-            let (mut tally, mut index) = (Tally::default(), proto::RowIndex::default());
-            for (group, positions) in column.groups().zip(encoded.positions) {
-                let own = Tally::of(&column, group);
-                let statistics = Some(own.statistics(&column.ty));
-                index.groups.push(proto::RowGroup { positions, statistics });
-                tally.add(&own);
-            }
-            if self.footer.stride > 0 {
-                indexes.push((id, StreamKind::RowIndex, self.compression.message(&index)?));
-            }
-            data.extend(encoded.streams.into_iter().map(|(kind, bytes)| (id, kind, bytes)));
-            footer.encodings.push(encoded.encoding);
-            statistics.push(tally.statistics(&column.ty));
-            self.tallies[id].add(&tally);
+        for (id, column) in stripe.columns.into_iter().enumerate() {
+            indexes.extend(column.index.map(|bytes| (id, StreamKind::RowIndex, bytes)));
+            data.extend(column.streams.into_iter().map(|(kind, bytes)| (id, kind, bytes)));
+            footer.encodings.push(column.encoding);
+            let (ty, tally) = &mut self.tallies[id];
+            statistics.push(column.tally.statistics(ty));
+            tally.add(&column.tally);
         }
-        let offset = self.file.position();
+        let (offset, rows) = (self.file.position(), stripe.rows);
         let index_length = self.write_streams(indexes, &mut footer)?;
         let data_length = self.write_streams(data, &mut footer)?;
         let footer_length = self.write_message(&footer)?;
@@ -141,23 +133,21 @@ impl OrcWriter {
 
     /// Gives its length.
     fn write_message(&mut self, message: &impl Message) -> io::Result<u64> {
-        let bytes = self.compression.message(message)?;
+        let bytes = self.stripes.plan.compression.message(message)?;
         self.file.write_all(&bytes).map(|()| bytes.len() as u64)
     }
 
     fn end_file(&mut self) -> io::Result<()> {
-        self.end_stripe()?;
-        let mut footer = std::mem::take(&mut self.footer);
-        let columns = Column::new(&self.root.ty).into_list();
-        footer.statistics =
-            self.tallies.iter().zip(columns).map(|(tally, c)| tally.statistics(&c.ty)).collect();
+        let (mut footer, compression) =
+            (std::mem::take(&mut self.footer), self.stripes.plan.compression);
+        footer.statistics = self.tallies.iter().map(|(ty, tally)| tally.statistics(ty)).collect();
         footer.content_length = self.file.position();
         let metadata = std::mem::take(&mut self.metadata);
         let postscript = PostScript {
             metadata_length: self.write_message(&metadata)?,
             footer_length: self.write_message(&footer)?,
-            compression: self.compression.codec as u32,
-            chunk_size: Some(self.compression.chunk_size as u64),
+            compression: compression.codec as u32,
+            chunk_size: Some(compression.chunk_size as u64),
             version: vec![0, 12],
             writer_version: WRITER_VERSION,
             magic: MAGIC.into(),
@@ -166,35 +156,16 @@ impl OrcWriter {
         self.file.write_all(&[postscript.encoded_len() as u8])?;
         self.file.flush()
     }
-
-    fn failure(&self, cause: io::Error) -> Error {
-        Error::file("write", self.file.path(), cause)
-    }
 }
 
 impl FileWriter for OrcWriter {
     fn write(&mut self, batch: &Batch) -> Result<()> {
-        let stride =
-            Some(self.footer.stride as usize).filter(|&rows| rows > 0).unwrap_or(usize::MAX);
-        // Small stripes need their size checked often.
-        let (step, mut start) = ((self.stripe_bytes / 256).clamp(1000, BATCH_ROWS), 0);
-        while start < batch.rows {
-            let room = stride - self.root.present.len() % stride;
-            let rows = step.min(room).min(batch.rows - start);
-            self.root.append_rows(&batch.slice(start, rows))?;
-            start += rows;
-            if self.root.bytes() >= self.stripe_bytes {
-                self.end_stripe().map_err(|error| self.failure(error))?;
-            } else if rows == room {
-                self.root.end_group();
-            }
-        }
-        Ok(())
+        self.stripes.write(batch)?;
+        self.write_ended()
     }
 
     fn buffered_bytes(&self) -> usize {
-        // Vectors are three quarters full on average.
-        self.root.bytes() / 3 * 4 + self.file.buffered_bytes()
+        self.stripes.buffered_bytes() + self.file.buffered_bytes()
     }
 
     fn footer_bytes(&self) -> usize {
@@ -202,11 +173,25 @@ impl FileWriter for OrcWriter {
     }
 
     fn flush(&mut self) -> Result<()> {
-        self.end_stripe().and_then(|()| self.file.flush()).map_err(|error| self.failure(error))
+        self.stripes.seal()?;
+        self.write_ended()?;
+        self.file.flush().map_err(|error| self.stripes.plan.failure(error))
+    }
+
+    fn part(&self) -> Option<Box<dyn FilePart>> {
+        Some(Box::new(Stripes::new(self.stripes.plan.clone())))
+    }
+
+    fn append(&mut self, part: Box<dyn FilePart>) -> Result<()> {
+        self.stripes.seal()?;
+        self.stripes.ended.extend(own_part::<Stripes>(part)?.ended);
+        self.write_ended()
     }
 
     fn finish(mut self: Box<Self>) -> Result<OutputFile> {
-        self.end_file().map_err(|error| self.failure(error))?;
+        self.stripes.seal()?;
+        self.write_ended()?;
+        self.end_file().map_err(|error| self.stripes.plan.failure(error))?;
         Ok(self.file)
     }
 }

@@ -3,13 +3,13 @@
 mod column;
 mod dictionary;
 mod encoder;
+mod groups;
 mod levels;
 mod numbers;
 mod pages;
 mod schema;
 mod strings;
 
-use std::fmt::Display;
 use std::sync::Arc;
 
 use parquet::file::metadata::KeyValue;
@@ -19,12 +19,13 @@ use parquet::schema::types::SchemaDescriptor;
 use skep_dag::settings::memory_limit;
 use skep_store::OutputFile;
 use skep_types::settings::Settings;
-use skep_types::{BATCH_ROWS, Batch, Error, Field, Location, Result};
+use skep_types::{Batch, Field, Result};
 
-use self::column::{ColumnWriter, Options};
+use self::column::Options;
+use self::groups::{Groups, Plan};
 use super::codec::Codec;
 use super::table::{BLOCK_SIZE, COMPRESSION, ENABLE_DICTIONARY, PAGE_SIZE, WRITER_TIME_ZONE};
-use crate::FileWriter;
+use crate::write::{FilePart, FileWriter, own_part};
 
 /// Unless a size is asked for. Larger row groups would compress little better, take more memory to
 /// write, and be harder to prune and to read in parallel.
@@ -36,13 +37,8 @@ const LEAST_TABLE_BYTES: (usize, usize) = (8 << 20, 4 << 10);
 
 struct ParquetWriter {
     file: SerializedFileWriter<OutputFile>,
-    schema: Vec<Field>,
-    options: Options,
-    group_bytes: usize,
-    group_rows: usize,
-    /// One for each leaf, while a row group is open.
-    columns: Vec<Box<dyn ColumnWriter>>,
-    rows: usize,
+    plan: Arc<Plan>,
+    groups: Groups,
 }
 
 pub fn create(
@@ -51,13 +47,13 @@ pub fn create(
     settings: &Settings,
 ) -> Result<Box<dyn FileWriter>> {
     let message = schema::message(schema)?;
-    let leaves = SchemaDescriptor::new(message.clone()).num_columns();
+    let leaves = Arc::new(SchemaDescriptor::new(message.clone()));
     let all_tables = (memory_limit(settings) as usize / 16).max(LEAST_TABLE_BYTES.0);
     let options = Options {
         codec: Codec::from_name(settings.text(&COMPRESSION))?,
         page_bytes: settings.bytes(&PAGE_SIZE).clamp(1, 1 << 28) as usize,
         dictionary: settings.boolean(&ENABLE_DICTIONARY),
-        table_bytes: (all_tables / leaves.max(1)).max(LEAST_TABLE_BYTES.1),
+        table_bytes: (all_tables / leaves.num_columns().max(1)).max(LEAST_TABLE_BYTES.1),
     };
     // With UTC as the writer's zone no timestamp is shifted, so none is lost in a gap of summer
     // time. Hive heeds that zone, whatever its settings, only if the writer's name starts so.
@@ -68,73 +64,40 @@ pub fn create(
             "UTC".to_owned(),
         )]))
         .build();
-    let path = &file.path().clone();
-    let file = SerializedFileWriter::new(file, message, Arc::new(properties));
-    Ok(Box::new(ParquetWriter {
-        file: file.map_err(|error| Error::file("write", path, error))?,
+    let plan = Arc::new(Plan {
+        path: file.path().clone(),
         schema: schema.to_vec(),
+        leaves,
         options,
         group_bytes: settings.bytes(&BLOCK_SIZE) as usize,
         group_rows: settings.get(BLOCK_SIZE.key).map_or(GROUP_ROWS, |_| i32::MAX as usize),
-        columns: Vec::new(),
-        rows: 0,
-    }))
+    });
+    let file = SerializedFileWriter::new(file, message, Arc::new(properties));
+    let file = file.map_err(|error| plan.failure(error))?;
+    Ok(Box::new(ParquetWriter { file, groups: Groups::new(&plan), plan }))
 }
 
 impl ParquetWriter {
-    fn append(&mut self, batch: &Batch) -> Result<()> {
-        let mut leaves = Vec::new();
-        for (array, field) in batch.columns.iter().zip(&self.schema) {
-            levels::shred(array, field, &mut leaves)?;
-        }
-        if self.columns.is_empty() {
-            let descriptors = self.file.schema_descr().columns().iter().zip(&leaves);
-            self.columns =
-                descriptors.map(|(d, leaf)| column::writer(d, leaf.ty, self.options)).collect();
-        }
-        self.rows += batch.rows;
-        let written = self.columns.iter_mut().zip(&leaves).try_for_each(|(c, leaf)| c.write(leaf));
-        written.map_err(|error| self.failure(error))
-    }
-
-    fn end_group(&mut self) -> parquet::errors::Result<()> {
-        if std::mem::take(&mut self.rows) > 0 {
+    fn write_ended(&mut self) -> Result<()> {
+        let written = self.groups.ended.drain(..).try_for_each(|chunks| {
             let mut group = self.file.next_row_group()?;
-            for column in self.columns.drain(..) {
-                let (bytes, metadata) = column.finish()?;
+            for (bytes, metadata) in chunks {
                 group.append_column(&bytes, metadata)?;
             }
-            group.close()?;
-        }
-        Ok(self.file.flush()?)
+            group.close().map(drop)
+        });
+        written.map_err(|error| self.plan.failure(error))
     }
-
-    fn failure(&self, cause: impl Display) -> Error {
-        failure(self.file.inner().path(), cause)
-    }
-}
-
-fn failure(path: &Location, cause: impl Display) -> Error {
-    Error::file("write", path, cause.to_string().trim_start_matches("External: "))
 }
 
 impl FileWriter for ParquetWriter {
     fn write(&mut self, batch: &Batch) -> Result<()> {
-        // Small row groups need their size checked often.
-        let step = (self.group_bytes / 256).clamp(100, 2 * BATCH_ROWS);
-        for start in (0..batch.rows).step_by(step) {
-            self.append(&batch.slice(start, step.min(batch.rows - start)))?;
-            let bytes: usize = self.columns.iter().map(|column| column.encoded_bytes()).sum();
-            if bytes >= self.group_bytes || self.rows >= self.group_rows {
-                self.flush()?;
-            }
-        }
-        Ok(())
+        self.groups.write(batch)?;
+        self.write_ended()
     }
 
     fn buffered_bytes(&self) -> usize {
-        let columns = self.columns.iter().map(|column| column.memory());
-        columns.sum::<usize>() + self.file.inner().buffered_bytes()
+        self.groups.buffered_bytes() + self.file.inner().buffered_bytes()
     }
 
     fn footer_bytes(&self) -> usize {
@@ -143,12 +106,23 @@ impl FileWriter for ParquetWriter {
     }
 
     fn flush(&mut self) -> Result<()> {
-        self.end_group().map_err(|error| self.failure(error))
+        self.groups.seal()?;
+        self.write_ended()?;
+        self.file.flush().map_err(|error| self.plan.failure(error))
+    }
+
+    fn part(&self) -> Option<Box<dyn FilePart>> {
+        Some(Box::new(Groups::new(&self.plan)))
+    }
+
+    fn append(&mut self, part: Box<dyn FilePart>) -> Result<()> {
+        self.groups.seal()?;
+        self.groups.ended.extend(own_part::<Groups>(part)?.ended);
+        self.write_ended()
     }
 
     fn finish(mut self: Box<Self>) -> Result<OutputFile> {
         self.flush()?;
-        let path = self.file.inner().path().clone();
-        self.file.into_inner().map_err(|error| failure(&path, error))
+        self.file.into_inner().map_err(|error| self.plan.failure(error))
     }
 }

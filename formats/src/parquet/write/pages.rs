@@ -11,9 +11,16 @@ use parquet::file::metadata::{
 use parquet::file::statistics::{Statistics, ValueStatistics};
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
+use skep_types::shortcuts::Shortcut;
 
 use crate::kernels::word_at;
 use crate::parquet::codec::Codec;
+use crate::varint;
+
+/// After a page of this size that Snappy shortens by less than an eighth, as it does hashes and
+/// measurements, the next few are stored as they are. That is faster to write and to read.
+const TELLING_BYTES: usize = 16 << 10;
+const STORED_PAGES: usize = 15;
 
 pub struct PageFacts {
     pub encoding: Encoding,
@@ -29,11 +36,13 @@ pub struct Pages {
     codec: Codec,
     data: Vec<(CompressedPage, PageFacts)>,
     bytes: usize,
+    /// The encoding of the pages that are not worth compressing, and how many more there are.
+    stored: (Encoding, usize),
 }
 
 impl Pages {
     pub fn new(leaf: ColumnDescPtr, codec: Codec) -> Self {
-        Self { leaf, codec, data: Vec::new(), bytes: 0 }
+        Self { leaf, codec, data: Vec::new(), bytes: 0, stored: (Encoding::PLAIN, 0) }
     }
 
     pub fn bytes(&self) -> usize {
@@ -42,7 +51,7 @@ impl Pages {
 
     pub fn add(&mut self, bytes: &[u8], facts: PageFacts) -> Result<()> {
         let page = Page::DataPage {
-            buf: self.compress(bytes)?,
+            buf: self.compress_if_worthwhile(bytes, facts.encoding)?,
             num_values: facts.entries as u32,
             encoding: facts.encoding,
             def_level_encoding: Encoding::RLE,
@@ -52,6 +61,21 @@ impl Pages {
         self.bytes += page.buffer().len();
         self.data.push((CompressedPage::new(page, bytes.len()), facts));
         Ok(())
+    }
+
+    fn compress_if_worthwhile(&mut self, bytes: &[u8], encoding: Encoding) -> Result<Bytes> {
+        let is_telling = self.codec == Codec::Snappy
+            && (TELLING_BYTES..1 << 24).contains(&bytes.len())
+            && Shortcut::StoredPages.is_on();
+        if is_telling && self.stored.0 == encoding && self.stored.1 > 0 {
+            self.stored.1 -= 1;
+            return Ok(snappy_literal(bytes).into());
+        }
+        let compressed = self.compress(bytes)?;
+        if is_telling && compressed.len() > bytes.len() - bytes.len() / 8 {
+            self.stored = (encoding, STORED_PAGES);
+        }
+        Ok(compressed)
     }
 
     fn compress(&self, bytes: &[u8]) -> Result<Bytes> {
@@ -171,4 +195,18 @@ impl Pages {
             ),
         }
     }
+}
+
+/// A Snappy stream that holds `bytes`, of which there are some, as they are. Literals are no longer
+/// than those of other writers.
+fn snappy_literal(bytes: &[u8]) -> Vec<u8> {
+    const LENGTH_IN_TWO_BYTES: u8 = 61 << 2;
+    let mut stream = Vec::with_capacity(bytes.len() + bytes.len() / (16 << 10) + 16);
+    varint::write(bytes.len() as u64, &mut stream);
+    for literal in bytes.chunks(1 << 16) {
+        stream.push(LENGTH_IN_TWO_BYTES);
+        stream.extend(((literal.len() - 1) as u16).to_le_bytes());
+        stream.extend_from_slice(literal);
+    }
+    stream
 }
