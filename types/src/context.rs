@@ -8,15 +8,18 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use parking_lot::Mutex;
 
+use crate::cache::Caches;
 use crate::settings::Settings;
-use crate::{Error, Result};
+use crate::{Error, Host, Policy, Result};
 
 #[derive(Clone, Debug)]
 pub struct QueryContext {
     pub settings: Arc<Settings>,
     pub time_zone: TimeZone,
-    /// The zone of the client's machine, unless that is this one.
-    pub machine_zone: Option<TimeZone>,
+    pub host: Arc<Host>,
+    pub policy: Arc<Policy>,
+    pub caches: Arc<Caches>,
+    pub listener: Listener,
     /// When the statement started.
     pub now: Timestamp,
     pub database: String,
@@ -39,6 +42,14 @@ impl QueryContext {
         })
     }
 
+    /// Tells the client at once, as of a wait. A warning reaches it only when the statement ends.
+    pub fn notify(&self, message: impl Into<String>) {
+        match &self.listener.0 {
+            Some(listener) => listener(message.into()),
+            None => self.warnings.add(message),
+        }
+    }
+
     pub fn check_cancelled(&self) -> Result<()> {
         if self.cancelled.load(Ordering::Relaxed) { Err(Error::cancelled()) } else { Ok(()) }
     }
@@ -50,7 +61,10 @@ impl Default for QueryContext {
         Self {
             settings: Arc::default(),
             time_zone: TimeZone::UTC,
-            machine_zone: None,
+            host: Arc::default(),
+            policy: Arc::default(),
+            caches: Arc::default(),
+            listener: Listener::default(),
             now: Timestamp::UNIX_EPOCH,
             database: "default".into(),
             user: String::new(),
@@ -59,6 +73,22 @@ impl Default for QueryContext {
             moves: None,
             cancelled: Arc::default(),
         }
+    }
+}
+
+/// Hears of [`QueryContext::notify`], on any thread. Without one, notices become warnings.
+#[derive(Clone, Default)]
+pub struct Listener(Option<Arc<dyn Fn(String) + Send + Sync>>);
+
+impl Listener {
+    pub fn new(hear: impl Fn(String) + Send + Sync + 'static) -> Self {
+        Self(Some(Arc::new(hear)))
+    }
+}
+
+impl std::fmt::Debug for Listener {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Listener").finish_non_exhaustive()
     }
 }
 

@@ -50,6 +50,11 @@ impl Error {
         Self::new(ErrorKind::Unsupported, format!("not supported: {feature}"))
     }
 
+    /// The session's [`crate::Policy`] refuses it.
+    pub fn denied(what: impl fmt::Display) -> Self {
+        Self::semantic(format!("permission denied: {what}"))
+    }
+
     pub fn execution(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Execution, message)
     }

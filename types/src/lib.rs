@@ -1,6 +1,7 @@
 //! Hive's types, values, casts and text forms, and the contracts that the other crates share.
 
 mod batch;
+pub mod cache;
 pub mod cast;
 pub mod codes;
 pub mod coerce;
@@ -10,11 +11,13 @@ mod error;
 pub mod function;
 pub mod hash;
 mod hive_type;
+mod host;
 pub mod java_regex;
 pub mod json;
 pub mod lanes;
 mod location;
 mod null_rows;
+mod policy;
 pub mod secrets;
 pub mod settings;
 pub mod shortcuts;
@@ -26,11 +29,13 @@ mod type_name;
 mod value;
 
 pub use batch::{BATCH_ROWS, Batch, Datum};
-pub use context::{QueryContext, Warnings};
+pub use context::{Listener, QueryContext, Warnings};
 pub use error::{Error, ErrorKind, Result};
 pub use hive_type::{Field, HiveType};
+pub use host::{Host, StandardInput};
 pub use location::{DataFile, Identity, Location, Part, Place};
 pub use null_rows::NullRows;
+pub use policy::{Access, Policy, Privilege};
 pub use storage::{DEFAULT_PARTITION, Properties, Storage};
 pub use value::{TotalF64, Value};
 

@@ -96,7 +96,7 @@ pub fn buckets_of<'t>(
 ) -> impl Iterator<Item = u32> {
     let types: Vec<_> = buckets.columns.iter().map(|&column| type_of(column).clone()).collect();
     let columns = pick(batch, &buckets.columns).columns;
-    let zone = context.machine_zone.as_ref();
+    let zone = &context.host.time_zone;
     let hashes = bucket_hashes(&columns, &types, batch.rows, buckets.version, zone);
     hashes.into_iter().map(|hash| bucket_of(hash, buckets.count))
 }

@@ -178,7 +178,13 @@ impl Session {
         let context = QueryContext {
             settings,
             time_zone,
-            machine_zone: None,
+            host: Arc::new(skep_types::Host {
+                time_zone: time_zone::named("LOCAL")?,
+                ..Default::default()
+            }),
+            policy: Arc::default(),
+            caches: Arc::default(),
+            listener: Default::default(),
             now,
             database: self.database.clone(),
             user: configuration::user_name(),

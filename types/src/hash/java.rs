@@ -8,7 +8,7 @@ use super::rows::{each, each_bytes, each_decimal, fold};
 use crate::HiveType;
 use crate::time::{self, NANOS_PER_SECOND};
 
-pub(super) fn hashes(array: &dyn Array, ty: &HiveType, zone: Option<&TimeZone>) -> Vec<i32> {
+pub(super) fn hashes(array: &dyn Array, ty: &HiveType, zone: &TimeZone) -> Vec<i32> {
     let bytes = |start, bytes: &[u8]| bytes.iter().fold(start, |h, &b| fold(h, (b as i8).into()));
     match *ty {
         HiveType::SmallInt => each::<Int16Type>(array, i32::from),
@@ -20,9 +20,8 @@ pub(super) fn hashes(array: &dyn Array, ty: &HiveType, zone: Option<&TimeZone>) 
         HiveType::Date => each::<Date32Type>(array, |days| days),
         HiveType::Timestamp => {
             // Hive hashes the instant that the timestamp is in the machine's zone.
-            let zone = zone.cloned().unwrap_or_else(TimeZone::system);
             each::<Decimal128Type>(array, |local| {
-                let (seconds, nanos) = time::split_seconds(time::to_later_utc(local, &zone));
+                let (seconds, nanos) = time::split_seconds(time::to_later_utc(local, zone));
                 long(seconds << 30 | i64::from(nanos))
             })
         }

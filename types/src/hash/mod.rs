@@ -17,7 +17,7 @@ pub fn bucket_hashes(
     types: &[HiveType],
     rows: usize,
     version: u8,
-    machine_zone: Option<&TimeZone>,
+    machine_zone: &TimeZone,
 ) -> Vec<i32> {
     combined(columns.iter().zip(types), rows, version, machine_zone)
 }
@@ -32,7 +32,7 @@ fn combined<'a>(
     columns: impl Iterator<Item = (&'a ArrayRef, &'a HiveType)>,
     rows: usize,
     version: u8,
-    zone: Option<&TimeZone>,
+    zone: &TimeZone,
 ) -> Vec<i32> {
     let mut all = vec![0; rows];
     for (column, ty) in columns {
@@ -44,7 +44,7 @@ fn combined<'a>(
 }
 
 /// NULL hashes to zero.
-fn hashes(array: &dyn Array, ty: &HiveType, version: u8, zone: Option<&TimeZone>) -> Vec<i32> {
+fn hashes(array: &dyn Array, ty: &HiveType, version: u8, zone: &TimeZone) -> Vec<i32> {
     let per_list = |items: Vec<i32>, add: fn(i32, i32) -> i32| {
         let bounds = array.as_list::<i32>().value_offsets().windows(2);
         bounds.map(|b| items[b[0] as usize..b[1] as usize].iter().copied().fold(0, add)).collect()

@@ -36,16 +36,10 @@ pub const FUNCTIONS: &[Declaration] = &[
 ];
 
 fn hash(call: &Call, version: u8) -> Result<BoundScalar> {
-    let (types, zone) = (call.types(), call.context.machine_zone.clone());
+    let (types, zone) = (call.types(), call.context.host.time_zone.clone());
     null_aware(call.types(), HiveType::Int, move |args, rows| {
         let columns = args.iter().map(|arg| arg.to_array(rows)).collect::<Result<Vec<_>>>()?;
-        Ok(Arc::new(Int32Array::from(bucket_hashes(
-            &columns,
-            &types,
-            rows,
-            version,
-            zone.as_ref(),
-        ))))
+        Ok(Arc::new(Int32Array::from(bucket_hashes(&columns, &types, rows, version, &zone))))
     })
 }
 
