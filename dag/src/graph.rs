@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Aggregate, Column, EdgeId, Expr, Join, Limit, MatchPath, Operator, Scan, Sink, SortKey,
+    Aggregate, Column, EdgeId, Expr, Join, Limit, MatchPath, Named, Operator, Scan, Sink, SortKey,
     Transform, Window,
 };
 
@@ -99,6 +99,26 @@ pub struct Edge {
     pub kind: EdgeKind,
 }
 
+impl Edge {
+    /// The columns that its reader gets.
+    pub fn yielded_columns(&self) -> Vec<Column> {
+        let own = self.columns.iter().cloned();
+        match &self.kind {
+            EdgeKind::Aggregate(aggregate) => {
+                let calls = aggregate.calls.iter().map(|call| call.column.clone());
+                aggregate.keys.iter().map(Named::column).chain(calls).collect()
+            }
+            EdgeKind::Window(window) => {
+                let passed = own.filter(|column| !window.layout.consumed.contains(&column.id));
+                passed.chain(window.calls.iter().map(|call| call.column.clone())).collect()
+            }
+            EdgeKind::Transform(transform) => transform.outputs.clone(),
+            EdgeKind::MatchPath(matcher) => own.chain([matcher.path.clone()]).collect(),
+            _ => own.collect(),
+        }
+    }
+}
+
 /// Unless it says otherwise, an edge yields its `columns`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum EdgeKind {
@@ -112,7 +132,7 @@ pub enum EdgeKind {
     Aggregate(Aggregate),
     /// Rows that tie keep their order.
     Sort { keys: Vec<SortKey>, limit: Limit },
-    /// Yields the columns and then the calls.
+    /// Yields the columns that it does not consume, and then the calls.
     Window(Window),
     /// Yields the script's output columns.
     Transform(Box<Transform>),

@@ -17,10 +17,10 @@ mod sink;
 pub use edge_id::EdgeId;
 pub use expr::{Column, ColumnId, Comparison, Expr, ExprKind, Named};
 pub use graph::{Dag, Edge, EdgeKind, Input, Vertex};
-pub use join::{Join, JoinKey, JoinKind};
+pub use join::{Bound, Difference, Join, JoinKey, JoinKind, Search};
 pub use operator::{
     Aggregate, AggregateCall, Expand, Frame, FrameBound, FrameUnit, Generate, Limit, MatchPath,
-    Operator, RankLimit, RowFormat, SortKey, Transform, Window, WindowCall,
+    Operator, RankLimit, RowFormat, SortKey, Transform, Window, WindowCall, WindowLayout,
 };
 pub use profile::{Profile, Progress, StepProfile, VertexProfile, VertexProgress, VertexState};
 pub use route::Route;

@@ -82,6 +82,16 @@ pub struct Window {
     pub order_by: Vec<SortKey>,
     pub calls: Vec<WindowCall>,
     pub rank_limit: Option<RankLimit>,
+    pub layout: WindowLayout,
+}
+
+/// What is known of the rows around a window once it is in a DAG.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct WindowLayout {
+    /// The rows of each partition arrive together, as an earlier window left them.
+    pub is_grouped: bool,
+    /// The columns that only the window itself reads, which it does not pass on.
+    pub consumed: Vec<ColumnId>,
 }
 
 /// Allows the operator to drop, before it computes the calls, the rows of a partition that have

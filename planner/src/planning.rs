@@ -1,7 +1,8 @@
 //! A query on its way to a DAG, and what every step of that way shares.
 
-use skep_dag::{Column, ColumnId, Expr, Named};
+use skep_dag::{Column, ColumnId, Expr, ExprKind, Named};
 use skep_types::Result;
+use skep_types::function::Call;
 use skep_types::settings::Settings;
 
 use crate::Environment;
@@ -120,6 +121,17 @@ impl<'a> Planning<'a> {
 
     pub fn named(&mut self, expr: Expr) -> Named {
         Named { id: self.column_for(&expr).id, expr }
+    }
+
+    /// A call of a scalar function, with its arguments cast to what it takes.
+    pub fn call(&self, name: &str, args: Vec<Expr>) -> Result<Expr> {
+        let arguments: Vec<_> = args.iter().map(Expr::to_argument).collect();
+        let call = Call { name, args: &arguments, context: self.environment.context };
+        let bound = self.environment.functions.scalar(&call)?;
+        let args = args.into_iter().zip(&bound.parameters).map(|(arg, ty)| arg.cast(ty)).collect();
+        let (strict, volatile) = (bound.strict, bound.volatile);
+        let kind = ExprKind::Call { name: name.into(), args, strict, volatile };
+        Ok(Expr { kind, ty: bound.returns })
     }
 
     /// An input of a union, which yields `values` for each row of `plan`.

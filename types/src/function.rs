@@ -117,7 +117,7 @@ pub struct BoundAggregate {
     pub parameters: Vec<HiveType>,
     pub returns: HiveType,
     /// The result depends on the order of the rows, as that of `collect_list` does. The executor
-    /// then feeds each group's rows in order to one accumulator.
+    /// then feeds each group's rows, or the states of runs of them, in order to one accumulator.
     pub order_sensitive: bool,
     pub accumulator: NewAccumulator,
 }
@@ -192,7 +192,9 @@ pub struct WindowInput<'a> {
 
 /// The rows that a window function's result depends on.
 pub enum Reach {
-    /// None, only on the row's place.
+    /// None, only on the row's number and the size of its partition.
+    Number,
+    /// None, only on the row's place among the runs of ties.
     Place,
     /// The row this far ahead.
     Offset(isize),

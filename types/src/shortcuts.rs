@@ -76,6 +76,8 @@ shortcuts! {
     Rule SharedSubplans "shared-subplans" "An aggregation that is written twice runs once.";
     Rule InlinedViews "inlined-views" "A CTE or view that is read twice is repeated, if that is cheaper.";
     Rule RolledUpSets "rolled-up-sets" "A grouping set is computed from a finer one.";
+    Rule CountedCollections "counted-collections" "The size of a collected array is a count.";
+    Rule LateColumns "late-columns" "A top-N of wide rows first finds its keys, and reads only the rows that have them.";
     Rule EarlyAggregation "early-aggregation" "Rows are aggregated before a join too.";
     Rule NumberedKeys "numbered-keys" "A small table's texts are grouped by number.";
     Rule CommonExpressions "common-expressions" "An expression that is written twice is computed once.";
@@ -85,6 +87,8 @@ shortcuts! {
     Plan PartitionPruning "partition-pruning" "Partitions that a filter rules out are not listed.";
     Plan Statistics "statistics" "Estimates come from ANALYZE and footers, and not only from sizes.";
     Plan MapJoins "map-joins" "A join with a small side becomes a MapJoin without a hint.";
+    Plan SearchedJoins "searched-joins" "A join on a range, a band or an OR searches an index, and does not test every pair.";
+    Plan GroupedWindows "grouped-windows" "A window keeps the partitions of the window before it.";
     Plan BucketJoins "bucket-joins" "Tables that are bucketed alike are joined bucket by bucket.";
     Scan ReaderFilters "reader-filters" "Readers test a filter before they decode other columns.";
     Scan BoundsPruning "bounds-pruning" "Stripes, row groups and pages are skipped by their statistics.";
@@ -98,6 +102,8 @@ shortcuts! {
     Operator DenseJoins "dense-joins" "Integer join keys in a narrow range are found in a bitmap.";
     Operator DirectGroups "direct-groups" "Keys in a narrow range find their group in an array.";
     Operator ClusteredGroups "clustered-groups" "Input that is sorted by the first key is aggregated by ranges.";
+    Operator OrderedStates "ordered-states" "Each morsel's rows are collected as they arrive, if they have few groups.";
+    Operator NumberedPartitions "numbered-partitions" "A window's rows are sorted by a number for each partition, and not by its keys.";
     Operator TopRows "top-rows" "ORDER BY with a LIMIT drops rows as they arrive.";
     Operator FileParts "file-parts" "All threads encode one large file that is written in order.";
     Kernel StoredPages "stored-pages" "After a Parquet page that Snappy hardly shortens, the next few are not compressed.";

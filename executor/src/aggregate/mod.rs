@@ -2,9 +2,10 @@
 //!
 //! Each thread aggregates into a table of its own, and stores the table's state whenever it has
 //! outgrown its share of memory. The states are then partitioned by key and merged, a partition
-//! at a time. An aggregate that depends on the order of its rows stores the rows instead.
+//! at a time. An aggregate that depends on the order of its rows takes [`in_order`]'s way.
 
 mod clustered;
+mod in_order;
 mod table;
 
 use std::sync::Arc;
@@ -20,11 +21,11 @@ use crate::step::{Reservation, Step};
 use crate::storage::{Piece, hash_route, partition, partition_count, total_rows};
 use crate::storing::Storing;
 use clustered::{Ascent, State, StateRange};
+use in_order::InOrder;
+use table::ROWS_PER_PARTITION;
 
 pub use table::{AggregateTable, Shape};
 
-/// A partition of this many rows of state merges within the cache.
-const ROWS_PER_PARTITION: usize = 1 << 15;
 const ROWS_PER_STATE: usize = 4 * BATCH_ROWS;
 /// Beyond this many groups, a thread's table misses the cache so often that it starts anew.
 pub const MOST_LOCAL_GROUPS: usize = 1 << 22;
@@ -34,6 +35,7 @@ pub struct AggregateSink {
     /// Its input is not rows, but the states that other tasks made of theirs.
     takes_states: bool,
     storing: Storing,
+    in_order: InOrder,
     states: Mutex<Vec<State>>,
     /// The threads' last tables.
     finished: Mutex<Vec<(AggregateTable, Reservation)>>,
@@ -44,8 +46,8 @@ impl AggregateSink {
         let mut widening = Widening::new(columns);
         let shape = Arc::new(Shape::new(aggregate, &mut widening, &step)?);
         let storing = Storing::new(widening, step);
-        let (states, finished) = Default::default();
-        Ok(Self { shape, takes_states: false, storing, states, finished })
+        let (in_order, states, finished) = Default::default();
+        Ok(Self { shape, takes_states: false, storing, in_order, states, finished })
     }
 
     pub fn taking_states(self) -> Result<Self> {
@@ -73,7 +75,7 @@ impl AggregateSink {
         let (all, largest) = (sizes().sum::<usize>(), sizes().max().unwrap_or(0));
         let is_sooner = all - largest <= ROWS_PER_PARTITION
             || (all - largest) * self.storing.step.runtime.threads <= all;
-        is_sooner && self.storing.pile.is_empty() && self.states.lock().is_empty()
+        is_sooner && self.states.lock().is_empty()
     }
 
     fn merge_serially<'a>(
@@ -102,7 +104,7 @@ impl AggregateSink {
 impl<'a> Sink<'a> for AggregateSink {
     fn writer(&self) -> Box<dyn SinkWriter + '_> {
         if self.shape.order_sensitive {
-            return Box::new(&self.storing);
+            return self.in_order.writer(&self.shape, &self.storing);
         }
         let reservation = self.storing.step.reserve(0);
         Box::new(Local {
@@ -115,20 +117,20 @@ impl<'a> Sink<'a> for AggregateSink {
     }
 
     fn finish(self: Box<Self>) -> Result<Yield<'a>> {
+        if self.shape.order_sensitive {
+            return Ok(Yield::Rows(self.in_order.finish(self.shape, self.storing)?));
+        }
         let tables = std::mem::take(&mut *self.finished.lock());
         if self.merges_serially(&tables) {
             return Ok(Yield::Rows(self.merge_serially(tables)?));
         }
         self.storing.step.runtime.parallel(tables, &|(table, _reservation)| self.store(table))?;
-        let Self { shape, storing: Storing { step, pile, .. }, states, .. } = *self;
-        let (pieces, keys) = if shape.order_sensitive {
-            (pile.into_ordered(), shape.keys.clone())
-        } else {
-            match clustered::ranges(states.into_inner()) {
-                Ok(ranges) => return Ok(Yield::Rows(merge_ranges(ranges, shape, &step))),
-                Err(pieces) => (pieces, (0..shape.keys.len()).collect()),
-            }
+        let Self { shape, storing: Storing { step, .. }, states, .. } = *self;
+        let pieces = match clustered::ranges(states.into_inner()) {
+            Ok(ranges) => return Ok(Yield::Rows(merge_ranges(ranges, shape, &step))),
+            Err(pieces) => pieces,
         };
+        let keys = Vec::from_iter(0..shape.keys.len());
         let count = if keys.is_empty() {
             1
         } else {
@@ -141,11 +143,7 @@ impl<'a> Sink<'a> for AggregateSink {
             for piece in pieces {
                 step.runtime.check()?;
                 let (batch, _held) = piece.take()?;
-                if shape.order_sensitive {
-                    table.update(&batch)?
-                } else {
-                    table.merge(&batch)?
-                }
+                table.merge(&batch)?;
                 reservation.resize(table.memory());
             }
             emit(table.into_result()?)

@@ -13,6 +13,9 @@ use crate::kernels::{and_valid, gather_batch, gather_values, pick, set_rows};
 use crate::keys::{Direction, Key, SortKeys};
 use crate::step::Step;
 
+/// A partition of this many rows of state merges within the cache.
+pub const ROWS_PER_PARTITION: usize = 1 << 15;
+
 /// What is aggregated, by positions in widened batches.
 pub struct Shape {
     pub keys: Vec<usize>,

@@ -13,7 +13,7 @@ use crate::kernels::{gather, gather_batch};
 use crate::pipeline::{Emit, Flow, Sink, SinkWriter, Units, Yield};
 use crate::step::Step;
 use crate::storing::Storing;
-use crate::window::{SortedRows, WindowOrder};
+use crate::window::{PartitionOrder, SortedRows, WindowOrder};
 
 pub struct MatchPathSink<'a> {
     order: WindowOrder,
@@ -50,7 +50,7 @@ impl<'a> Sink<'a> for MatchPathSink<'a> {
         let Self { order, matcher, storing: Storing { step, pile, .. } } = *self;
         let partitions = order.partition(&step, pile.into_ordered())?;
         Ok(Yield::Rows(Units::of(partitions, move |pieces, emit| {
-            matcher.run(&order.sort(&step, pieces)?, emit)
+            matcher.run(&order.sort(&step, pieces, PartitionOrder::ByKeys)?, emit)
         })))
     }
 }

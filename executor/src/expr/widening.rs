@@ -58,10 +58,4 @@ impl Widening {
         let types = self.input.iter().map(|c| &c.ty).chain(self.sources.iter().map(|e| &e.ty));
         Batch::new(types.map(|ty| arrow::array::new_empty_array(&ty.carrier_type())).collect(), 0)
     }
-
-    /// A widened batch without what was added.
-    pub fn narrow(&self, mut batch: Batch) -> Batch {
-        batch.columns.truncate(self.input.len());
-        batch
-    }
 }

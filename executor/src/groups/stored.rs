@@ -2,9 +2,12 @@
 
 use arrow::buffer::{Buffer, NullBuffer};
 use rayon::prelude::*;
-use skep_types::simd::test_each;
+use skep_types::simd::{prefetch, test_each};
 
 use crate::keys::{Key, Values, view_bytes, views_equal};
+
+/// The keys of fewer groups stay in the cache.
+const CACHED_GROUPS: usize = 1 << 13;
 
 #[derive(Default)]
 pub struct StoredKeys {
@@ -139,6 +142,7 @@ impl StoredKeys {
             paired!((&column.values, &key.values),
                 (stored, values) => pairs.check(|row, group| values[row] == stored[group]),
                 (stored, stored_data, views, data) => {
+                    fetch_texts(stored, stored_data, groups);
                     pairs.check(#[inline(always)] |row, group| views_equal(views[row], data, stored[group], stored_data));
                 }
             );
@@ -158,6 +162,20 @@ impl StoredKeys {
 
     pub fn into_keys(self) -> Vec<Key> {
         self.columns.into_iter().map(StoredColumn::into_key).collect()
+    }
+}
+
+/// Starts loading the long texts of these groups, so that their comparisons do not wait one by one.
+fn fetch_texts(views: &[u128], data: &[Buffer], groups: &[u32]) {
+    if views.len() < CACHED_GROUPS {
+        return;
+    }
+    for view in groups.iter().map(|&group| &views[group as usize]) {
+        if *view as u32 > 12 {
+            let text = view_bytes(view, data);
+            prefetch(text, 0);
+            prefetch(text, text.len() - 1);
+        }
     }
 }
 

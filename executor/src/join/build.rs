@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use skep_dag::{Column, Expr};
+use skep_dag::{Column, Expr, Search};
 use skep_types::{Batch, Result};
 
 use super::key_filter::{EachArray, KeyFilter};
 use super::reuse::{KeptTables, Recipe};
+use super::search::Indexer;
 use super::side::{BuildRows, BuildSide};
 use super::table::JoinTable;
 use crate::expr::Widening;
@@ -26,6 +27,8 @@ pub struct BuildSpec<'a> {
     pub null_safe: Vec<bool>,
     /// Some join needs to know which rows have a key, and not only whether any has.
     pub makes_pairs: bool,
+    /// Those of its join. A table with searches has only one.
+    pub searches: &'a [Search],
     /// Up to this many bytes it is a MapJoin, with one table whatever the settings for partitions.
     pub broadcast_limit: u64,
     /// The keys by which scans want to filter, each with the most bytes that such a scan reads.
@@ -62,6 +65,9 @@ impl<'a> BuildSink<'a> {
     /// Takes the table that an earlier statement made to this recipe, and tells whether there was
     /// one. If not, its own will be kept.
     pub fn reuse(&mut self, recipe: Recipe, kept: &'a KeptTables) -> bool {
+        if !self.spec.searches.is_empty() {
+            return false;
+        }
         self.reuse =
             kept.find(&recipe).map_or_else(|| Reuse::ToKeep(Box::new(recipe), kept), Reuse::Found);
         matches!(self.reuse, Reuse::Found(_))
@@ -78,12 +84,13 @@ impl<'a> Sink<'a> for BuildSink<'a> {
         let Storing { widening, step, pile } = storing;
         let (pieces, empty) = (pile.into_ordered(), widening.empty());
         let mut row_count = total_rows(&pieces);
+        let indexer = Indexer::new(spec.searches, columns, step.runtime.compiler())?;
         let mut reservations = Vec::new();
         let rows = if let Reuse::Found(table) = reuse {
             step.note("an earlier statement's table was reused");
             row_count = table.rows.rows;
             BuildRows::Whole(table)
-        } else if let Some(reservation) = reserve_table(&step, &spec, &pieces) {
+        } else if let Some(reservation) = reserve_table(&step, &spec, &pieces, &indexer) {
             reservations.push(reservation);
             let mut batches = Vec::new();
             for piece in pieces {
@@ -118,6 +125,12 @@ impl<'a> Sink<'a> for BuildSink<'a> {
                 &hash_route(&key_positions, count),
             )?)
         };
+        let indexes = match &rows {
+            BuildRows::Whole(table) => {
+                indexer.index(table, &key_positions, step.runtime.threads)?
+            }
+            BuildRows::Partitioned(_) => Vec::new(),
+        };
         let mut filters = BTreeMap::new();
         for (&key, &scanned_bytes) in &spec.filtered {
             let (known, position) = (rows.bitmap(), key_positions[key]);
@@ -133,7 +146,10 @@ impl<'a> Sink<'a> for BuildSink<'a> {
                     .try_for_each(|piece| visit(&piece.load()?.columns[position])),
             };
             let memory = step.working_share().max(1 << 10);
-            let filter = KeyFilter::new(&spec.keys[key].ty, row_count, each, known, memory)?;
+            let mut filter = KeyFilter::new(&spec.keys[key].ty, row_count, each, known, memory)?;
+            if spec.null_safe[key] {
+                filter = filter.matching_nulls(each)?;
+            }
             reservations.push(step.reserve(filter.memory()));
             filters.insert(key, Arc::new(filter));
         }
@@ -143,6 +159,8 @@ impl<'a> Sink<'a> for BuildSink<'a> {
             null_safe: spec.null_safe,
             empty,
             rows,
+            indexer,
+            indexes,
             filters,
             _reservations: reservations,
         })))
@@ -162,7 +180,12 @@ fn concat_in_parallel(step: &Step, batches: Vec<Batch>) -> Result<Batch> {
 }
 
 /// The memory that one table of all the rows needs besides what they hold, if there is to be one.
-fn reserve_table(step: &Arc<Step>, spec: &BuildSpec, pieces: &[Piece]) -> Option<Reservation> {
+fn reserve_table(
+    step: &Arc<Step>,
+    spec: &BuildSpec,
+    pieces: &[Piece],
+    indexer: &Indexer,
+) -> Option<Reservation> {
     let settings = &step.runtime.context.settings;
     let (rows, bytes) = (total_rows(pieces), total_bytes(pieces) as u64);
     let is_map_join = bytes <= spec.broadcast_limit;
@@ -175,7 +198,7 @@ fn reserve_table(step: &Arc<Step>, spec: &BuildSpec, pieces: &[Piece]) -> Option
     }
     let on_disk: usize =
         pieces.iter().filter(|piece| piece.is_spilled()).map(|piece| piece.bytes).sum();
-    let reservation = step.try_reserve_resident(on_disk + JoinTable::BYTES_PER_ROW * rows);
+    let reservation = step.try_reserve_resident(on_disk + indexer.bytes_per_row() * rows);
     match (&reservation, spec.broadcast_limit) {
         (None, _) => {
             step.note(format!("{bytes} bytes do not fit in memory: became a partitioned join"))

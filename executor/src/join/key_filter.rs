@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::ArrayRef;
+use arrow::array::{Array, ArrayRef};
 use arrow::buffer::BooleanBuffer;
 use skep_formats::Bounds;
 use skep_types::simd::test_each;
@@ -21,6 +21,7 @@ pub struct KeyFilter {
     range: Option<(i64, i64)>,
     /// All the values, if they are few.
     values: Option<Vec<Value>>,
+    has_null: bool,
 }
 
 enum Members {
@@ -73,7 +74,16 @@ impl KeyFilter {
             })?;
             Members::Approximate(words)
         };
-        Ok(Self { ty: ty.clone(), members, range, values })
+        Ok(Self { ty: ty.clone(), members, range, values, has_null: false })
+    }
+
+    /// For a join in which NULL matches NULL.
+    pub fn matching_nulls(mut self, each: EachArray) -> Result<Self> {
+        each(&mut |array| {
+            self.has_null |= array.null_count() > 0;
+            Ok(())
+        })?;
+        Ok(self)
     }
 
     pub fn memory(&self) -> usize {
@@ -95,12 +105,18 @@ impl KeyFilter {
                 })
             }
         };
-        Ok(and_valid(mask, key.nulls.as_ref()))
+        Ok(match &key.nulls {
+            Some(nulls) if self.has_null => &mask | &!nulls.inner(),
+            nulls => and_valid(mask, nulls.as_ref()),
+        })
     }
 
     /// False only if no key lies within the bounds.
     pub fn overlaps(&self, bounds: &Bounds) -> bool {
         let (min, max) = (bounds.min.as_ref(), bounds.max.as_ref());
+        if self.has_null && bounds.may_have_nulls {
+            return true;
+        }
         if !bounds.may_have_values {
             return false;
         }
@@ -122,7 +138,7 @@ impl KeyFilter {
     }
 
     pub fn few_values(&self) -> Option<(&[Value], &HiveType)> {
-        self.values.as_deref().map(|values| (values, &self.ty))
+        self.values.as_deref().filter(|_| !self.has_null).map(|values| (values, &self.ty))
     }
 }
 

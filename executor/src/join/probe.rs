@@ -6,23 +6,51 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use arrow::array::{ArrayRef, BooleanArray, new_null_array};
 use arrow::buffer::BooleanBuffer;
-use skep_dag::{Column, ColumnId, Join, JoinKind};
+use skep_dag::{Column, ColumnId, Expr, Join, JoinKind};
 use skep_types::simd::test_each;
 use skep_types::{BATCH_ROWS, Batch, Error, Result};
 
-use super::table::{JoinTable, Pairs};
+use super::search::{Matches, Operands, SearchIndex, Side, Wanted};
+use super::table::{Found, JoinTable, Pairs};
 use crate::expr::{Expression, position};
 use crate::kernels::{NO_ROW, Picked, gather, gather_in_parts, gather_values, set_rows};
 use crate::keys::Key;
-use crate::pipeline::{Emit, Flow};
+use crate::pipeline::{Emit, Flow, Stop};
 use crate::runtime::Runtime;
 
 pub struct Prober<'a> {
     join: &'a Join,
     runtime: Arc<Runtime>,
     key_positions: Vec<usize>,
-    residual: Option<(Expression, Vec<Origin>)>,
+    residual: Option<Condition>,
+    /// For each of the join's searches.
+    searches: Vec<(Operands, Option<Condition>)>,
     output: Vec<Origin>,
+}
+
+/// A test of pairs, and the columns that it reads.
+type Condition = (Expression, Vec<Origin>);
+
+enum Candidates<'a> {
+    ByKeys(&'a JoinTable, Found),
+    Searched(Matches<'a>),
+}
+
+impl Candidates<'_> {
+    /// With a `condition`, a build row that has matched says nothing of the others of its key.
+    fn next_pairs(&mut self, wanted: Wanted, condition: &Option<Condition>) -> Pairs {
+        match (self, wanted) {
+            (Self::Searched(matches), _) => matches.next_pairs(wanted),
+            (Self::ByKeys(table, found), Wanted::OnePerProbeRow(matched)) => {
+                table.next_pairs(found, |row, _| matched[row as usize])
+            }
+            // Whoever marked a key's first row marks the rest.
+            (Self::ByKeys(table, found), Wanted::OnePerBuildRow(marks)) if condition.is_none() => {
+                table.next_pairs(found, |_, first| marks[first as usize].load(Relaxed))
+            }
+            (Self::ByKeys(table, found), _) => table.next_pairs(found, |_, _| false),
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -33,21 +61,11 @@ enum Origin {
 }
 
 /// A table, and which of its rows have matched, if the join needs to know.
+#[derive(Clone, Copy)]
 pub struct Target<'a> {
-    table: &'a JoinTable,
-    matched: &'a [AtomicBool],
-}
-
-impl<'a> Target<'a> {
-    pub fn new(table: &'a JoinTable, matched: &'a [AtomicBool]) -> Self {
-        Self { table, matched }
-    }
-}
-
-/// For a build side that takes several tables: which probe rows earlier ones matched.
-pub struct Carried<'a> {
-    pub matched: &'a mut Vec<bool>,
-    pub last_table: bool,
+    pub table: &'a JoinTable,
+    pub indexes: &'a [SearchIndex],
+    pub matched: &'a [AtomicBool],
 }
 
 impl<'a> Prober<'a> {
@@ -62,16 +80,25 @@ impl<'a> Prober<'a> {
             Ok(position) => Ok(Origin::Probe(position)),
             Err(_) => position(build, id).map(Origin::Build),
         };
-        let residual = join.residual.as_ref().map(|residual| {
-            let read = residual.columns();
+        let compile = |condition: &Expr| {
+            let read = condition.columns();
             let columns: Vec<_> =
                 probe.iter().chain(build).filter(|c| read.contains(&c.id)).cloned().collect();
             let origins = columns.iter().map(|column| origin(column.id)).collect::<Result<_>>()?;
-            Ok::<_, Error>((runtime.compiler().compile(residual, &columns)?, origins))
+            Ok::<_, Error>((runtime.compiler().compile(condition, &columns)?, origins))
+        };
+        let residual = join.residual.as_ref().map(compile).transpose()?;
+        let searches = join.searches.iter().map(|search| {
+            let operands = Operands::new(search, Side::Probe, probe, runtime.compiler())?;
+            Ok((operands, search.rest.as_ref().map(compile).transpose()?))
         });
-        let residual = residual.transpose()?;
+        let searches = searches.collect::<Result<_>>()?;
         let output = join.output.iter().map(|column| origin(column.id)).collect::<Result<_>>()?;
-        Ok(Self { join, runtime, key_positions, residual, output })
+        Ok(Self { join, runtime, key_positions, residual, searches, output })
+    }
+
+    pub fn operands(&self, search: usize) -> &Operands {
+        &self.searches[search].0
     }
 
     pub fn key_positions(&self) -> &[usize] {
@@ -100,6 +127,15 @@ impl<'a> Prober<'a> {
             || matches!(self.join.kind, JoinKind::ProbeAnti | JoinKind::ProbeMark(_))
     }
 
+    fn tests_existence(&self) -> bool {
+        matches!(self.join.kind, JoinKind::ProbeSemi | JoinKind::ProbeAnti | JoinKind::ProbeMark(_))
+    }
+
+    /// Whether some rows can only be passed on once a probe row has met all the build rows.
+    pub fn tracks_probe_rows(&self) -> bool {
+        self.pads_probe_rows() || self.tests_existence()
+    }
+
     fn pads_probe_rows(&self) -> bool {
         matches!(self.join.kind, JoinKind::ProbeOuter | JoinKind::ProbeSingle | JoinKind::FullOuter)
     }
@@ -109,102 +145,145 @@ impl<'a> Prober<'a> {
         (0..rows).map(|_| false.into()).collect()
     }
 
-    pub fn probe(
+    /// Joins `batch` with the whole build side. Tells how many pairs it looked at.
+    pub fn probe(&self, target: &Target, batch: &Batch, emit: Emit) -> Result<usize, Stop> {
+        let table = target.table;
+        if self.join.only_tests_keys() {
+            let exists = table.contains(&Key::all(batch, &self.key_positions)?, batch.rows);
+            return self.emit_by_existence(batch, exists, emit).map(|()| 0);
+        }
+        if self.pads_probe_rows() && target.indexes.is_empty() && table.is_unique() {
+            let mut found = table.find(&Key::all(batch, &self.key_positions)?, batch.rows);
+            let pairs = table.next_pairs(&mut found, |_, _| false);
+            let pairs = self.confirm(target, batch, pairs, &self.residual)?;
+            let mut build = vec![NO_ROW; batch.rows];
+            for (&row, matched) in pairs.probe.iter().zip(pairs.build) {
+                build[row as usize] = matched;
+            }
+            self.assemble(&self.output, (batch, None), (&table.rows, &build), true, emit)?;
+            return Ok(0);
+        }
+        let mut matched = vec![false; if self.tracks_probe_rows() { batch.rows } else { 0 }];
+        // Only one search gives its pairs in order, so that padded rows can keep their places.
+        let mut padded = (self.pads_probe_rows() && target.indexes.len() <= 1).then_some(0);
+        let pairs = self.emit_pairs(target, batch, (&mut matched, &mut padded), emit)?;
+        self.emit_probe_rows(batch, &matched, padded.unwrap_or(0), &table.rows, emit)?;
+        Ok(pairs)
+    }
+
+    /// Joins `batch` with a part of the build side, and adds to `shared` which of its rows matched.
+    pub fn probe_part(
         &self,
         target: &Target,
         batch: &Batch,
-        carried: Option<Carried>,
+        shared: &[AtomicBool],
         emit: Emit,
     ) -> Flow {
-        use JoinKind::*;
-        let (table, kind) = (target.table, self.join.kind);
-        let keys = Key::all(batch, &self.key_positions)?;
-        let tests_existence = matches!(kind, ProbeSemi | ProbeAnti | ProbeMark(_));
+        let is_settled = |flag: &AtomicBool| self.tests_existence() && flag.load(Relaxed);
+        let mut matched: Vec<bool> = shared.iter().map(is_settled).collect();
         if self.join.only_tests_keys() {
-            let mut exists = table.contains(&keys, batch.rows);
-            if let Some(Carried { matched, last_table }) = carried {
-                matched.resize(batch.rows, false);
-                exists.set_indices().for_each(|row| matched[row] = true);
-                if !last_table {
-                    return Ok(());
-                }
-                exists = test_each(matched, |matched| matched);
-            }
-            return self.emit_by_existence(batch, exists, emit);
+            let exists = target.table.contains(&Key::all(batch, &self.key_positions)?, batch.rows);
+            exists.set_indices().for_each(|row| matched[row] = true);
+        } else {
+            self.emit_pairs(target, batch, (&mut matched, &mut None), emit)?;
         }
-        let one_table = carried.is_none();
-        let mut own = Vec::new();
-        let Carried { matched, last_table } =
-            carried.unwrap_or(Carried { matched: &mut own, last_table: true });
-        let pads = self.pads_probe_rows() && last_table;
-        if pads && one_table && table.is_unique() {
-            let pairs = table.next_pairs(&mut table.find(&keys, batch.rows), |_, _| false);
-            let pairs = self.confirm(target, batch, pairs)?;
-            let mut build = vec![NO_ROW; batch.rows];
-            pairs
-                .probe
-                .iter()
-                .zip(pairs.build)
-                .for_each(|(&row, matched)| build[row as usize] = matched);
-            return self.assemble(&self.output, (batch, None), (&table.rows, &build), true, emit);
-        }
-        if self.keeps_unmatched() || tests_existence {
-            matched.resize(batch.rows, false);
-        }
-        let mut found = table.find(&keys, batch.rows);
-        let marks_only = matches!(kind, BuildSemi | BuildAnti);
-        let mut padded_until = 0;
-        loop {
-            self.runtime.check()?;
-            let pairs = if tests_existence {
-                table.next_pairs(&mut found, |row, _| matched[row as usize])
-            } else if marks_only && self.residual.is_none() {
-                // Whoever marked a key's first row marks the rest.
-                table
-                    .next_pairs(&mut found, |_, first| target.matched[first as usize].load(Relaxed))
-            } else {
-                table.next_pairs(&mut found, |_, _| false)
-            };
-            if pairs.probe.is_empty() {
-                break;
-            }
-            let mut pairs = self.confirm(target, batch, pairs)?;
-            if !matched.is_empty() {
-                for &row in &pairs.probe {
-                    if std::mem::replace(&mut matched[row as usize], true) && kind == ProbeSingle {
-                        return Err(Error::execution(
-                            "a scalar subquery returned more than one row",
-                        )
-                        .into());
-                    }
-                }
-            }
-            if tests_existence || marks_only || pairs.probe.is_empty() {
-                continue;
-            }
-            if pads {
-                pairs = with_unmatched(pairs, matched, &mut padded_until);
-            }
-            let whole = pairs.probe.len() == batch.rows && table.is_unique();
-            let probe = (batch, (!whole).then_some(&pairs.probe[..]));
-            self.assemble(&self.output, probe, (&table.rows, &pairs.build), pads, emit)?;
-        }
-        if pads {
-            let rest: Vec<u32> =
-                (padded_until..batch.rows as u32).filter(|&row| !matched[row as usize]).collect();
-            let build = vec![NO_ROW; rest.len()];
-            self.assemble(&self.output, (batch, Some(&rest)), (&table.rows, &build), true, emit)?;
-        } else if tests_existence && last_table {
-            self.emit_by_existence(batch, test_each(matched, |matched| matched), emit)?;
+        let mut own = shared.iter().zip(matched).filter(|(_, matched)| *matched);
+        Ok(own.try_for_each(|(flag, _)| self.allow_match(flag.swap(true, Relaxed)))?)
+    }
+
+    fn allow_match(&self, has_another: bool) -> Result<()> {
+        if has_another && self.join.kind == JoinKind::ProbeSingle {
+            return Err(Error::execution("a scalar subquery returned more than one row"));
         }
         Ok(())
     }
 
+    /// With `padded`, the probe rows from there on that have no match go between the pairs.
+    fn emit_pairs(
+        &self,
+        target: &Target,
+        batch: &Batch,
+        (matched, padded): (&mut [bool], &mut Option<u32>),
+        emit: Emit,
+    ) -> Result<usize, Stop> {
+        let (table, keys) = (target.table, Key::all(batch, &self.key_positions)?);
+        let only_marks = matches!(self.join.kind, JoinKind::BuildSemi | JoinKind::BuildAnti);
+        let mut tested = 0;
+        for way in 0..target.indexes.len().max(1) {
+            let (mut candidates, condition) = match target.indexes.get(way) {
+                None => (Candidates::ByKeys(table, table.find(&keys, batch.rows)), &self.residual),
+                Some(index) => {
+                    let (search, (operands, rest)) =
+                        (&self.join.searches[way], &self.searches[way]);
+                    let matches = index.find((search, operands), (table, &keys), batch)?;
+                    (Candidates::Searched(matches), rest)
+                }
+            };
+            loop {
+                self.runtime.check()?;
+                let wanted = match only_marks {
+                    true => Wanted::OnePerBuildRow(target.matched),
+                    false if self.tests_existence() => Wanted::OnePerProbeRow(matched),
+                    false => Wanted::All,
+                };
+                let pairs = candidates.next_pairs(wanted, condition);
+                if pairs.probe.is_empty() {
+                    break;
+                }
+                tested += pairs.probe.len();
+                let mut pairs = self.confirm(target, batch, pairs, condition)?;
+                if !matched.is_empty() {
+                    for &row in &pairs.probe {
+                        self.allow_match(std::mem::replace(&mut matched[row as usize], true))?;
+                    }
+                }
+                if self.tests_existence() || only_marks || pairs.probe.is_empty() {
+                    continue;
+                }
+                if let Some(next) = padded {
+                    pairs = with_unmatched(pairs, matched, next);
+                }
+                let whole = pairs.probe.len() == batch.rows
+                    && target.indexes.is_empty()
+                    && table.is_unique();
+                let probe = (batch, (!whole).then_some(&pairs.probe[..]));
+                let build = (&table.rows, &pairs.build[..]);
+                self.assemble(&self.output, probe, build, padded.is_some(), emit)?;
+            }
+        }
+        Ok(tested)
+    }
+
+    /// Passes on what follows from which rows have `matched`. Those before `first` are padded already.
+    pub fn emit_probe_rows(
+        &self,
+        batch: &Batch,
+        matched: &[bool],
+        first: u32,
+        build: &Batch,
+        emit: Emit,
+    ) -> Flow {
+        if self.tests_existence() {
+            self.emit_by_existence(batch, test_each(matched, |matched| matched), emit)
+        } else if self.pads_probe_rows() {
+            let rest = (first..batch.rows as u32).filter(|&row| !matched[row as usize]);
+            let rest: Vec<u32> = rest.collect();
+            let padding = vec![NO_ROW; rest.len()];
+            self.assemble(&self.output, (batch, Some(&rest)), (build, &padding), true, emit)
+        } else {
+            Ok(())
+        }
+    }
+
     /// The pairs that satisfy the rest of the condition. Their build rows are marked.
-    fn confirm(&self, target: &Target, batch: &Batch, mut pairs: Pairs) -> Result<Pairs> {
-        if let Some((condition, origins)) =
-            self.residual.as_ref().filter(|_| !pairs.probe.is_empty())
-        {
+    fn confirm(
+        &self,
+        target: &Target,
+        batch: &Batch,
+        mut pairs: Pairs,
+        condition: &Option<Condition>,
+    ) -> Result<Pairs> {
+        if let Some((condition, origins)) = condition.as_ref().filter(|_| !pairs.probe.is_empty()) {
             let build = (&target.table.rows, &pairs.build[..]);
             let (mut kept, mut tested) = (Vec::new(), 0);
             self.assemble(origins, (batch, Some(&pairs.probe)), build, false, &mut |part| {

@@ -7,6 +7,7 @@ use skep_dag::Column;
 use skep_types::Batch;
 
 use super::key_filter::KeyFilter;
+use super::search::{Indexer, SearchIndex};
 use super::table::JoinTable;
 use crate::step::Reservation;
 use crate::storage::Piece;
@@ -18,6 +19,9 @@ pub struct BuildSide {
     pub null_safe: Vec<bool>,
     pub empty: Batch,
     pub rows: BuildRows,
+    pub indexer: Indexer,
+    /// Of a whole table.
+    pub indexes: Vec<SearchIndex>,
     pub filters: BTreeMap<usize, Arc<KeyFilter>>,
     pub(super) _reservations: Vec<Reservation>,
 }

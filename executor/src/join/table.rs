@@ -19,7 +19,7 @@ use crate::stripes::{self, Places};
 
 pub struct JoinTable {
     pub rows: Batch,
-    null_safe: Vec<bool>,
+    pub null_safe: Vec<bool>,
     index: KeyIndex,
     /// The rows whose keys can match, unless that is all of them.
     indexed_rows: Option<Vec<u32>>,
@@ -40,6 +40,13 @@ pub struct Found {
     slots: Vec<u32>,
     /// How far [`JoinTable::next_pairs`] has come: a place in `rows`, and among that row's matches.
     cursor: (usize, u32),
+}
+
+impl Found {
+    /// The rows and their slots.
+    pub fn into_parts(self) -> (Vec<u32>, Vec<u32>) {
+        (self.rows, self.slots)
+    }
 }
 
 /// Probe rows, in order, and the build row that each matches.
@@ -101,6 +108,26 @@ impl JoinTable {
     /// No key has two rows.
     pub fn is_unique(&self) -> bool {
         self.lists().starts.is_none()
+    }
+
+    /// How many rows have the key of the average row.
+    pub fn crowd(&self) -> usize {
+        let Some(starts) = &self.lists().starts else { return 1 };
+        let squares = starts.windows(2).map(|slot| ((slot[1] - slot[0]) as usize).pow(2));
+        squares.sum::<usize>() / self.rows.rows.max(1)
+    }
+
+    /// Calls `visit` with each slot and each of its rows, in order.
+    pub fn for_each_row(&self, mut visit: impl FnMut(u32, u32)) {
+        let RowLists { starts, rows } = self.lists();
+        let row = |place: u32| rows.as_ref().map_or(place, |rows| rows[place as usize]);
+        let Some(starts) = starts else {
+            let count = rows.as_ref().map_or(self.rows.rows, Vec::len);
+            return (0..count as u32).for_each(|slot| visit(slot, row(slot)));
+        };
+        for (places, slot) in starts.windows(2).zip(0..) {
+            (places[0]..places[1]).for_each(|place| visit(slot, row(place)));
+        }
     }
 
     fn lists(&self) -> &RowLists {

@@ -4,6 +4,7 @@
 //! Hive gives the type. So grouping, joining and sorting each need four kernels, not twenty.
 
 mod compare;
+mod digits;
 mod hash;
 mod order;
 mod view;
@@ -20,6 +21,7 @@ use skep_types::{Batch, Result};
 use crate::kernels::{fixed_width, gather_bits, gather_values, value_buffer};
 
 pub use compare::{compare, views_equal};
+pub use digits::{Leading, leading_digits};
 pub use hash::{hash_rows, partition_of, task_of};
 pub use order::{Direction, SortKeys, ordinals};
 pub use view::view_bytes;

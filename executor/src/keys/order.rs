@@ -28,7 +28,7 @@ pub struct SortKeys<'a> {
 }
 
 /// The bytes of a value that one digit holds. Its last byte counts them, or says that more follow.
-const DIGIT_BYTES: usize = 7;
+pub(super) const DIGIT_BYTES: usize = 7;
 
 #[derive(Clone, Copy)]
 struct Entry {
@@ -143,7 +143,7 @@ fn load_digits(run: &mut [Entry], key: &Key, direction: Direction, depth: Option
 }
 
 #[inline(always)]
-fn bytes_digit(bytes: &[u8], depth: usize) -> u64 {
+pub(super) fn bytes_digit(bytes: &[u8], depth: usize) -> u64 {
     let rest = &bytes[depth * DIGIT_BYTES..];
     match rest.first_chunk() {
         Some(word) => u64::from_be_bytes(*word) | 0xFF,

@@ -96,10 +96,12 @@ impl Topology {
                     files.map(|file| file.bytes).sum::<u64>();
             }
         }
-        let mut joins = dag.vertices.iter().flat_map(Vertex::joins);
-        let makes_pairs = joins.any(|(table, join)| table == edge && !join.only_tests_keys());
+        let joins = dag.vertices.iter().flat_map(Vertex::joins).filter(|(table, _)| *table == edge);
+        let joins: Vec<_> = joins.map(|(_, join)| join).collect();
+        let makes_pairs = joins.iter().any(|join| !join.only_tests_keys());
+        let searches = joins.first().map_or(&[][..], |join| &join.searches);
         let keys = keys.iter().collect();
-        Some(BuildSpec { keys, null_safe, makes_pairs, broadcast_limit, filtered })
+        Some(BuildSpec { keys, null_safe, makes_pairs, searches, broadcast_limit, filtered })
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use skep_dag::{self as dag, Column, EdgeId, EdgeKind, Expr, Input, Named};
+use skep_dag::{self as dag, Column, EdgeId, Expr, Input, Named};
 use skep_types::{Batch, Error, Result, Value};
 
 use super::state::{Chain, Run};
@@ -157,7 +157,7 @@ impl<'a> Run<'a> {
                     .collect::<Result<_>>()?
             }
             Input::Values { columns, .. } => columns.clone(),
-            Input::Edge(edge) => yielded_columns(&self.dag.edges[edge.0]),
+            Input::Edge(edge) => self.dag.edges[edge.0].yielded_columns(),
             Input::ShuffleJoin { probe, build, join, .. } => {
                 let input = &self.dag.edges[probe.0].columns;
                 let operator = HashJoin::new(join, input, self.table(*build)?, run.input.clone())?;
@@ -210,21 +210,5 @@ impl<'a> Run<'a> {
             ));
         }
         Ok(chain)
-    }
-}
-
-fn yielded_columns(edge: &dag::Edge) -> Vec<Column> {
-    let extended = |more: Vec<Column>| [edge.columns.clone(), more].concat();
-    match &edge.kind {
-        EdgeKind::Aggregate(aggregate) => {
-            let calls = aggregate.calls.iter().map(|call| call.column.clone());
-            aggregate.keys.iter().map(Named::column).chain(calls).collect()
-        }
-        EdgeKind::Window(window) => {
-            extended(window.calls.iter().map(|call| call.column.clone()).collect())
-        }
-        EdgeKind::Transform(transform) => transform.outputs.clone(),
-        EdgeKind::MatchPath(matcher) => extended(vec![matcher.path.clone()]),
-        _ => edge.columns.clone(),
     }
 }

@@ -1,55 +1,101 @@
-//! Drops rows that cannot be among the first few of their group, by their first sort key alone.
+//! Drops rows that cannot be among the first few of their group, by a number for each row such that
+//! a row with a smaller one sorts strictly earlier.
 
 use std::collections::BinaryHeap;
 
-pub struct Cutoffs {
+use skep_types::simd::prefetch;
+
+/// How many rows ahead a group's cutoff is fetched.
+const LOOKAHEAD: usize = 16;
+
+pub struct Cutoffs<T> {
     limit: usize,
-    /// For each group, the smallest ordinals so far.
-    best: Vec<BinaryHeap<i64>>,
+    /// For each group, the smallest numbers so far, if the limit is above one.
+    best: Vec<BinaryHeap<T>>,
     /// For each group, the greatest of those once there are `limit` of them.
-    cutoffs: Vec<i64>,
+    cutoffs: Vec<T>,
+    greatest: T,
     held: usize,
 }
 
-impl Cutoffs {
-    pub fn new(limit: usize) -> Self {
-        Self { limit, best: Vec::new(), cutoffs: Vec::new(), held: 0 }
+impl<T: Copy + Ord> Cutoffs<T> {
+    /// No number is above `greatest`.
+    pub fn new(limit: usize, greatest: T) -> Self {
+        Self { limit, best: Vec::new(), cutoffs: Vec::new(), greatest, held: 0 }
     }
 
     pub fn memory(&self) -> usize {
-        64 * self.best.len() + 16 * self.held
+        size_of::<T>() * (self.cutoffs.capacity() + 2 * self.held) + 32 * self.best.capacity()
     }
 
-    /// The rows that do not have `limit` rows strictly before them so far. Groups are below `count`.
-    pub fn admit(
-        &mut self,
-        ordinals: &[i64],
-        groups: impl Iterator<Item = u32>,
-        count: usize,
-    ) -> Vec<u32> {
-        self.best.resize_with(count, BinaryHeap::new);
-        self.cutoffs.resize(count, i64::MAX);
+    /// The rows that do not have `limit` rows strictly before them so far, where all are one group.
+    pub fn admit(&mut self, numbers: &[T]) -> Vec<u32> {
+        self.grow(1);
+        let rows = (0..).zip(numbers).filter(|(_, number)| self.offer(**number, 0));
+        rows.map(|(row, _)| row).collect()
+    }
+
+    /// [`Self::admit`] for groups below `count`.
+    pub fn admit_by_group(&mut self, numbers: &[T], groups: &[u32], count: usize) -> Vec<u32> {
+        self.grow(count);
         let mut admitted = Vec::new();
-        for (row, (&ordinal, group)) in ordinals.iter().zip(groups).enumerate() {
-            if ordinal <= self.cutoffs[group as usize] {
+        for (row, (&number, &group)) in numbers.iter().zip(groups).enumerate() {
+            self.fetch_ahead(groups, row);
+            if self.offer(number, group as usize) {
                 admitted.push(row as u32);
-                self.record(ordinal, group as usize);
             }
         }
         admitted
     }
 
+    /// Of some rows that were admitted, those that still would be.
+    pub fn survivors(&self, numbers: &[T], groups: &[u32]) -> Vec<u32> {
+        let (mut rows, mut count) = (vec![0; numbers.len()], 0);
+        for (row, (number, &group)) in numbers.iter().zip(groups).enumerate() {
+            self.fetch_ahead(groups, row);
+            rows[count] = row as u32;
+            count += usize::from(*number <= self.cutoffs[group as usize]);
+        }
+        rows.truncate(count);
+        rows
+    }
+
+    fn grow(&mut self, count: usize) {
+        self.best.resize_with(if self.limit > 1 { count } else { 0 }, BinaryHeap::new);
+        self.cutoffs.resize(count, self.greatest);
+    }
+
+    #[inline(always)]
+    fn fetch_ahead(&self, groups: &[u32], row: usize) {
+        if let Some(&group) = groups.get(row + LOOKAHEAD) {
+            prefetch(&self.cutoffs, group as usize);
+        }
+    }
+
+    #[inline(always)]
+    fn offer(&mut self, number: T, group: usize) -> bool {
+        if number > self.cutoffs[group] {
+            return false;
+        }
+        if self.limit == 1 {
+            self.cutoffs[group] = number;
+        } else {
+            self.record(number, group);
+        }
+        true
+    }
+
     #[inline(never)]
-    fn record(&mut self, ordinal: i64, group: usize) {
+    fn record(&mut self, number: T, group: usize) {
         let best = &mut self.best[group];
         if best.len() < self.limit {
-            best.push(ordinal);
+            best.push(number);
             self.held += 1;
         } else if let Some(mut worst) = best.peek_mut() {
-            *worst = ordinal;
+            *worst = number;
         }
-        if best.len() == self.limit {
-            self.cutoffs[group] = best.peek().copied().unwrap_or(i64::MIN);
+        if let Some(worst) = best.peek().filter(|_| best.len() == self.limit) {
+            self.cutoffs[group] = *worst;
         }
     }
 }

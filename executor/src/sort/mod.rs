@@ -22,6 +22,7 @@ use top::TopRows;
 pub use cutoff::Cutoffs;
 pub use order::{KeyRange, Order};
 pub use ranges::key_ranges;
+pub use top::only;
 
 /// A limit up to this is worth dropping rows for as they arrive.
 const MOST_TOP_ROWS: u64 = 1 << 18;

@@ -9,7 +9,7 @@ use skep_types::{Batch, Result};
 
 use super::order::{KeyRange, Order};
 use crate::kernels::{batch_bytes, compact, concat_batches, gather_batch, pick};
-use crate::keys::{SortKeys, ordinals};
+use crate::keys::{SortKeys, leading_digits, ordinals};
 use crate::step::Step;
 use crate::storage::{MOST_PARTITIONS, Piece, partition, partition_count, total_bytes, total_rows};
 
@@ -54,31 +54,45 @@ fn cut(step: &Arc<Step>, pieces: Vec<Piece>, order: &Order, count: usize) -> Res
     if count > 1 {
         let boundaries = boundaries(step, &partitions[0], order, count)?;
         let firsts = ordinals(&boundaries.keys[0], order.directions[0]);
-        // Odd partitions take the rows that equal a boundary, and even ones those between.
+        let is_clear = firsts.is_sorted_by(|a, b| a < b);
+        let leading = leading_digits(&boundaries, firsts.len());
         let route = |batch: &Batch| {
             let keys = order.keys(batch)?;
-            let rows = ordinals(&keys.keys[0], order.directions[0]).into_iter().enumerate();
-            let partitions = rows.map(|(row, first)| {
-                let mut low = firsts.partition_point(|boundary| *boundary < first);
-                if firsts.get(low) == Some(&first) {
-                    let mut high = firsts.partition_point(|boundary| *boundary <= first);
-                    while low < high {
-                        let middle = (low + high) / 2;
-                        match keys.compare_rows(row, &boundaries, middle) {
-                            std::cmp::Ordering::Less => high = middle,
-                            std::cmp::Ordering::Equal => return 2 * middle as u32 + 1,
-                            std::cmp::Ordering::Greater => low = middle + 1,
-                        }
-                    }
-                }
-                2 * low as u32
-            });
-            Ok(partitions.collect())
+            Ok(if is_clear {
+                let numbers = ordinals(&keys.keys[0], order.directions[0]);
+                places((&keys, numbers), (&boundaries, &firsts))
+            } else {
+                places((&keys, leading_digits(&keys, batch.rows)), (&boundaries, &leading))
+            })
         };
         partitions = partition(step, partitions.remove(0), 2 * firsts.len() + 1, &route)?;
     }
     let ranges = partitions.into_iter().enumerate().filter(|(_, pieces)| !pieces.is_empty());
     Ok(ranges.map(|(index, pieces)| KeyRange { pieces, all_tie: index % 2 == 1 }).collect())
+}
+
+/// Each row's partition. Odd ones take the rows that equal a boundary, and even ones those between.
+/// Rows and boundaries come with numbers that order them, except where those tie.
+fn places<T: Ord>(
+    (keys, numbers): (&SortKeys, Vec<T>),
+    (boundaries, marks): (&SortKeys, &[T]),
+) -> Vec<u32> {
+    let places = numbers.into_iter().enumerate().map(|(row, number)| {
+        let mut low = marks.partition_point(|mark| *mark < number);
+        if marks.get(low) == Some(&number) {
+            let mut high = marks.partition_point(|mark| *mark <= number);
+            while low < high {
+                let middle = (low + high) / 2;
+                match keys.compare_rows(row, boundaries, middle) {
+                    std::cmp::Ordering::Less => high = middle,
+                    std::cmp::Ordering::Equal => return 2 * middle as u32 + 1,
+                    std::cmp::Ordering::Greater => low = middle + 1,
+                }
+            }
+        }
+        2 * low as u32
+    });
+    places.collect()
 }
 
 /// How many keys to sample, if `wanted` would take too much memory.

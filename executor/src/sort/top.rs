@@ -3,10 +3,10 @@
 use skep_types::simd::test_each;
 use skep_types::{BATCH_ROWS, Batch, Result};
 
-use super::Cutoffs;
+use super::cutoff::Cutoffs;
 use super::order::Order;
 use crate::kernels::{batch_bytes, compact, concat_batches, filter, gather_batch, pick};
-use crate::keys::{Key, SortKeys, ordinals};
+use crate::keys::{Key, Leading, SortKeys, leading_digits, ordinals};
 use crate::pipeline::{Flow, SinkWriter};
 use crate::position::Position;
 use crate::step::Reservation;
@@ -17,7 +17,8 @@ pub struct TopRows<'a> {
     order: &'a Order,
     limit: usize,
     storing: &'a Storing,
-    cutoffs: Cutoffs,
+    /// By the start of the first key, and for the rows that pass, by more of their keys.
+    cutoffs: (Cutoffs<i64>, Cutoffs<Leading>),
     kept: Vec<(Position, Batch)>,
     rows: usize,
     bytes: usize,
@@ -26,7 +27,8 @@ pub struct TopRows<'a> {
 
 impl<'a> TopRows<'a> {
     pub fn new(order: &'a Order, limit: usize, storing: &'a Storing) -> Self {
-        let (cutoffs, reservation) = (Cutoffs::new(limit), storing.step.reserve(0));
+        let cutoffs = (Cutoffs::new(limit, i64::MAX), Cutoffs::new(limit, (u128::MAX, u128::MAX)));
+        let reservation = storing.step.reserve(0);
         Self { order, limit, storing, cutoffs, kept: Vec::new(), rows: 0, bytes: 0, reservation }
     }
 
@@ -81,21 +83,22 @@ impl<'a> TopRows<'a> {
     }
 }
 
+/// `rows` are in order.
+pub fn only(batch: Batch, rows: &[u32]) -> Result<Batch> {
+    if rows.len() == batch.rows { Ok(batch) } else { gather_batch(&batch, rows) }
+}
+
 impl SinkWriter for TopRows<'_> {
     fn push(&mut self, batch: Batch, position: Position) -> Flow {
         let batch = self.storing.widening.apply(batch)?;
         let first = Key::new(&batch.columns[self.order.positions[0]])?;
-        let rows = self.cutoffs.admit(
-            &ordinals(&first, self.order.directions[0]),
-            std::iter::repeat(0),
-            1,
-        );
-        if !rows.is_empty() {
-            self.keep(
-                position,
-                if rows.len() == batch.rows { batch } else { gather_batch(&batch, &rows)? },
-            )?;
+        let rows = self.cutoffs.0.admit(&ordinals(&first, self.order.directions[0]));
+        if rows.is_empty() {
+            return Ok(());
         }
+        let batch = only(batch, &rows)?;
+        let rows = self.cutoffs.1.admit(&leading_digits(&self.order.keys(&batch)?, batch.rows));
+        self.keep(position, only(batch, &rows)?)?;
         if self.bytes > self.storing.step.working_share() / 2 {
             self.store()?;
         } else if self.rows > 2 * self.limit + 2 * BATCH_ROWS {

@@ -111,10 +111,6 @@ impl Pile {
         self.0.lock().push(piece);
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.lock().is_empty()
-    }
-
     pub fn into_ordered(self) -> Vec<Piece> {
         let mut pieces = self.0.into_inner();
         pieces.sort_by_key(|piece| piece.position);

@@ -52,6 +52,14 @@ impl Call {
         self.uses_frame() && unit == FrameUnit::Range && (is_offset(start) || is_offset(end))
     }
 
+    /// Its results depend on which rows tie.
+    pub fn sees_ties(&self) -> bool {
+        let Frame { unit, start, end } = self.frame;
+        let is_whole = [start, end] == [FrameBound::Unbounded; 2];
+        matches!(self.function.reach, Reach::Place)
+            || self.uses_frame() && unit == FrameUnit::Range && !is_whole
+    }
+
     pub fn works_by_pieces(&self) -> bool {
         !matches!(self.function.reach, Reach::Frame | Reach::Partition) && !self.has_range_offset()
     }

@@ -13,27 +13,32 @@ use std::sync::Arc;
 use skep_dag::{Column, Window};
 use skep_types::Result;
 use skep_types::function::WindowInput;
+use skep_types::shortcuts::Shortcut;
 
 use crate::expr::Widening;
-use crate::kernels::gather;
+use crate::kernels::{gather, pick};
 use crate::pipeline::{Emit, Flow, Sink, SinkWriter, Units, Yield};
 use crate::step::Step;
-use crate::storage::{Piece, total_bytes};
+use crate::storage::{Piece, total_bytes, total_rows};
 use crate::storing::Storing;
 use call::Call;
 use output::emit_beside;
 use oversized::SortedPieces;
 use rank_limit::FirstRanks;
 
-pub use sorted::{SortedRows, WindowOrder};
+pub use sorted::{PartitionOrder, SortedRows, WindowOrder};
 
 /// Beyond this, one sort would miss the cache and could not be interrupted for long.
 const MOST_WHOLE_BYTES: usize = 64 << 20;
+/// More rows than this are worth sorting on all threads.
+const MOST_WHOLE_ROWS: usize = 1 << 18;
 
 pub struct WindowSink<'a> {
     window: &'a Window,
     order: WindowOrder,
     calls: Vec<Call>,
+    /// The positions of the columns that it passes on.
+    passed: Vec<usize>,
     storing: Storing,
 }
 
@@ -45,10 +50,16 @@ enum Unit {
 impl<'a> WindowSink<'a> {
     pub fn new(window: &'a Window, columns: &[Column], step: Arc<Step>) -> Result<Self> {
         let mut widening = Widening::new(columns);
-        let order = WindowOrder::new(&window.partition_by, &window.order_by, &mut widening, &step)?;
+        let mut order =
+            WindowOrder::new(&window.partition_by, &window.order_by, &mut widening, &step)?;
         let calls = window.calls.iter().map(|call| Call::new(call, &mut widening, &step));
-        let calls = calls.collect::<Result<_>>()?;
-        Ok(Self { window, order, calls, storing: Storing::new(widening, step) })
+        let calls: Vec<Call> = calls.collect::<Result<_>>()?;
+        if !calls.iter().any(Call::sees_ties) {
+            order.compared_keys = order.partition_keys;
+        }
+        let is_passed = |position: &usize| !window.layout.consumed.contains(&columns[*position].id);
+        let passed = (0..columns.len()).filter(is_passed).collect();
+        Ok(Self { window, order, calls, passed, storing: Storing::new(widening, step) })
     }
 }
 
@@ -61,13 +72,22 @@ impl<'a> Sink<'a> for WindowSink<'a> {
     }
 
     fn finish(self: Box<Self>) -> Result<Yield<'a>> {
-        let Self { window, order, calls, storing: Storing { widening, step, pile } } = *self;
+        let Self { window, order, calls, passed, storing: Storing { step, pile, .. } } = *self;
         let by_pieces = calls.iter().all(Call::works_by_pieces);
+        let sets = match window.layout.is_grouped {
+            true => order.cut_grouped(&step, pile.into_ordered())?,
+            false => order.partition(&step, pile.into_ordered())?,
+        };
+        // A small result comes in the order of its keys, as it does from Hive's one reducer.
+        let is_numbered = sets.len() > 1 && Shortcut::NumberedPartitions.is_on();
+        let partitions = if is_numbered { PartitionOrder::Any } else { PartitionOrder::ByKeys };
         let mut units = Vec::new();
-        for pieces in order.partition(&step, pile.into_ordered())? {
-            if by_pieces && total_bytes(&pieces) > MOST_WHOLE_BYTES.min(step.working_share() / 2) {
+        for pieces in sets {
+            let is_large = total_bytes(&pieces) > MOST_WHOLE_BYTES.min(step.working_share() / 2)
+                || total_rows(&pieces) > MOST_WHOLE_ROWS && !window.order_by.is_empty();
+            if by_pieces && is_large {
                 step.note("a large partition was evaluated in pieces");
-                let sorted = Arc::new(SortedPieces::new(&step, pieces, &order, &calls)?);
+                let sorted = Arc::new(SortedPieces::new(&step, pieces, &order, &calls, &passed)?);
                 units.extend((0..sorted.len()).map(|index| Unit::Piece(sorted.clone(), index)));
             } else {
                 units.push(Unit::Whole(pieces));
@@ -75,11 +95,12 @@ impl<'a> Sink<'a> for WindowSink<'a> {
         }
         Ok(Yield::Rows(Units::of(units, move |unit, emit| match unit {
             Unit::Whole(pieces) => {
-                evaluate(window, &calls, order.sort(&step, pieces)?, &widening, &step, emit)
+                let sorted = order.sort(&step, pieces, partitions)?;
+                evaluate(window, &calls, sorted, &passed, &step, emit)
             }
             Unit::Piece(sorted, index) => {
                 let (rows, results) = sorted.evaluate(index, &calls)?;
-                emit_beside(&widening.narrow(rows), None, results, &step, emit)
+                emit_beside(&pick(&rows, &passed), None, results, &step, emit)
             }
         })))
     }
@@ -89,7 +110,7 @@ fn evaluate(
     window: &Window,
     calls: &[Call],
     sorted: SortedRows,
-    widening: &Widening,
+    passed: &[usize],
     step: &Step,
     emit: Emit,
 ) -> Flow {
@@ -109,5 +130,5 @@ fn evaluate(
             left_out: None,
         })?);
     }
-    emit_beside(&widening.narrow(sorted.rows), Some(&sorted.order), results, step, emit)
+    emit_beside(&pick(&sorted.rows, passed), Some(&sorted.order), results, step, emit)
 }

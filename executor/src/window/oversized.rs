@@ -11,8 +11,8 @@ use arrow::buffer::BooleanBuffer;
 use skep_types::function::{Reach, Runs, WindowInput, WindowResults};
 use skep_types::{Batch, Error, Result};
 
-use super::WindowOrder;
 use super::call::Call;
+use super::sorted::WindowOrder;
 use crate::kernels::{concat_batches, pick};
 use crate::position::Position;
 use crate::sort::key_ranges;
@@ -65,8 +65,7 @@ impl Marked {
         step: &Arc<Step>,
         mut batch: Batch,
         keys_of_previous: Option<Batch>,
-        order: &WindowOrder,
-        calls: &[Call],
+        (order, calls, unread): (&WindowOrder, &[Call], &[usize]),
     ) -> Result<Self> {
         let states = calls.iter().map(|call| {
             let Reach::MergedFrame(accumulator) = &call.function.reach else { return Ok(None) };
@@ -77,6 +76,8 @@ impl Marked {
         let states = states.collect::<Result<_>>()?;
         let begins = order.run_begins(keys_of_previous, &batch)?;
         let marks = begins.clone().map(|bits| Arc::new(BooleanArray::new(bits, None)) as ArrayRef);
+        // A column that was only sorted by keeps its place, but not its bytes.
+        unread.iter().for_each(|&position| batch.columns[position] = marks[0].clone());
         batch.columns.extend(marks);
         Ok(Self { piece: Piece::keep(step, batch, Position::default())?, begins, states })
     }
@@ -88,18 +89,26 @@ impl SortedPieces {
         pieces: Vec<Piece>,
         order: &WindowOrder,
         calls: &[Call],
+        passed: &[usize],
     ) -> Result<Self> {
         let (rows, width) = (total_rows(&pieces), pieces[0].load()?.columns.len());
         if rows > i32::MAX as usize {
             return Err(Error::unsupported("a window partition of over 2,147,483,647 rows"));
         }
+        let mut unread = Vec::from_iter(0..width);
+        for read in
+            calls.iter().map(|call| &call.args[..]).chain([passed, order.compared_positions()])
+        {
+            unread.retain(|position| !read.contains(position));
+        }
+        let spec = (order, calls, &unread[..]);
         let mut sorted = Self { starts: vec![0], ..Self::default() };
         let mut states: Vec<Vec<Batch>> = vec![Vec::new(); calls.len()];
         let ranges = step.runtime.parallel(key_ranges(step, pieces, &order.order)?, &|range| {
             let (mut marked, mut last_keys) = (Vec::new(), None);
             order.order.take_all(step, range, width, &mut |batch| {
                 let last = order.last_keys(&batch)?;
-                marked.push(Marked::new(step, batch, last_keys.replace(last), order, calls)?);
+                marked.push(Marked::new(step, batch, last_keys.replace(last), spec)?);
                 Ok(())
             })?;
             Ok((marked, last_keys))
@@ -110,7 +119,7 @@ impl SortedPieces {
             if let Some((first, before)) = marked.first_mut().zip(keys_of_previous) {
                 let mut batch = first.piece.load()?;
                 batch.columns.truncate(width);
-                *first = Marked::new(step, batch, Some(before), order, calls)?;
+                *first = Marked::new(step, batch, Some(before), spec)?;
             }
             keys_of_previous = last_keys;
             for Marked { piece, begins, states: own } in marked {
@@ -178,7 +187,7 @@ impl SortedPieces {
         };
         let results =
             calls.iter().zip(&self.states).map(|(call, states)| match call.function.reach {
-                Reach::Place => call.evaluate(&WindowInput {
+                Reach::Number | Reach::Place => call.evaluate(&WindowInput {
                     args: &[],
                     runs: runs.clone(),
                     frames: &[],

@@ -1,16 +1,15 @@
 //! `collect_list` and `collect_set`.
 
 use std::hash::BuildHasher;
-use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef};
-use arrow::row::{RowConverter, Rows, SortField};
+use arrow::array::{Array, ArrayRef, BinaryViewArray};
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use skep_types::function::{Accumulator, BoundAggregate, Call};
 use skep_types::{Datum, HiveType, Result};
 
+use super::packing::{Blocks, INLINE_BYTES, Packing, length};
 use crate::arguments::Arguments;
 use crate::declaration::{Declaration, aggregate};
 use crate::kernel::{Lists, list_array};
@@ -35,48 +34,67 @@ pub const FUNCTIONS: &[Declaration] = &[
 fn bind(call: &Call, distinct: bool) -> Result<BoundAggregate> {
     call.count(1..=1)?;
     call.require(0, "of any type but a union", |ty| !matches!(ty, HiveType::Union(_)))?;
-    let converter = Arc::new(RowConverter::new(vec![SortField::new(call.ty(0).carrier_type())])?);
-    Ok(BoundAggregate {
-        parameters: call.types(),
-        returns: HiveType::array(call.ty(0).clone()),
-        order_sensitive: true,
-        accumulator: Arc::new(move || Box::new(Collection::new(converter.clone(), distinct))),
-    })
+    let packing = Packing::plain(call.ty(0).carrier_type())?;
+    let open = move || Box::new(Collection::new(packing.clone(), distinct)) as _;
+    let bound = BoundAggregate::new(call.types(), HiveType::array(call.ty(0).clone()), open);
+    Ok(BoundAggregate { order_sensitive: true, ..bound })
 }
 
-/// The members of all groups, in the order in which they came, each as a run of bytes.
+/// The members of all groups, in the order in which they came, each as a view of its bytes.
 struct Collection {
-    converter: Arc<RowConverter>,
-    members: Rows,
+    packing: Packing,
+    members: Vec<u128>,
+    blocks: Blocks,
     groups: Vec<u32>,
-    /// For a set, the position of each member.
-    known: Option<HashTable<usize>>,
+    /// For a set, the position and the hash of each member.
+    known: Option<HashTable<(u32, u32)>>,
 }
 
 impl Collection {
-    fn new(converter: Arc<RowConverter>, distinct: bool) -> Self {
-        let members = converter.empty_rows(0, 0);
-        Self { converter, members, groups: Vec::new(), known: distinct.then(HashTable::new) }
+    fn new(packing: Packing, distinct: bool) -> Self {
+        let (members, blocks, groups) = Default::default();
+        Self { packing, members, blocks, groups, known: distinct.then(HashTable::new) }
     }
 
     /// Adds rows of `values`, each to a group.
     fn add(&mut self, values: &ArrayRef, rows: impl Iterator<Item = (usize, u32)>) -> Result<()> {
-        let encoded = self.converter.convert_columns(std::slice::from_ref(values))?;
-        let hasher = FixedState::default();
-        for (row, group) in rows.filter(|(row, _)| values.is_valid(*row)) {
-            let member = (group, encoded.row(row));
-            if let Some(known) = &mut self.known {
-                let stored = |at: &usize| (self.groups[*at], self.members.row(*at));
-                let rehash = |at: &usize| hasher.hash_one(stored(at));
-                match known.entry(hasher.hash_one(member), |at| stored(at) == member, rehash) {
-                    Entry::Occupied(_) => continue,
-                    Entry::Vacant(slot) => slot.insert(self.groups.len()),
-                };
+        let values = self.packing.pack(values)?;
+        rows.filter(|(row, _)| values.is_valid(*row)).for_each(|(row, group)| {
+            if self.is_new(&values, row, group) {
+                self.groups.push(group);
+                self.members.push(self.blocks.add(&values, row));
             }
-            self.groups.push(group);
-            self.members.push(member.1);
-        }
+        });
         Ok(())
+    }
+
+    /// If so, it is known from now on as the next member.
+    #[inline(always)]
+    fn is_new(&mut self, values: &BinaryViewArray, row: usize, group: u32) -> bool {
+        let Some(known) = &mut self.known else { return true };
+        let (view, hasher) = (values.views()[row], FixedState::default());
+        let is_short = length(view) <= INLINE_BYTES;
+        let hash = match is_short {
+            true => hasher.hash_one((group, view)),
+            false => hasher.hash_one((group, values.value(row))),
+        };
+        let hash = (hash ^ hash >> 32) as u32;
+        let is_same = |&(at, other): &(u32, u32)| {
+            let member = self.members[at as usize];
+            let has_bytes =
+                || length(member) == length(view) && self.blocks.bytes(member) == values.value(row);
+            other == hash
+                && self.groups[at as usize] == group
+                && if is_short { member == view } else { has_bytes() }
+        };
+        // The table takes some bits from each end.
+        let widened = |hash: u32| u64::from(hash).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        let Entry::Vacant(slot) = known.entry(widened(hash), is_same, |known| widened(known.1))
+        else {
+            return false;
+        };
+        slot.insert((self.groups.len() as u32, hash));
+        true
     }
 }
 
@@ -97,24 +115,25 @@ impl Accumulator for Collection {
     }
 
     fn finish(&mut self, count: usize) -> Result<ArrayRef> {
-        let empty = Self::new(self.converter.clone(), self.known.is_some());
-        let Self { converter, members, groups, .. } = std::mem::replace(self, empty);
+        let empty = Self::new(self.packing.clone(), self.known.take().is_some());
+        let Self { packing, mut members, blocks, groups, .. } = std::mem::replace(self, empty);
         let mut lengths = vec![0; count];
         groups.iter().for_each(|&group| lengths[group as usize] += 1);
-        let start = |end: &mut usize, length: &usize| Some(std::mem::replace(end, *end + length));
-        let mut next: Vec<usize> = lengths.iter().scan(0, start).collect();
-        let mut order = vec![0; groups.len()];
-        for (at, &group) in groups.iter().enumerate() {
-            order[next[group as usize]] = at;
-            next[group as usize] += 1;
+        if !groups.is_sorted() {
+            let start =
+                |end: &mut usize, length: &usize| Some(std::mem::replace(end, *end + length));
+            let mut next: Vec<usize> = lengths.iter().scan(0, start).collect();
+            let arrived = std::mem::replace(&mut members, vec![0; groups.len()]);
+            for (member, group) in arrived.into_iter().zip(groups) {
+                members[next[group as usize]] = member;
+                next[group as usize] += 1;
+            }
         }
-        let members =
-            converter.convert_rows(order.into_iter().map(|at| members.row(at)))?.remove(0);
-        Ok(list_array(members, lengths, None))
+        Ok(list_array(packing.unpack(blocks.into_array(members, None)?)?, lengths, None))
     }
 
     fn memory(&self) -> usize {
         let known = self.known.as_ref().map_or(0, HashTable::allocation_size);
-        self.members.size() + 4 * self.groups.capacity() + known
+        20 * self.members.capacity() + self.blocks.memory() + known
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod basic;
 mod collect;
+mod packing;
 mod statistics;
 mod summary;
 

@@ -25,7 +25,7 @@ pub const FUNCTIONS: &[Declaration] = &[
         (over_ties!("row_number()"), "1\n2\n3"),
         |call, options| {
             call.count(0..=0)?;
-            integers(call, options, |place| place.row + 1)
+            integers(call, options, |place| place.row + 1).map(ignoring_ties)
         },
     ),
     window(
@@ -95,6 +95,10 @@ fn for_each_place<T>(input: &WindowInput, value: impl Fn(Place) -> T) -> Vec<T> 
     values
 }
 
+fn ignoring_ties(function: BoundWindow) -> BoundWindow {
+    BoundWindow { reach: Reach::Number, ..function }
+}
+
 fn check_options(call: &Call, options: WindowOptions) -> Result<()> {
     if options == WindowOptions::default() {
         Ok(())
@@ -138,4 +142,5 @@ fn ntile(call: &Call, options: WindowOptions) -> Result<BoundWindow> {
         let (size, larger) = (rows / buckets, rows % buckets);
         1 + if row < larger * (size + 1) { row / (size + 1) } else { (row - larger) / size }
     })
+    .map(ignoring_ties)
 }

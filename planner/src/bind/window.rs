@@ -102,7 +102,13 @@ impl Binder<'_> {
             if waits { next } else { *windows.first_step.entry(layout.clone()).or_insert(next) };
         if step == next {
             let (partition_by, order_by) = layout;
-            windows.steps.push(Window { partition_by, order_by, calls: vec![], rank_limit: None });
+            windows.steps.push(Window {
+                partition_by,
+                order_by,
+                calls: vec![],
+                rank_limit: None,
+                layout: Default::default(),
+            });
         }
         windows.steps[step].calls.push(call);
     }

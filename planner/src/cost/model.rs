@@ -25,9 +25,14 @@ fn lookup(entries: f64) -> f64 {
     2.0 + 1.5 * (entries / 30_000.0).max(1.0).log2()
 }
 
-pub(crate) fn scan(scan: &Scan, listing: &Listing, rows: f64) -> f64 {
+/// Whether the scan reads only the columns that it needs.
+pub(crate) fn is_columnar(scan: &Scan) -> bool {
     let format = &scan.table.storage.input_format;
-    if format.contains("Parquet") || format.contains("Orc") {
+    format.contains("Parquet") || format.contains("Orc")
+}
+
+pub(crate) fn scan(scan: &Scan, listing: &Listing, rows: f64) -> f64 {
+    if is_columnar(scan) {
         let decode =
             |column: &skep_dag::ScanColumn| if column.column.ty.is_text() { 4.0 } else { 1.5 };
         return rows * scan.columns.iter().map(decode).sum::<f64>();

@@ -69,7 +69,13 @@ impl Decorrelator<'_> {
         let (start, end) = (FrameBound::Unbounded, FrameBound::Unbounded);
         let frame = Frame { unit: FrameUnit::Rows, start, end };
         let call = WindowCall { column, function: function.into(), args: vec![], options, frame };
-        let window = Window { partition_by, order_by, calls: vec![call], rank_limit: None };
+        let window = Window {
+            partition_by,
+            order_by,
+            calls: vec![call],
+            rank_limit: None,
+            layout: Default::default(),
+        };
         *plan = Plan::Window(Box::new(plan.take()), window);
         Ok(number)
     }

@@ -227,7 +227,7 @@ impl Describer<'_> {
 
     fn join(&self, join: &Join, build: EdgeId, note: &Note) -> Vec<(&'static str, String)> {
         let kind = match join.kind {
-            JoinKind::Inner if join.keys.is_empty() => "cross",
+            JoinKind::Inner if join.is_product() => "cross",
             JoinKind::Inner => "inner",
             JoinKind::ProbeOuter => "outer, keeping the streamed side",
             JoinKind::ProbeSemi => "semi, keeping the streamed side",
@@ -244,13 +244,17 @@ impl Describer<'_> {
                 (self.printer.operand(&key.probe), self.printer.operand(&key.build));
             format!("{probe} {} {build}", if key.null_safe { "<=>" } else { "=" })
         });
-        vec![
-            ("type", kind.into()),
-            ("keys", keys),
+        let mut details = vec![("type", kind.into()), ("keys", keys)];
+        for search in &join.searches {
+            let name = if search.bounds.is_empty() { "key search" } else { "range search" };
+            details.push((name, self.printer.terms(&search.terms)));
+        }
+        details.extend([
             ("residual filter", self.printer.exprs(&join.residual)),
             ("hashed side", self.names(&self.producers[build.0])),
             ("reason", note.remark.clone().unwrap_or_default()),
-        ]
+        ]);
+        details
     }
 
     fn output(&self, edge: EdgeId) -> Words {

@@ -9,6 +9,7 @@ use skep_types::{HiveType, Result, Value};
 
 use super::bucket_join::Alignment;
 use super::map_join::{Candidate, Choice, Chooser, Method};
+use super::search::searches;
 use super::shared_tables::Contents;
 use super::state::Lowering;
 use super::stream::Stream;
@@ -20,6 +21,8 @@ use crate::settings::BUCKET_JOIN;
 
 /// No runtime filter can shrink a table that several joins probe, so a big one is not shared.
 const MAX_SHARED_ROWS: f64 = 200_000.0;
+/// A join that tests every pair warns if each side has this many rows, and both this many pairs.
+const LARGE_PRODUCT: (f64, f64) = (1e3, 1e9);
 
 impl Lowering<'_, '_> {
     /// `read` has the `needed` columns and those of the condition.
@@ -52,12 +55,20 @@ impl Lowering<'_, '_> {
             _ => output.extend(right.columns_in(needed)),
         }
         let (keys, rest) = split_keys(&join.condition, &right_columns);
+        let rest: Vec<Expr> = rest.into_iter().cloned().collect();
         let mut spec = dag::Join {
             kind: physical_kind(join.kind, hash_left),
             keys: keys.iter().map(|key| join_key(key, hash_left)).collect(),
-            residual: (!rest.is_empty()).then(|| Expr::and(rest.into_iter().cloned().collect())),
+            residual: (!rest.is_empty()).then(|| Expr::and(rest.clone())),
+            searches: Vec::new(),
             output: output.clone(),
         };
+        if Shortcut::SearchedJoins.is_on() && !rest.is_empty() {
+            let hashed = if hash_left { &left } else { &right };
+            let hashed = hashed.columns.iter().map(|column| column.id).collect();
+            spec.searches = searches(&rest, &hashed, spec.kind, self.planning)?;
+        }
+        self.warn_of_product(&spec, left.estimate.rows, right.estimate.rows);
         let mut estimate = Estimate::join(
             join.kind,
             left.estimate.clone(),
@@ -117,6 +128,17 @@ impl Lowering<'_, '_> {
         Ok(Stream::union(joins.collect(), output.clone(), estimate))
     }
 
+    fn warn_of_product(&self, join: &dag::Join, left_rows: f64, right_rows: f64) {
+        let is_large = left_rows.min(right_rows) >= LARGE_PRODUCT.0
+            && left_rows * right_rows >= LARGE_PRODUCT.1;
+        if is_large && join.is_product() {
+            self.planning.environment.context.warnings.add(format!(
+                "a join is a cross product of about {left_rows:.0} and {right_rows:.0} rows; \
+                 an equality or a range between its sides would make it faster"
+            ));
+        }
+    }
+
     /// The edge for `join` to probe. If it is an earlier join's, also the projection to follow.
     fn broadcast(
         &mut self,
@@ -126,8 +148,9 @@ impl Lowering<'_, '_> {
         join: &mut dag::Join,
         read: &ColumnSet,
     ) -> (EdgeId, Option<Vec<Named>>) {
-        let may_share =
-            Shortcut::SharedHashTables.is_on() && build.estimate.rows <= MAX_SHARED_ROWS;
+        let may_share = Shortcut::SharedHashTables.is_on()
+            && build.estimate.rows <= MAX_SHARED_ROWS
+            && join.searches.is_empty();
         let contents = may_share.then(|| Contents::of(plan, join, read)).flatten();
         if let Some((contents, wanted)) = &contents
             && let Some((edge, restoring)) = self.tables.reuse(contents, wanted, probe, join)

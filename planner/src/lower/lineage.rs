@@ -84,6 +84,11 @@ impl<'a> Lineage<'a> {
         self.producers[edge.0].iter().filter(|_| self.readers[edge.0] == 1).map(end).collect()
     }
 
+    /// Whether the rows at `place` are those of a scan, untouched.
+    pub fn is_scan(&self, place: Place) -> bool {
+        place.operators == 0 && matches!(self.dag.vertices[place.vertex].input, Input::Scan(_))
+    }
+
     fn step(&self, place: Place, column: ColumnId) -> Step<'a> {
         if let Some(site) = self.join_before(place) {
             return Step::Join(site);

@@ -8,9 +8,11 @@ mod map_join;
 mod runtime_filters;
 mod scan;
 mod schedule;
+mod search;
 mod shared_tables;
 mod state;
 mod stream;
+mod window;
 
 use skep_dag::{Column, Dag, EdgeId, EdgeKind, Input, Limit, Named, Operator, Sink};
 use skep_types::shortcuts::Shortcut;
@@ -147,7 +149,9 @@ impl Lowering<'_, '_> {
         let estimate = self.estimate(node, vec![stream.estimate.clone()])?;
         let kind = match node {
             Plan::Aggregate(_, aggregate) => Some(EdgeKind::Aggregate(aggregate.clone())),
-            Plan::Window(_, window) => Some(EdgeKind::Window(window.clone())),
+            Plan::Window(input, own) => {
+                Some(EdgeKind::Window(window::laid_out(own, input, needed)))
+            }
             Plan::Transform(_, transform) => Some(EdgeKind::Transform(transform.clone())),
             Plan::MatchPath(_, matcher) => Some(EdgeKind::MatchPath(matcher.clone())),
             Plan::Sort(_, keys) => {

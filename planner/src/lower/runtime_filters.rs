@@ -64,7 +64,7 @@ impl Lowering<'_, '_> {
             ScanSource::Partition(_) => &DYNAMIC_PARTITION_PRUNING,
             ScanSource::FileName | ScanSource::BlockOffset => return None,
         };
-        if !self.planning.settings().boolean(setting) || !equal_means_same(&column.column.ty) {
+        if !self.planning.settings().boolean(setting) || column.column.ty.is_complex() {
             return None;
         }
         let scanned = self.scan_estimates.get(&vertex)?;
@@ -86,15 +86,20 @@ fn legal_filters(lineage: &Lineage) -> Vec<(usize, RuntimeFilter)> {
     };
     for site in lineage.joins() {
         let kind = site.join.kind;
-        for (index, key) in site.join.keys.iter().enumerate().filter(|(_, key)| !key.null_safe) {
+        for (index, key) in site.join.keys.iter().enumerate() {
             let Some(probe) = key.probe.as_column() else { continue };
+            // Other operators may make NULLs, or tell the two zeros apart.
+            let is_plain = !key.null_safe && equal_means_same(&key.probe.ty);
+            if !is_plain && !site.probe.iter().all(|place| lineage.is_scan(*place)) {
+                continue;
+            }
             if matches!(kind, Inner | ProbeSemi | BuildOuter | BuildSemi | BuildAnti) {
                 add(&lineage.scans(&site.probe, probe), site.build, index);
             }
             if let Some(build) = key
                 .build
                 .as_column()
-                .filter(|_| !matches!(kind, BuildOuter | BuildAnti | FullOuter))
+                .filter(|_| is_plain && !matches!(kind, BuildOuter | BuildAnti | FullOuter))
             {
                 let scans = lineage.scans(&lineage.producing(site.build), build);
                 for (edge, key) in lineage.confining_keys(&site.probe, probe) {

@@ -147,20 +147,8 @@ impl Lowering<'_, '_> {
         estimate: Estimate,
     ) -> Stream {
         let taken = stream.columns_in(wanted);
-        let extended = |more: Vec<Column>| [taken.clone(), more].concat();
-        let yielded = match &kind {
-            EdgeKind::Aggregate(aggregate) => {
-                let calls = aggregate.calls.iter().map(|call| call.column.clone());
-                aggregate.keys.iter().map(Named::column).chain(calls).collect()
-            }
-            EdgeKind::Window(window) => {
-                extended(window.calls.iter().map(|c| c.column.clone()).collect())
-            }
-            EdgeKind::MatchPath(matcher) => extended(vec![matcher.path.clone()]),
-            EdgeKind::Transform(transform) => transform.outputs.clone(),
-            _ => taken.clone(),
-        };
-        Stream::new(Input::Edge(self.end(stream, taken, kind)), yielded, estimate)
+        let edge = self.end(stream, taken, kind);
+        Stream::new(Input::Edge(edge), self.dag.edges[edge.0].yielded_columns(), estimate)
     }
 
     /// Gathers a union of very many arms into one.

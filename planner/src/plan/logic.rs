@@ -63,7 +63,7 @@ fn has_constant_results(branches: &[(Expr, Expr)], otherwise: &Expr) -> bool {
         && branches.iter().all(|(when, then)| then.as_literal().is_some() && !when.is_volatile())
 }
 
-fn is_not_true(condition: Expr) -> Expr {
+pub fn is_not_true(condition: Expr) -> Expr {
     match &condition.kind {
         ExprKind::IsNull(_) => condition.negated(),
         _ => Expr::predicate(ExprKind::Coalesce(vec![condition, Expr::boolean(false)])).negated(),

@@ -1,15 +1,17 @@
 //! Computes each grouping set from the groups of a finer one, not from a copy of every input row.
 
+use foldhash::HashSet;
 use skep_dag::{Aggregate, Column, Expand, Expr, Named};
 use skep_types::Result;
 
+use super::many_sets::Masks;
 use super::push_filters::unchanged_by;
 use super::split_aggregate::{Conditions, Split, merge};
 use crate::plan::{ColumnSet, Plan};
 use crate::planning::Planning;
 
-/// Each set costs a few vertices.
-const MAX_SETS: usize = 64;
+/// Each set costs a few vertices, so more than this many are computed key by key.
+const MAX_SETS: usize = 16;
 
 /// The groups of one set of keys, as a shared plan.
 struct Level {
@@ -41,6 +43,12 @@ pub(super) fn apply(planning: &mut Planning, node: &mut Plan) -> Result<()> {
         expr.substitute(&|id| unchanged.get(&id).cloned());
     }
     let Some(split) = Split::of(&calls, Conditions::FirstStep, planning)? else { return Ok(()) };
+    if sets.len() > MAX_SETS {
+        if let Some(masks) = Masks::of(&sets) {
+            *node = masks.plan(input.take(), &split, &columns, planning)?;
+        }
+        return Ok(());
+    }
 
     let finest = varying(sets.iter().flatten());
     let first = grouped(input.take(), &finest, split.partials.clone(), planning);
@@ -77,14 +85,11 @@ fn key_values(aggregate: &Aggregate, expand: &Expand) -> Option<Vec<Vec<Expr>>> 
     let positions: Vec<_> = aggregate.keys.iter().map(position).collect::<Option<_>>()?;
     let rows = &expand.projections;
     let tells_apart = |&at: &usize| {
-        (0..rows.len()).all(|row| {
-            rows[row][at].as_literal().is_some()
-                && rows[..row].iter().all(|r| r[at] != rows[row][at])
-        })
+        let mut seen = HashSet::default();
+        rows.iter().all(|row| row[at].as_literal().is_some_and(|value| seen.insert(value)))
     };
     let values = |row: &Vec<Expr>| positions.iter().map(|&at| row[at].clone()).collect();
-    (rows.len() <= MAX_SETS && positions.iter().any(tells_apart))
-        .then(|| rows.iter().map(values).collect())
+    positions.iter().any(tells_apart).then(|| rows.iter().map(values).collect())
 }
 
 fn varying<'a>(values: impl Iterator<Item = &'a Expr>) -> Vec<Expr> {

@@ -1,8 +1,9 @@
 //! Replaces the readers of a shared plan by copies of it, unless computing it once is cheaper.
 
-use skep_dag::{Column, Named};
+use skep_dag::{Column, ColumnId, Named};
 use skep_types::Result;
 
+use super::prune_columns::prune;
 use crate::cost::model;
 use crate::plan::Plan;
 use crate::planning::Planning;
@@ -14,10 +15,10 @@ pub(super) fn read_once(planning: &mut Planning) -> Result<()> {
     if planning.shared.is_empty() {
         return Ok(());
     }
-    let readers = count_readers(planning);
+    let readers = readers(planning);
     planning.rewrite_nodes(&|planning, node| {
         if let Plan::Shared { index, .. } = *node
-            && readers[index] == 1
+            && readers[index].len() == 1
         {
             replace_reader(node, planning.shared[index].take(), &|id| id);
         }
@@ -26,7 +27,7 @@ pub(super) fn read_once(planning: &mut Planning) -> Result<()> {
 }
 
 pub(super) fn where_cheaper(planning: &mut Planning) -> Result<()> {
-    let readers = count_readers(planning);
+    let readers = readers(planning);
     let mut inlined = vec![false; readers.len()];
     // The INSERTs of one statement read their source once.
     let mut read_by_outputs = vec![0; readers.len()];
@@ -47,13 +48,17 @@ pub(super) fn where_cheaper(planning: &mut Planning) -> Result<()> {
             }
         });
         if let Some(index) = order.next().filter(|&index| read_by_outputs[index] < 2) {
-            inlined[index] = is_cheaper_to_copy(plan, readers[index], planning)?;
+            inlined[index] = is_cheaper_to_copy(plan, &readers[index], planning)?;
         }
         Ok(())
     })
 }
 
-fn is_cheaper_to_copy(plan: &Plan, readers: usize, planning: &mut Planning) -> Result<bool> {
+fn is_cheaper_to_copy(
+    plan: &Plan,
+    readers: &[Vec<ColumnId>],
+    planning: &mut Planning,
+) -> Result<bool> {
     let mut nodes = 0;
     plan.walk(&mut |_| nodes += 1);
     // Copies of anything else might not agree with each other, or would repeat real work.
@@ -61,32 +66,45 @@ fn is_cheaper_to_copy(plan: &Plan, readers: usize, planning: &mut Planning) -> R
         use Plan::*;
         !matches!(node, Aggregate(..) | Window(..) | Sort(..) | Limit(..) | MatchPath(..))
     };
-    if nodes * readers > MAX_COPIED_NODES || plan.any(&|node| !streams(node) || node.is_volatile())
+    if nodes * readers.len() > MAX_COPIED_NODES
+        || plan.any(&|node| !streams(node) || node.is_volatile())
     {
         return Ok(false);
     }
     let estimate = planning.estimator.plan(plan, &planning.shared)?;
     let bytes = estimate.rows * estimate.width(plan.columns().iter().map(|column| column.id));
-    Ok((readers - 1) as f64 * estimate.work <= model::sharing(estimate.rows, bytes, readers))
+    let mut copying = -estimate.work;
+    for read in readers {
+        // Each copy reads only the columns that its reader needs.
+        copying += if read.len() == plan.columns().len() {
+            estimate.work
+        } else {
+            let mut copy = plan.clone();
+            prune(&mut copy, &mut read.iter().copied().collect());
+            planning.estimator.plan(&copy, &planning.shared)?.work
+        };
+    }
+    Ok(copying <= model::sharing(estimate.rows, bytes, readers.len()))
 }
 
 fn shared_index(node: &Plan) -> Option<usize> {
     if let Plan::Shared { index, .. } = node { Some(*index) } else { None }
 }
 
-fn count_readers(planning: &Planning) -> Vec<usize> {
-    let mut readers = vec![0; planning.shared.len()];
+/// For each shared plan, the columns that each of its readers takes.
+fn readers(planning: &Planning) -> Vec<Vec<Vec<ColumnId>>> {
+    let mut readers = vec![Vec::new(); planning.shared.len()];
     for plan in planning.plans() {
-        plan.walk(&mut |node| shared_index(node).into_iter().for_each(|index| readers[index] += 1));
+        plan.walk(&mut |node| {
+            if let Some(index) = shared_index(node) {
+                readers[index].push(node.picked_columns());
+            }
+        });
     }
     readers
 }
 
-fn replace_reader(
-    reader: &mut Plan,
-    body: Plan,
-    id_in_body: &dyn Fn(skep_dag::ColumnId) -> skep_dag::ColumnId,
-) {
+fn replace_reader(reader: &mut Plan, body: Plan, id_in_body: &dyn Fn(ColumnId) -> ColumnId) {
     let Plan::Shared { columns, .. } = reader else { return };
     let renamed = columns.iter().map(|(own, id)| Named {
         id: own.id,

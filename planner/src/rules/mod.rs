@@ -5,6 +5,7 @@
 
 mod aggregate_below_joins;
 mod common_subexpressions;
+mod count_collections;
 mod distinct_aggregates;
 mod drop_sorts;
 mod early_sizes;
@@ -12,6 +13,8 @@ mod flatten_unions;
 mod grouping_sets;
 mod imply_column_filters;
 mod inline_shared;
+mod late_columns;
+mod many_sets;
 mod merge_projections;
 mod merge_scalar_aggregates;
 mod number_group_keys;
@@ -65,6 +68,7 @@ pub(crate) fn optimize(planning: &mut Planning) -> Result<()> {
     if !planning.shared.is_empty() {
         inline_shared::read_once(planning)?;
         if Shortcut::InlinedViews.is_on() {
+            prune_columns::apply(planning);
             inline_shared::where_cheaper(planning)?;
         }
         push_filters::through_shared(planning)?;
@@ -82,6 +86,9 @@ pub(crate) fn optimize(planning: &mut Planning) -> Result<()> {
         push_filters::apply(planning)?;
     }
     planning.rewrite_nodes(&|planning, node| {
+        if Shortcut::LateColumns.is_on() && Shortcut::RuntimeFilters.is_on() {
+            late_columns::apply(planning, node)?;
+        }
         if Shortcut::ImpliedFilters.is_on() {
             imply_column_filters::apply(planning, node)?;
         }
@@ -98,6 +105,9 @@ pub(crate) fn optimize(planning: &mut Planning) -> Result<()> {
 }
 
 fn rewrite_aggregates(planning: &mut Planning) -> Result<()> {
+    if Shortcut::CountedCollections.is_on() {
+        planning.rewrite_nodes(&count_collections::apply)?;
+    }
     if Shortcut::MergedTotals.is_on() {
         merge_scalar_aggregates::apply(planning)?;
     }

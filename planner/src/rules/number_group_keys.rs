@@ -148,6 +148,12 @@ fn with_row_number(plan: Plan, planning: &mut Planning) -> Result<Plan> {
     let column = planning.names.fresh("key_number", ty);
     let calls =
         vec![WindowCall { column, function: function.into(), args: Vec::new(), options, frame }];
-    let window = Window { partition_by: Vec::new(), order_by: Vec::new(), calls, rank_limit: None };
+    let window = Window {
+        partition_by: Vec::new(),
+        order_by: Vec::new(),
+        calls,
+        rank_limit: None,
+        layout: Default::default(),
+    };
     Ok(Plan::Window(Box::new(plan), window))
 }

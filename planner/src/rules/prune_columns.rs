@@ -19,7 +19,7 @@ pub(super) fn apply(planning: &mut Planning) {
     }
 }
 
-fn prune(plan: &mut Plan, needed: &mut ColumnSet) {
+pub(super) fn prune(plan: &mut Plan, needed: &mut ColumnSet) {
     if let Plan::Scan(scan) = plan {
         needed.add_read_by(&scan.filters);
     }

@@ -128,18 +128,7 @@ impl Formula {
     fn result(&self, value: Expr, count: Option<Expr>, planning: &Planning) -> Result<Named> {
         let expr = match count {
             None => value,
-            Some(count) => {
-                let call_args = [value.to_argument(), count.to_argument()];
-                let call =
-                    Call { name: "/", args: &call_args, context: planning.environment.context };
-                let bound = planning.environment.functions.scalar(&call)?;
-                let args = cast_all(vec![value, count], &bound.parameters);
-                let (strict, volatile) = (bound.strict, bound.volatile);
-                Expr {
-                    kind: ExprKind::Call { name: "/".into(), args, strict, volatile },
-                    ty: bound.returns,
-                }
-            }
+            Some(count) => planning.call("/", vec![value, count])?,
         };
         Ok(Named { id: self.column.id, expr: expr.cast(&self.column.ty) })
     }

@@ -4,6 +4,7 @@ pub mod average;
 pub mod count;
 mod distinct;
 mod extreme;
+mod extreme_bytes;
 mod fold;
 mod sum;
 

@@ -3,15 +3,35 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BinaryViewBuilder};
+use arrow::buffer::ScalarBuffer;
+use arrow::datatypes::{Float64Type, Int64Type};
 use skep_types::function::{Accumulator, BoundAggregate, Call};
 use skep_types::{HiveType, Result, Value};
 
 use crate::arguments::Arguments;
 
+/// A batch of arguments.
+pub struct Rows<'a> {
+    pub args: &'a [ArrayRef],
+    /// The first of them, if it is a number.
+    pub numbers: ScalarBuffer<f64>,
+}
+
+impl<'a> Rows<'a> {
+    fn new(args: &'a [ArrayRef]) -> Self {
+        let doubles = args[0].as_primitive_opt::<Float64Type>().map(|all| all.values().clone());
+        let numbers = match args[0].as_primitive_opt::<Int64Type>() {
+            Some(integers) => integers.values().iter().map(|&value| value as f64).collect(),
+            None => doubles.unwrap_or_default(),
+        };
+        Self { args, numbers }
+    }
+}
+
 /// One group's state.
 pub trait Summary: Clone + Send + Sync + 'static {
     /// Takes a row whose first argument is not NULL.
-    fn add(&mut self, args: &[ArrayRef], row: usize) -> Result<()>;
+    fn add(&mut self, rows: &Rows, row: usize) -> Result<()>;
     fn save(self) -> Result<Vec<u8>>;
     fn merge(&mut self, saved: &[u8]) -> Result<()>;
     /// There is at least one row.
@@ -46,13 +66,18 @@ impl<S: Summary> Groups<S> {
         change: impl Fn(&mut S, usize) -> Result<()>,
     ) -> Result<()> {
         self.groups.resize(count, None);
-        for (row, &group) in groups.iter().enumerate().filter(|(row, _)| present.is_valid(*row)) {
+        let (nulls, mut bytes) = (present.nulls(), self.bytes);
+        for (row, &group) in groups.iter().enumerate() {
+            if nulls.is_some_and(|nulls| nulls.is_null(row)) {
+                continue;
+            }
             let group = &mut self.groups[group as usize];
-            self.bytes -= group.as_ref().map_or(0, S::memory);
+            bytes -= group.as_ref().map_or(0, S::memory);
             let summary = group.get_or_insert_with(|| self.empty.clone());
             change(summary, row)?;
-            self.bytes += summary.memory();
+            bytes += summary.memory();
         }
+        self.bytes = bytes;
         Ok(())
     }
 
@@ -65,7 +90,8 @@ impl<S: Summary> Groups<S> {
 
 impl<S: Summary> Accumulator for Groups<S> {
     fn update(&mut self, args: &[ArrayRef], groups: &[u32], count: usize) -> Result<()> {
-        self.change(&args[0], groups, count, |summary, row| summary.add(args, row))
+        let rows = Rows::new(args);
+        self.change(&args[0], groups, count, |summary, row| summary.add(&rows, row))
     }
 
     fn take_state(&mut self, count: usize) -> Result<Vec<ArrayRef>> {
@@ -95,12 +121,19 @@ impl<S: Summary> Accumulator for Groups<S> {
     }
 }
 
-pub fn save_doubles(doubles: impl IntoIterator<Item = f64>) -> Vec<u8> {
-    doubles.into_iter().flat_map(f64::to_le_bytes).collect()
+/// A number that sorts as the double does, with NaN last.
+#[inline]
+pub fn ordinal(value: f64) -> i64 {
+    flip_negative((if value.is_nan() { f64::NAN } else { value }).to_bits() as i64)
 }
 
-pub fn saved_doubles(saved: &[u8]) -> impl Iterator<Item = f64> {
-    saved.as_chunks().0.iter().copied().map(f64::from_le_bytes)
+pub fn from_ordinal(ordinal: i64) -> f64 {
+    f64::from_bits(flip_negative(ordinal) as u64)
+}
+
+#[inline]
+fn flip_negative(bits: i64) -> i64 {
+    bits ^ ((bits >> 63) as u64 >> 1) as i64
 }
 
 /// An argument that must be a constant integer of at least `least`.

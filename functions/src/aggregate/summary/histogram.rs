@@ -1,12 +1,10 @@
 //! Histograms that stay small by joining their closest bins (Ben-Haim and Tom-Tov, "A Streaming
 //! Parallel Decision Tree Algorithm", 2010).
 
-use arrow::array::{ArrayRef, AsArray};
-use arrow::datatypes::Float64Type;
 use skep_types::function::{BoundAggregate, Call};
-use skep_types::{Field, HiveType, Result, TotalF64, Value};
+use skep_types::{Field, HiveType, Result, Value};
 
-use super::groups::{Summary, bound, constant_count, save_doubles, saved_doubles};
+use super::groups::{Rows, Summary, bound, constant_count, ordinal};
 use super::percentile::{all_fractions, at_each, fraction_type};
 use crate::arguments::Arguments;
 
@@ -63,9 +61,9 @@ impl Histogram {
     }
 
     fn shrink(&mut self) {
-        self.bins.sort_by_key(|bin| TotalF64(bin.centre));
+        self.bins.sort_by_key(|bin| ordinal(bin.centre));
         self.bins.dedup_by(|next, bin| {
-            let is_same = TotalF64(next.centre) == TotalF64(bin.centre);
+            let is_same = ordinal(next.centre) == ordinal(bin.centre);
             bin.height += if is_same { next.height } else { 0.0 };
             is_same
         });
@@ -76,7 +74,7 @@ impl Histogram {
 
     /// Joins at least one and at most `most` pairs, out of the `most` closest.
     fn join_closest(&mut self, mut most: usize) {
-        let gap = |left: &Bin, right: &Bin| TotalF64(right.centre - left.centre);
+        let gap = |left: &Bin, right: &Bin| ordinal(right.centre - left.centre);
         let mut gaps: Vec<_> = self.bins.array_windows().map(|[a, b]| gap(a, b)).collect();
         let widest = *gaps.select_nth_unstable(most - 1).1;
         let mut was_joined = false;
@@ -107,19 +105,20 @@ impl Histogram {
 }
 
 impl Summary for Histogram {
-    fn add(&mut self, args: &[ArrayRef], row: usize) -> Result<()> {
-        self.bins
-            .push(Bin { centre: args[0].as_primitive::<Float64Type>().value(row), height: 1.0 });
+    #[inline(always)]
+    fn add(&mut self, rows: &Rows, row: usize) -> Result<()> {
+        self.bins.push(Bin { centre: rows.numbers[row], height: 1.0 });
         self.shrink_if_full();
         Ok(())
     }
 
     fn save(self) -> Result<Vec<u8>> {
-        Ok(save_doubles(self.bins.iter().flat_map(|bin| [bin.centre, bin.height])))
+        let numbers = self.bins.iter().flat_map(|bin| [bin.centre, bin.height]);
+        Ok(numbers.flat_map(f64::to_le_bytes).collect())
     }
 
     fn merge(&mut self, saved: &[u8]) -> Result<()> {
-        let mut numbers = saved_doubles(saved);
+        let mut numbers = saved.as_chunks().0.iter().copied().map(f64::from_le_bytes);
         while let (Some(centre), Some(height)) = (numbers.next(), numbers.next()) {
             self.bins.push(Bin { centre, height });
         }

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::array::{Array, AsArray};
 use foldhash::HashMap;
 use skep_types::function::{BoundAggregate, Call};
 use skep_types::text::decoded;
 use skep_types::{Error, Field, HiveType, Result, Value};
 
-use super::groups::{Summary, bound, constant_count};
+use super::groups::{Rows, Summary, bound, constant_count};
 use crate::arguments::Arguments;
 
 const MAX_WORDS: usize = 1000;
@@ -94,8 +94,8 @@ impl Counts {
 }
 
 impl Summary for Counts {
-    fn add(&mut self, args: &[ArrayRef], row: usize) -> Result<()> {
-        self.read(&args[0].as_list::<i32>().value(row));
+    fn add(&mut self, rows: &Rows, row: usize) -> Result<()> {
+        self.read(&rows.args[0].as_list::<i32>().value(row));
         Ok(())
     }
 

@@ -1,11 +1,10 @@
 //! Exact percentiles, which keep every value.
 
-use arrow::array::{ArrayRef, AsArray};
-use arrow::datatypes::{Float64Type, Int64Type};
+use arrow::datatypes::ToByteSlice;
 use skep_types::function::{BoundAggregate, Call};
-use skep_types::{Error, HiveType, Result, TotalF64, Value};
+use skep_types::{Error, HiveType, Result, Value};
 
-use super::groups::{Summary, bound, save_doubles, saved_doubles};
+use super::groups::{Rows, Summary, bound, from_ordinal, ordinal};
 use crate::arguments::Arguments;
 
 pub fn of_integers(call: &Call) -> Result<BoundAggregate> {
@@ -20,7 +19,9 @@ pub fn continuous(call: &Call) -> Result<BoundAggregate> {
     bind(call, |values, fraction| {
         let position = (values.len() - 1) as f64 * fraction;
         let (below, above) = (position.floor(), position.ceil());
-        let (low, high) = (nth(values, below as usize), nth(values, above as usize));
+        let low = nth(values, below as usize);
+        let next = values[above as usize..].iter().copied().min();
+        let high = next.map_or(low, from_ordinal);
         if low == high { low } else { (above - position) * low + (position - below) * high }
     })
 }
@@ -32,8 +33,9 @@ pub fn discrete(call: &Call) -> Result<BoundAggregate> {
     })
 }
 
-fn nth(values: &mut [f64], index: usize) -> f64 {
-    *values.select_nth_unstable_by_key(index, |value| TotalF64(*value)).1
+/// It leaves the greater values after that one.
+fn nth(values: &mut [i64], index: usize) -> f64 {
+    from_ordinal(*values.select_nth_unstable(index).1)
 }
 
 /// The type of the second argument, and of the result: a double, or an array of them.
@@ -64,7 +66,7 @@ pub fn all_fractions(fractions: &Value, test: fn(f64) -> bool) -> bool {
     }
 }
 
-fn bind(call: &Call, pick: fn(&mut [f64], f64) -> f64) -> Result<BoundAggregate> {
+fn bind(call: &Call, pick: fn(&mut [i64], f64) -> f64) -> Result<BoundAggregate> {
     call.count(2..=2)?;
     call.require(0, "a number", HiveType::is_numeric)?;
     let ty = fraction_type(call)?;
@@ -74,32 +76,39 @@ fn bind(call: &Call, pick: fn(&mut [f64], f64) -> f64) -> Result<BoundAggregate>
 
 #[derive(Clone)]
 struct Values {
-    values: Vec<f64>,
+    /// Their ordinals.
+    values: Vec<i64>,
     /// As in Hive, they need not be constant: one of the group's rows gives them.
     fractions: Value,
     ty: HiveType,
-    pick: fn(&mut [f64], f64) -> f64,
+    pick: fn(&mut [i64], f64) -> f64,
+}
+
+impl Values {
+    #[cold]
+    fn take_fractions(&mut self, rows: &Rows, row: usize) -> Result<()> {
+        self.fractions = Value::from_array(&rows.args[1], row, &self.ty);
+        if !all_fractions(&self.fractions, |fraction| (0.0..=1.0).contains(&fraction)) {
+            return Err(Error::execution("a percentile must be from 0 to 1"));
+        }
+        Ok(())
+    }
 }
 
 impl Summary for Values {
-    fn add(&mut self, args: &[ArrayRef], row: usize) -> Result<()> {
+    #[inline(always)]
+    fn add(&mut self, rows: &Rows, row: usize) -> Result<()> {
         if self.values.is_empty() {
-            self.fractions = Value::from_array(&args[1], row, &self.ty);
-            if !all_fractions(&self.fractions, |fraction| (0.0..=1.0).contains(&fraction)) {
-                return Err(Error::execution("a percentile must be from 0 to 1"));
-            }
+            self.take_fractions(rows, row)?;
         }
-        self.values.push(match args[0].as_primitive_opt::<Int64Type>() {
-            Some(integers) => integers.value(row) as f64,
-            None => args[0].as_primitive::<Float64Type>().value(row),
-        });
+        self.values.push(ordinal(rows.numbers[row]));
         Ok(())
     }
 
     /// The fractions as a line of JSON, then the values.
     fn save(self) -> Result<Vec<u8>> {
         let fractions = serde_json::to_vec(&self.fractions).map_err(Error::internal)?;
-        Ok([fractions, vec![b'\n'], save_doubles(self.values)].concat())
+        Ok([&fractions[..], b"\n", self.values.to_byte_slice()].concat())
     }
 
     fn merge(&mut self, saved: &[u8]) -> Result<()> {
@@ -107,7 +116,7 @@ impl Summary for Values {
         if self.values.is_empty() {
             self.fractions = serde_json::from_slice(&saved[..end]).map_err(Error::internal)?;
         }
-        self.values.extend(saved_doubles(&saved[end + 1..]));
+        self.values.extend(saved[end + 1..].as_chunks().0.iter().copied().map(i64::from_ne_bytes));
         Ok(())
     }
 

@@ -1,0 +1,131 @@
+//! `min` and `max` of text, binary, booleans and complex values, all of which compare as bytes.
+//!
+//! Each group has one of Arrow's views, whose first four bytes settle most comparisons. A better
+//! value is written over the old one where it fits.
+
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray};
+use arrow::buffer::NullBuffer;
+use skep_types::Result;
+use skep_types::function::Accumulator;
+use skep_types::simd::test_each;
+
+use crate::aggregate::packing::{Blocks, INLINE_BYTES, Packing, length, with_positive_nans};
+
+/// No value has this view, since the bytes after an empty one's length are zero.
+const NO_VALUE: u128 = 1 << 32;
+/// The values of fewer groups stay in the cache.
+const CACHED_GROUPS: usize = 1 << 12;
+const LEAST_WASTE: usize = 1 << 20;
+
+pub struct ExtremeBytes {
+    packing: Packing,
+    better: Ordering,
+    best: Vec<u128>,
+    blocks: Blocks,
+    /// The room in the blocks that no group has any more.
+    wasted: usize,
+}
+
+impl ExtremeBytes {
+    pub fn new(packing: Packing, better: Ordering) -> Self {
+        Self { packing, better, best: Vec::new(), blocks: Blocks::default(), wasted: 0 }
+    }
+
+    fn offer(&mut self, values: &BinaryViewArray, groups: &[u32], count: usize) {
+        self.best.resize(count, NO_VALUE);
+        if count > CACHED_GROUPS {
+            let views = groups.iter().map(|&group| self.best[group as usize]);
+            views.filter(|view| length(*view) > INLINE_BYTES).for_each(|v| self.blocks.fetch(v));
+        }
+        for (row, (&view, &group)) in values.views().iter().zip(groups).enumerate() {
+            let best = self.best[group as usize];
+            if values.is_valid(row)
+                && (best == NO_VALUE || self.compare(view, values, row, best) == self.better)
+            {
+                self.best[group as usize] = self.replace(best, view, values.value(row));
+            }
+        }
+        if self.wasted > LEAST_WASTE.max(self.blocks.memory() / 2) {
+            self.close_gaps();
+        }
+    }
+
+    #[inline(always)]
+    fn compare(&self, view: u128, values: &BinaryViewArray, row: usize, best: u128) -> Ordering {
+        let prefix = |view: u128| ((view >> 32) as u32).swap_bytes();
+        prefix(view).cmp(&prefix(best)).then_with(|| match length(best) {
+            short @ ..=INLINE_BYTES if length(view) > INLINE_BYTES => {
+                values.value(row).cmp(&best.to_le_bytes()[4..4 + short])
+            }
+            ..=INLINE_BYTES => {
+                let whole = |view: u128| ((view >> 32).swap_bytes(), length(view));
+                whole(view).cmp(&whole(best))
+            }
+            _ => values.value(row).cmp(self.blocks.bytes(best)),
+        })
+    }
+
+    #[inline]
+    fn replace(&mut self, old: u128, view: u128, value: &[u8]) -> u128 {
+        let room = if length(old) > INLINE_BYTES { self.blocks.room(old) } else { 0 };
+        if (INLINE_BYTES + 1..=room).contains(&value.len()) {
+            return self.blocks.replace(old, view, value);
+        }
+        self.wasted += room;
+        if value.len() <= INLINE_BYTES {
+            return view;
+        }
+        self.blocks.add_replaceable(view, value, value.len() + value.len() / 8)
+    }
+
+    fn close_gaps(&mut self) {
+        let old = std::mem::take(&mut self.blocks);
+        for view in self.best.iter_mut().filter(|view| length(**view) > INLINE_BYTES) {
+            *view = self.blocks.add_replaceable(*view, old.bytes(*view), old.room(*view));
+        }
+        self.wasted = 0;
+    }
+
+    fn take(&mut self, count: usize) -> Result<BinaryViewArray> {
+        let mut views = std::mem::take(&mut self.best);
+        views.resize(count, NO_VALUE);
+        let nulls = NullBuffer::new(test_each(&views, |view| view != NO_VALUE));
+        views.iter_mut().filter(|view| **view == NO_VALUE).for_each(|view| *view = 0);
+        self.wasted = 0;
+        std::mem::take(&mut self.blocks)
+            .into_array(views, Some(nulls).filter(|n| n.null_count() > 0))
+    }
+}
+
+impl Accumulator for ExtremeBytes {
+    fn update(&mut self, args: &[ArrayRef], groups: &[u32], count: usize) -> Result<()> {
+        let values = self.packing.pack(&with_positive_nans(&args[0])?)?;
+        self.offer(&values, groups, count);
+        Ok(())
+    }
+
+    fn take_state(&mut self, count: usize) -> Result<Vec<ArrayRef>> {
+        Ok(vec![Arc::new(self.take(count)?)])
+    }
+
+    /// A sliding frame gives its value itself as the state.
+    fn merge(&mut self, state: &[ArrayRef], groups: &[u32], count: usize) -> Result<()> {
+        let Some(packed) = state[0].as_binary_view_opt() else {
+            return self.update(state, groups, count);
+        };
+        self.offer(packed, groups, count);
+        Ok(())
+    }
+
+    fn finish(&mut self, count: usize) -> Result<ArrayRef> {
+        let packed = self.take(count)?;
+        self.packing.unpack(packed)
+    }
+
+    fn memory(&self) -> usize {
+        16 * self.best.capacity() + self.blocks.memory()
+    }
+}
