@@ -85,6 +85,7 @@ shortcuts! {
     Rule RuntimeFilters "runtime-filters" "A join's hashed keys filter the scans of its other side.";
     Plan PushedFilters "pushed-filters" "Filters move through subqueries, aggregations, unions and outer joins.";
     Plan PartitionPruning "partition-pruning" "Partitions that a filter rules out are not listed.";
+    Plan LimitedListing "limited-listing" "Partitions are listed only until they are seen to have the rows of a LIMIT.";
     Plan Statistics "statistics" "Estimates come from ANALYZE and footers, and not only from sizes.";
     Plan MapJoins "map-joins" "A join with a small side becomes a MapJoin without a hint.";
     Plan SearchedJoins "searched-joins" "A join on a range, a band or an OR searches an index, and does not test every pair.";
