@@ -4,15 +4,17 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;
-use clap::{CommandFactory, Parser, ValueHint};
+use clap::{CommandFactory, Parser, ValueEnum, ValueHint};
 use jiff::civil::DateTime;
 
 use crate::settings::{self, OUTPUT_FORMATS};
+use crate::site;
 
 /// Runs HiveQL on local files, with no JVM and no cluster.
 ///
 /// With neither -e nor -f, skep reads a script from standard input, or on a terminal gives a
-/// prompt. As in Hive, a long flag may have one dash.
+/// prompt. As in Hive, a long flag may have one dash. With -u URL, or under the name beeline, skep
+/// takes Beeline's command line.
 #[derive(Debug, Parser)]
 #[command(name = "skep", version, args_override_self = true)]
 pub struct Arguments {
@@ -57,6 +59,14 @@ pub struct Arguments {
     #[arg(long)]
     pub check: bool,
 
+    /// How --check reports
+    #[arg(long, value_name = "FORMAT", value_enum, default_value_t, requires = "check")]
+    pub check_format: CheckFormat,
+
+    /// With --check: scripts, folders of them or patterns; each script is checked on its own
+    #[arg(value_name = "SCRIPT", value_hint = ValueHint::AnyPath)]
+    pub scripts: Vec<PathBuf>,
+
     /// Use an empty warehouse, remove it at the end, and change no existing file
     #[arg(long)]
     pub ephemeral: bool,
@@ -90,6 +100,17 @@ pub struct Arguments {
     pub hive_help: bool,
 }
 
+#[derive(Clone, Copy, Debug, Default, ValueEnum)]
+pub enum CheckFormat {
+    /// For people, on standard error
+    #[default]
+    Text,
+    /// One document, on standard output
+    Json,
+    /// Annotations for GitHub Actions, on standard output
+    Github,
+}
+
 impl Arguments {
     /// False if they only ask for a check, or for documentation.
     pub fn runs_statements(&self) -> bool {
@@ -99,11 +120,8 @@ impl Arguments {
     /// The settings that the flags stand for, to follow those of `hive-site.xml`.
     pub fn append_settings(&self, all: &mut Vec<(String, String)>) {
         all.extend_from_slice(&self.hiveconf);
-        let earlier = all.iter().rfind(|(key, _)| key == settings::MOUNTS.key);
-        let mounts: Vec<_> =
-            earlier.map(|(_, m)| m).into_iter().chain(&self.mount).cloned().collect();
+        site::add_mounts(all, &self.mount);
         let flags = [
-            (settings::MOUNTS, (!self.mount.is_empty()).then(|| mounts.join(","))),
             (settings::SILENT, self.silent.map(|silent| silent.to_string())),
             (settings::OUTPUT_FORMAT, self.outputformat.clone()),
             (settings::PRINT_HEADER, self.show_header.map(|shown| shown.to_string())),
@@ -115,10 +133,10 @@ impl Arguments {
     }
 }
 
-/// The process's arguments, with two dashes before each long flag.
-pub fn words() -> impl Iterator<Item = OsString> {
+/// With two dashes before each long flag.
+pub fn with_long_flags(words: Vec<OsString>) -> impl Iterator<Item = OsString> {
     let mut after_sql_flag = false;
-    std::env::args_os().map(move |word| {
+    words.into_iter().map(move |word| {
         let is_sql = std::mem::replace(&mut after_sql_flag, word == "-e");
         if is_sql { word } else { with_two_dashes(word) }
     })

@@ -1,35 +1,48 @@
 //! Reads the command line, starts a session, and gives it scripts.
 
+use std::ffi::OsString;
 use std::io::{self, BufRead, IsTerminal, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use clap::{Command, CommandFactory, Parser};
-use signal_hook::consts::{SIGINT, SIGTERM};
 use skep_executor::Runner;
 
 pub use crate::allocator::FailWhenFull;
 pub use crate::arguments::Arguments;
 use crate::console::Console;
-use crate::stdout::Stdout;
-use crate::{Ending, Error, ErrorKind, Options, Result, Script, Session, secrets};
-use crate::{arguments, prompt, screen, site};
+use crate::printing::Printing;
+use crate::prompt::{self, HivePrompt};
+pub use crate::screen::fail;
+use crate::screen::{note, warn};
+use crate::service::{self, Service};
+use crate::signals::Signals;
+use crate::status::{BAD_ARGUMENTS, INTERRUPTED, NO_SCRIPT, PIPE_CLOSED, USAGE};
+use crate::{Ending, Error, ErrorKind, Result, Script, Session, secrets};
+use crate::{arguments, beeline, check, start};
 
-// Hive's exit statuses.
-const BAD_ARGUMENTS: u8 = 1;
-const USAGE: u8 = 2;
-const NO_SCRIPT: u8 = 3;
-// A shell's, for a program that a signal ended.
-const INTERRUPTED: u8 = 130;
-const PIPE_CLOSED: u8 = 141;
+/// The `skep` command, under any of its names. Returns the exit status.
+pub fn main() -> u8 {
+    crate::silence_panics();
+    match service::choose(std::env::args_os().collect()) {
+        Ok((Service::Beeline, words)) => beeline::run(&words[1..]),
+        Ok((Service::Cli, words)) => match parse_words(words) {
+            Ok(arguments) => run::<Arguments>(&arguments, None),
+            Err(status) => status,
+        },
+        Err(error) => fail(error, BAD_ARGUMENTS),
+    }
+}
 
 /// The process's arguments, or the exit status once what is wrong with them has been printed.
 pub fn parse<C: Parser>() -> Result<C, u8> {
-    C::try_parse_from(arguments::words()).map_err(|error| {
+    parse_words(std::env::args_os().collect())
+}
+
+fn parse_words<C: Parser>(words: Vec<OsString>) -> Result<C, u8> {
+    C::try_parse_from(arguments::with_long_flags(words)).map_err(|error| {
         if error.use_stderr() {
-            screen::note(secrets::scrubbed(error.to_string().trim_end()));
+            note(secrets::scrubbed(error.to_string().trim_end()));
             return BAD_ARGUMENTS;
         }
         _ = error.print();
@@ -39,11 +52,16 @@ pub fn parse<C: Parser>() -> Result<C, u8> {
 
 /// Returns the exit status. `C` is the whole command, of which `arguments` may be a part.
 pub fn run<C: CommandFactory>(arguments: &Arguments, runner: Option<Arc<dyn Runner>>) -> u8 {
+    crate::silence_panics();
     if let Some(status) = print_documentation(arguments, C::command) {
         return status;
     }
     if !arguments.sql.is_empty() && !arguments.file.is_empty() {
         return fail("-e and -f cannot be given together", USAGE);
+    } else if arguments.check {
+        return check::run(arguments);
+    } else if !arguments.scripts.is_empty() {
+        return fail("a script to run needs -f before it, and a statement -e", BAD_ARGUMENTS);
     }
     let given = arguments.sql.iter().map(|sql| Ok(Script::decode("-e", sql.as_bytes())));
     let read = arguments.file.iter().map(|path| Script::read(path));
@@ -51,28 +69,25 @@ pub fn run<C: CommandFactory>(arguments: &Arguments, runner: Option<Arc<dyn Runn
         Ok(scripts) => scripts,
         Err(error) => return fail(error, NO_SCRIPT),
     };
-    let mut session = match start_session(arguments) {
+    let mut session = match start::session(arguments) {
         Ok(session) => session,
         Err(error) => return fail(error, BAD_ARGUMENTS),
     };
+    session.take_warnings().iter().for_each(|warning| warn(&secrets::scrubbed(warning)));
     if let Some(runner) = runner {
         session.run_on(runner);
     }
     let interactive = scripts.is_empty() && io::stdin().is_terminal();
-    let mut console = Console::new(arguments, interactive, Stdout::new(session.cancel_flag()));
+    let printing = Printing::new(session.cancel_flag());
+    let mut console = Console::new(printing, arguments.verbose, interactive);
     let status = run_scripts(&mut session, &mut console, arguments, &scripts, interactive);
     session.close_before_exit();
     match status {
         Ok(status) => status,
-        Err(_) if console.is_closed() => PIPE_CLOSED,
+        Err(_) if console.printing.is_closed => PIPE_CLOSED,
         Err(error) if error.kind == ErrorKind::Cancelled => fail(error, INTERRUPTED),
         Err(error) => fail(error, 1),
     }
-}
-
-pub fn fail(message: impl std::fmt::Display, status: u8) -> u8 {
-    screen::note(format_args!("FAILED: {}", secrets::scrubbed(&message.to_string())));
-    status
 }
 
 /// Prints what a flag asks for in place of running anything, and returns the exit status.
@@ -91,30 +106,6 @@ fn print_documentation(arguments: &Arguments, command: fn() -> Command) -> Optio
     Some(io::stdout().write_all(&text).map_or(PIPE_CLOSED, |()| 0))
 }
 
-fn start_session(arguments: &Arguments) -> Result<Session> {
-    crate::silence_panics();
-    let mut settings = site::settings()?;
-    arguments.append_settings(&mut settings);
-    let session = Session::new(Options {
-        settings,
-        variables: arguments.hivevar.clone(),
-        ephemeral: arguments.ephemeral,
-        check: arguments.check,
-        now: arguments.now,
-    })?;
-    session.take_warnings().iter().for_each(|warning| screen::warn(&secrets::scrubbed(warning)));
-    Ok(session)
-}
-
-/// The first signal cancels the statement, which then cleans up. A second ends the process.
-fn cancel_on(signal: i32, session: &Session) -> Result<()> {
-    let flag = session.cancel_flag();
-    signal_hook::flag::register_conditional_shutdown(signal, INTERRUPTED.into(), flag.clone())
-        .and_then(|_| signal_hook::flag::register(signal, flag))
-        .map(drop)
-        .map_err(Error::internal)
-}
-
 fn run_scripts(
     session: &mut Session,
     console: &mut Console,
@@ -122,66 +113,38 @@ fn run_scripts(
     scripts: &[Script],
     interactive: bool,
 ) -> Result<u8> {
-    cancel_on(SIGINT, session)?;
-    if !interactive {
-        cancel_on(SIGTERM, session)?;
-    }
-    if let Some(status) = run_preludes(session, console, arguments)? {
+    let signals = Signals::catch(session.cancel_flag(), interactive)?;
+    let preludes = start::preludes(arguments, &arguments.init)?;
+    if let Some(status) = start::run_preludes(session, console, arguments, &preludes)? {
         return Ok(status);
     }
     console.end_prelude();
     if interactive {
-        return prompt::run(session, console);
+        note(format_args!("skep {}. Type help for help.", env!("CARGO_PKG_VERSION")));
+        return prompt::run(&mut HivePrompt { session, console }).map(|()| 0);
+    } else if scripts.is_empty() {
+        return run_standard_input(session, console, &signals);
     }
-    let mut status = if scripts.is_empty() { run_standard_input(session, console)? } else { 0 };
+    let mut status = 0;
     for script in scripts {
         match session.run(script, console)? {
             Ending::Stopped(status) => return Ok(status),
             ending => status = ending.status(),
         }
     }
-    Ok(if arguments.check { console.conclude_check() } else { status })
-}
-
-/// Runs the init files and `--database`. Returns the exit status if one of them ends the run.
-fn run_preludes(
-    session: &mut Session,
-    console: &mut Console,
-    arguments: &Arguments,
-) -> Result<Option<u8>> {
-    let read = |paths: &[_]| {
-        paths.iter().map(|path: &PathBuf| Script::read(path)).collect::<Result<Vec<_>>>()
-    };
-    // The usual files come first, since they may say where the database is.
-    let mut preludes = read(&site::init_files(&arguments.init))?;
-    preludes.extend(arguments.database.iter().map(|database| {
-        Script::new("--database", format!("USE `{}`", database.replace('`', "``")))
-    }));
-    preludes.extend(read(&arguments.init)?);
-    for prelude in &preludes {
-        match session.run(prelude, console)? {
-            Ending::Finished(0) => {}
-            Ending::Finished(_) if arguments.check || prelude.name != "--database" => {}
-            ending => return Ok(Some(ending.status())),
-        }
-        // An init file that sets its own mounts must not send those of the flags to the real store.
-        session.keep_mounts(&arguments.mount);
-    }
-    Ok(None)
+    Ok(status)
 }
 
 /// Runs each statement once it is complete, since more input may wait on its answer.
-fn run_standard_input(session: &mut Session, console: &mut Console) -> Result<u8> {
+fn run_standard_input(
+    session: &mut Session,
+    console: &mut Console,
+    signals: &Signals,
+) -> Result<u8> {
     const NAME: &str = "<stdin>";
-    let (mut bytes, mut first_line) = (Vec::new(), 1);
-    let (cancel, mut status) = (session.cancel_flag(), 0);
+    let (mut bytes, mut first_line, mut status) = (Vec::new(), 1, 0);
     loop {
-        // With the flag set, a signal ends the wait along with the process.
-        if cancel.swap(true, Ordering::Relaxed) {
-            return Ok(INTERRUPTED);
-        }
-        let read = io::stdin().lock().read_until(b'\n', &mut bytes);
-        cancel.store(false, Ordering::Relaxed);
+        let read = signals.waiting(|| io::stdin().lock().read_until(b'\n', &mut bytes))?;
         let read = read.map_err(|cause| Error::file("read", NAME, cause))?;
         let line = String::from_utf8_lossy(&bytes[bytes.len() - read..]);
         if read > 0 && !line.split("--").any(|code| code.trim_end().ends_with(';')) {

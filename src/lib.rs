@@ -21,14 +21,22 @@
 
 mod allocator;
 mod arguments;
+mod beeline;
+mod check;
 #[doc(hidden)]
 pub mod cli;
 mod console;
 mod output;
+mod pager;
+mod printing;
 mod progress;
 mod prompt;
 mod screen;
+mod service;
+mod signals;
 mod site;
+mod start;
+mod status;
 mod stdout;
 
 pub use skep_session::*;

@@ -1,7 +1,7 @@
 //! The live table of vertices, laid out as Tez's is, for statements that take over a moment.
 
 use std::fmt::Write as _;
-use std::io::{self, Write as _};
+use std::io::{self, IsTerminal, Write as _};
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
@@ -9,7 +9,9 @@ use std::time::{Duration, Instant};
 
 use skep_dag::{Progress, VertexProgress, VertexState};
 
+use crate::Started;
 use crate::screen::{has_colour, terminal_size};
+use crate::settings::SHOW_PROGRESS;
 
 const FIRST_FRAME: Duration = Duration::from_millis(400);
 const FRAME: Duration = Duration::from_millis(100);
@@ -20,7 +22,14 @@ const BAR: usize = 24;
 pub struct LiveTable(Option<(Sender<()>, JoinHandle<()>)>);
 
 impl LiveTable {
-    pub fn start(progress: Arc<Progress>) -> Option<Self> {
+    /// If a person is watching.
+    pub fn of(statement: &Started) -> Option<Self> {
+        let is_watched = io::stdout().is_terminal() && io::stderr().is_terminal();
+        let is_wanted = is_watched && statement.settings.boolean(&SHOW_PROGRESS);
+        is_wanted.then(|| Self::start(statement.progress.clone())).flatten()
+    }
+
+    fn start(progress: Arc<Progress>) -> Option<Self> {
         let (stop, stopped) = mpsc::channel();
         let began = Instant::now();
         let draw = move || {

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
-use crate::terminal;
+use crate::{Failure, secrets, terminal};
 
 /// Writes a line to standard error.
 pub fn note(line: impl Display) {
@@ -15,8 +15,26 @@ pub fn note(line: impl Display) {
 }
 
 /// If it fails, there is nowhere to say so.
-pub fn write_error(bytes: &[u8]) {
+fn write_error(bytes: &[u8]) {
     _ = io::stderr().write_all(bytes);
+}
+
+/// Returns `status`.
+pub fn fail(message: impl Display, status: u8) -> u8 {
+    note(format_args!("FAILED: {}", secrets::scrubbed(&message.to_string())));
+    status
+}
+
+pub fn show_failure(failure: &Failure) {
+    note(failure);
+    show_place(failure);
+}
+
+/// The line at fault, if the error has a place.
+pub fn show_place(failure: &Failure) {
+    if failure.error.span.is_some() {
+        write_error(format!("{}\n", failure.snippet(has_colour(&io::stderr()))).as_bytes());
+    }
 }
 
 pub fn warn(warning: &str) {

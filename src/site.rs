@@ -6,13 +6,14 @@ use std::path::PathBuf;
 
 use roxmltree::{Document, Node, ParsingOptions};
 
+use crate::settings::MOUNTS;
 use crate::{Error, Result};
 
 fn folder(variable: &str) -> Option<PathBuf> {
     env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
-fn configuration_folder() -> Option<PathBuf> {
+pub fn configuration_folder() -> Option<PathBuf> {
     folder("HIVE_CONF_DIR").or_else(|| Some(folder("HIVE_HOME")?.join("conf")))
 }
 
@@ -30,6 +31,22 @@ pub fn init_files(named: &[PathBuf]) -> Vec<PathBuf> {
     let is_named =
         |file: &PathBuf| named.iter().any(|n| n.canonicalize().ok() == file.canonicalize().ok());
     files.filter(|file| file.is_file() && !is_named(file)).collect()
+}
+
+/// Those that HiveServer2 runs for a new session, and `.skeprc`.
+pub fn server_init_files() -> Vec<PathBuf> {
+    let places = [(configuration_folder(), ".hiverc"), (dirs::home_dir(), ".skeprc")];
+    let files = places.into_iter().filter_map(|(folder, name)| Some(folder?.join(name)));
+    files.filter(|file| file.is_file()).collect()
+}
+
+/// Puts the mounts of `--mount` after those that `settings` has.
+pub fn add_mounts(settings: &mut Vec<(String, String)>, mounts: &[String]) {
+    if !mounts.is_empty() {
+        let earlier = settings.iter().rfind(|(key, _)| key == MOUNTS.key).map(|(_, all)| all);
+        let all: Vec<_> = earlier.into_iter().chain(mounts).cloned().collect();
+        settings.push((MOUNTS.key.into(), all.join(",")));
+    }
 }
 
 /// What Hadoop's site files say of file systems, and then the properties of `hive-site.xml`.
@@ -51,7 +68,7 @@ pub fn settings() -> Result<Vec<(String, String)>> {
     Ok(settings)
 }
 
-fn properties(path: PathBuf, may_include: bool) -> Result<Vec<(String, String)>> {
+pub fn properties(path: PathBuf, may_include: bool) -> Result<Vec<(String, String)>> {
     if !path.exists() {
         return Ok(Vec::new());
     }

@@ -35,8 +35,8 @@ pub fn parse_command(text: &str) -> Option<Command> {
     Some(Command { kind, argument: argument.trim().replace("\\;", ";") })
 }
 
-pub(crate) fn is_command(text: &str) -> bool {
-    recognize(text).is_some()
+pub(crate) fn kind_of(text: &str) -> Option<CommandKind> {
+    recognize(text).map(|(kind, _)| kind)
 }
 
 /// The offset of the `;` that ends the command at the start of `text`.
@@ -54,7 +54,7 @@ pub(crate) fn find_end(text: &str) -> Option<usize> {
 
 /// Cuts raw text into quoted strings, `--` comments, `\;` and single characters. `/*` is part of a
 /// path here, and a quote that its line does not close is an apostrophe.
-fn raw_parts(mut text: &str, kind: CommandKind) -> impl Iterator<Item = &str> {
+pub(crate) fn raw_parts(mut text: &str, kind: CommandKind) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         let first = text.chars().next()?;
         let line = || text.lines().next().unwrap_or(text);

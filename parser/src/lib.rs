@@ -4,6 +4,7 @@
 //! either a command of the CLI ([`parse_command`]) or SQL ([`parse_statement`]).
 
 pub mod ast;
+mod beeline;
 mod command;
 mod error;
 mod grammar;
@@ -14,6 +15,7 @@ pub mod limits;
 mod scan;
 mod script;
 
+pub use beeline::{BeelineScript, split_beeline};
 pub use command::{Command, CommandKind, parse_command};
 pub use error::{ParseError, Result};
 pub use highlight::{TokenClass, classify};

@@ -50,7 +50,7 @@ pub(crate) fn is_word_char(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }
 
-fn first_piece(text: &str) -> Option<(Piece, usize)> {
+pub(crate) fn first_piece(text: &str) -> Option<(Piece, usize)> {
     let first = text.chars().next()?;
     let run = |keep: fn(char) -> bool| text.find(|c| !keep(c)).unwrap_or(text.len());
     Some(match text.as_bytes() {

@@ -25,7 +25,7 @@ pub fn split_script(script: &str) -> Vec<ScriptStatement<'_>> {
         if rest.is_empty() {
             return statements;
         }
-        let semicolon = match command::is_command(rest) {
+        let semicolon = match command::kind_of(rest).is_some() {
             true => command::find_end(rest),
             false => scan::pieces(rest)
                 .find(|(piece, _)| *piece == Piece::Semicolon)

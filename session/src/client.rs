@@ -50,6 +50,8 @@ pub enum StatementClass {
 #[derive(Debug)]
 pub struct Report {
     pub warnings: Vec<String>,
+    /// If there are warnings: the script's name, and the line on which the statement starts.
+    pub place: Option<(String, usize)>,
     pub failure: Option<Failure>,
     pub elapsed: Duration,
 }

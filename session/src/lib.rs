@@ -8,6 +8,7 @@ mod files;
 mod forwarding;
 mod job;
 mod lacking_settings;
+mod metadata;
 mod mounts;
 mod panics;
 mod rehearsal;
@@ -26,6 +27,7 @@ pub use arrow;
 pub use client::{Client, Report, Started, StatementClass};
 #[doc(hidden)]
 pub use forwarding::forwarded_settings;
+pub use metadata::Listing;
 pub use panics::{catch_panics, silence_panics};
 pub use rows::RowSink;
 pub use script::{Failure, Script};

@@ -18,6 +18,12 @@ impl Mounts {
     pub fn parse(setting: &str) -> Result<Self> {
         let mut mounts = Self::default();
         for pair in setting.split(',').map(str::trim).filter(|pair| !pair.is_empty()) {
+            // It maps a server, which concerns only the client that would connect to it.
+            if pair.starts_with("jdbc:hive2://")
+                && pair.split_once('=').is_some_and(|p| !p.1.is_empty())
+            {
+                continue;
+            }
             let (prefix, folder) = split_pair(pair).ok_or_else(|| {
                 Error::semantic(format!(
                     "the mount '{pair}' must be a URI or an absolute path, '=' and a local folder"

@@ -7,6 +7,11 @@ use arrow::datatypes::DataType;
 use skep_types::text::decoded;
 use skep_types::{Batch, Field, HiveType, QueryContext, Result};
 
+use crate::settings::PAD_DESCRIPTIONS;
+
+/// What the Hive CLI prints for a cell that a line of DESCRIBE or SHOW lacks.
+pub(crate) const NO_CELL: &str = " ";
+
 /// Takes a result as it is made. A statement without a result calls neither method.
 pub trait RowSink: Send {
     /// Called once, before any rows.
@@ -58,9 +63,14 @@ impl dyn RowSink + '_ {
         let columns: Vec<_> =
             names.iter().map(|name| Field::new(*name, HiveType::String)).collect();
         self.start(&columns, context)?;
+        let pads = context.settings.boolean(&PAD_DESCRIPTIONS);
         let array = |index: usize| -> ArrayRef {
             let cells = rows.iter().map(|row| row.as_ref().get(index).map_or("", String::as_str));
-            Arc::new(StringViewArray::from_iter_values(cells))
+            Arc::new(
+                cells
+                    .map(|cell| (pads || cell != NO_CELL).then_some(cell))
+                    .collect::<StringViewArray>(),
+            )
         };
         self.rows(Batch::new((0..names.len()).map(array).collect(), rows.len()))
     }

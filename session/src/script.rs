@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-use skep_types::{Error, ErrorKind, Result};
+use skep_types::{Error, ErrorKind, Result, codes};
 
 use crate::secrets::Secrets;
 use crate::terminal;
@@ -46,6 +46,23 @@ impl Script {
         Ok(Self::decode(path.display().to_string(), &bytes))
     }
 
+    /// With blanks in place of these parts, so that the rest keeps its lines and columns.
+    pub fn without(&self, parts: &[Range<usize>]) -> Self {
+        let mut script = self.clone();
+        for part in parts {
+            let blanks =
+                self.text[part.clone()].bytes().map(|b| if b == b'\n' { '\n' } else { ' ' });
+            script.text.replace_range(part.clone(), &blanks.collect::<String>());
+            script.replaced.retain(|at| !part.contains(at));
+        }
+        script
+    }
+
+    /// The number of the line that holds this offset.
+    pub(crate) fn line_at(&self, offset: usize) -> usize {
+        self.first_line + self.text[..offset].matches('\n').count()
+    }
+
     pub(crate) fn named(self, name: String) -> Self {
         Self { name, ..self }
     }
@@ -60,7 +77,7 @@ impl Script {
     /// Places `error` at `span` of the script.
     pub(crate) fn failure(&self, error: Error, span: Range<usize>, secrets: &Secrets) -> Failure {
         let start = self.text.floor_char_boundary(span.start);
-        let line = self.first_line + self.text[..start].matches('\n').count();
+        let line = self.line_at(start);
         // Only the statements on the line are looked at, since a check may find many errors.
         let line_start = self.text[..start].rfind('\n').unwrap_or(0);
         let line_end = self.text[start..].find('\n').map_or(self.text.len(), |end| start + end);
@@ -116,16 +133,31 @@ impl Failure {
         renderer.render(&[Group::with_level(Level::ERROR).element(source)])
     }
 
-    /// The exit status that Hive's CLI gives: its error code, modulo 256.
-    pub fn status(&self) -> u8 {
+    /// Hive's number for it.
+    pub fn code(&self) -> u32 {
         const UNNUMBERED: u32 = 40000;
-        let code = self.error.code.unwrap_or(match self.error.kind {
+        self.error.code.unwrap_or(match self.error.kind {
             ErrorKind::Parse | ErrorKind::Semantic | ErrorKind::Unsupported => UNNUMBERED,
             ErrorKind::Execution | ErrorKind::Conflict | ErrorKind::Internal => 1,
             ErrorKind::Cancelled => 130,
-        });
-        // Unlike Hive, never 0.
-        (code as u8).max(1)
+        })
+    }
+
+    /// The exit status that Hive's CLI gives: the code, modulo 256. Unlike Hive's, it is never 0.
+    pub fn status(&self) -> u8 {
+        (self.code() as u8).max(1)
+    }
+
+    /// The SQLSTATE that HiveServer2 gives.
+    pub fn sql_state(&self) -> &'static str {
+        match self.code() {
+            codes::INVALID_TABLE
+            | codes::TABLE_ALREADY_EXISTS
+            | codes::COLUMN_ALIAS_ALREADY_EXISTS => "42S02",
+            codes::INVALID_ARGUMENT_LENGTH => "21000",
+            ..codes::INVALID_TABLE => "08S01",
+            _ => "42000",
+        }
     }
 }
 

@@ -195,6 +195,11 @@ pub fn scrubbed(message: &str) -> String {
     Secrets::new(&Configuration::default(), &arguments).scrub(message)
 }
 
+/// A script without the secrets that it spells out.
+pub fn scrubbed_script(script: &str) -> String {
+    Secrets::default().scrub_script(script)
+}
+
 /// Whether a script spells out a secret.
 pub(crate) fn is_in(script: &str) -> bool {
     !Secrets::default().spelled(script).is_empty()

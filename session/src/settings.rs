@@ -82,7 +82,19 @@ pub const OUTPUT_FORMAT: Setting = Setting::new(
 );
 
 pub const OUTPUT_FORMATS: &[&str] = &[
-    "auto", "hive", "box", "table", "vertical", "csv2", "tsv2", "dsv", "csv", "tsv", "json",
+    "auto",
+    "hive",
+    "box",
+    "table",
+    "vertical",
+    "csv2",
+    "tsv2",
+    "dsv",
+    "csv",
+    "tsv",
+    "xmlattr",
+    "xmlelements",
+    "json",
     "jsonfile",
 ];
 
@@ -97,7 +109,23 @@ pub const OUTPUT_ROWS: Setting = Setting::new(
     "skep.output.max.rows",
     Kind::Integer,
     "40",
-    "The `box` format shows this many of a longer result's first and last rows. 0 shows all.",
+    "The `box` format shows this many of a longer result's first and last rows. 0 shows all. Until \
+     it is set, a pager gets 10,000.",
+);
+
+pub const PAGER: Setting = Setting::new(
+    "skep.output.pager",
+    Kind::Boolean,
+    "true",
+    "At the prompt, what does not fit on the screen is shown in `$PAGER`, or else in `less`.",
+);
+
+pub const PAD_DESCRIPTIONS: Setting = Setting::new(
+    "skep.describe.padded",
+    Kind::Boolean,
+    "true",
+    "DESCRIBE and SHOW COLUMNS pad their cells, as in the Hive CLI. Beeline turns it off, and a \
+     cell that a line lacks is then NULL, as from HiveServer2.",
 );
 
 pub const SUBSTITUTE: Setting = Setting::new(
@@ -145,6 +173,8 @@ const SETTINGS: &[Setting] = &[
     OUTPUT_FORMAT,
     OUTPUT_DELIMITER,
     OUTPUT_ROWS,
+    PAGER,
+    PAD_DESCRIPTIONS,
     SUBSTITUTE,
     SUBSTITUTE_DEPTH,
 ];

@@ -64,6 +64,16 @@ def write_site(folder: Path, settings: Mapping[str, str]) -> None:
     (folder / "hive-site.xml").write_text(f"<configuration>\n{properties}</configuration>\n")
 
 
+def places(home: Path) -> dict[str, str]:
+    """The settings that keep all that Hive writes in `home`."""
+    return {
+        "hive.metastore.warehouse.dir": f"{home}/warehouse",
+        "hive.exec.scratchdir": f"{home}/scratch",
+        "hadoop.tmp.dir": f"{home}/hadoop",
+        "javax.jdo.option.ConnectionURL": "jdbc:derby:memory:metastore;create=true",
+    }
+
+
 def java(home: Path, time_zone: str, more_classes: list[str]) -> list[str]:
     """The command for a small JVM with Hive's jars, whose configuration is in `home`."""
     command = [f"{CACHE}/java/bin/java", "-Xmx2g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
@@ -84,13 +94,7 @@ class Hive:
         install()
         self.home = tempfile.TemporaryDirectory(prefix="skep-oracle-")
         home = Path(self.home.name)
-        places = {
-            "hive.metastore.warehouse.dir": f"{home}/warehouse",
-            "hive.exec.scratchdir": f"{home}/scratch",
-            "hadoop.tmp.dir": f"{home}/hadoop",
-            "javax.jdo.option.ConnectionURL": "jdbc:derby:memory:metastore;create=true",
-        }
-        write_site(home, {**SETTINGS, **places, **(settings or {})})
+        write_site(home, {**SETTINGS, **places(home), **(settings or {})})
         self.process = subprocess.Popen(
             ["nice", *java(home, time_zone, more_classes or []), "Oracle"],
             cwd=home,

@@ -15,6 +15,7 @@ use crate::{Batch, terminal};
 
 /// Columns are left out rather than made narrower than this.
 const NARROWEST: usize = 16;
+const LONGEST_TYPE: usize = NARROWEST;
 /// What the padding and the rule add to a column.
 const MARGIN: usize = 3;
 /// The most of one value that any terminal could show.
@@ -37,8 +38,8 @@ pub struct Boxed {
 }
 
 impl Boxed {
-    pub(super) fn new(columns: Columns, max_rows: i64) -> Self {
-        let max_rows = if max_rows > 0 { max_rows as usize } else { usize::MAX };
+    pub(super) fn new(columns: Columns, max_rows: usize) -> Self {
+        let max_rows = if max_rows > 0 { max_rows } else { usize::MAX };
         let kept = [max_rows.div_ceil(2), max_rows / 2];
         Self { columns, kept, first: Vec::new(), last: VecDeque::new(), rows: 0 }
     }
@@ -64,12 +65,23 @@ impl Boxed {
         chosen.map(|name| terminal::escape(name).into()).collect()
     }
 
+    /// Cut short, so that a nested type does not widen its column.
+    fn type_of(&self, column: usize) -> String {
+        let name = terminal::escape(&self.columns.fields[column].ty.to_string()).into_owned();
+        if name.chars().count() > LONGEST_TYPE {
+            format!("{name:.0$}…", LONGEST_TYPE - 1)
+        } else {
+            name
+        }
+    }
+
     /// The columns that fit, taken from both ends in turn. `None` stands for those between.
     fn fitting(&self, names: &[String], mut room: usize) -> Vec<Option<usize>> {
         let needs = |column: usize| {
             let cells = self.first.iter().chain(&self.last).map(|row| &row[column]);
             let widths = cells.map(|cell| cell.as_deref().unwrap_or("NULL").width());
-            let widest = widths.fold(names[column].width(), usize::max);
+            let widest =
+                widths.fold(names[column].width().max(self.type_of(column).width()), usize::max);
             let is_number = self.columns.fields[column].ty.is_numeric();
             MARGIN + if is_number { widest } else { widest.min(NARROWEST) }
         };
@@ -111,7 +123,7 @@ impl Layout for Boxed {
             let mut row =
                 Row::from(shown.iter().map(|column| column.map_or_else(|| dim("…"), cell)));
             // Long values wrap while the table fits the screen, and are cut otherwise.
-            row.max_height((height.saturating_sub(6) / shown_rows.max(1)).max(1));
+            row.max_height((height.saturating_sub(7) / shown_rows.max(1)).max(1));
             row
         };
         let values =
@@ -124,7 +136,10 @@ impl Layout for Boxed {
         if !has_colour(&io::stdout()) {
             table.force_no_tty();
         }
-        table.set_header(row(&|c| Cell::new(&names[c]).add_attribute(Attribute::Bold)));
+        let heading = |c: usize| format!("{}\n{}", names[c], self.type_of(c));
+        let mut header = row(&|c| Cell::new(heading(c)).add_attribute(Attribute::Bold));
+        header.max_height(usize::MAX);
+        table.set_header(header);
         table.add_rows(self.first.iter().map(values));
         table.add_rows((shown_rows < self.rows).then(|| row(&|_| dim("⋮"))));
         table.add_rows(self.last.iter().map(values));
@@ -134,7 +149,12 @@ impl Layout for Boxed {
                 column.set_constraint(ColumnConstraint::ContentWidth);
             }
         }
-        _ = writeln!(out, "{table}");
+        let mut lines: Vec<_> = table.lines().collect();
+        // A cell has one style, so the types under the names get theirs here.
+        if let Some(rule) = lines.iter().position(|line| line.starts_with('├')) {
+            lines[rule - 1] = lines[rule - 1].replace("\x1b[1m", "\x1b[2m");
+        }
+        _ = writeln!(out, "{}", lines.join("\n"));
         if shown_rows < self.rows {
             let rows = counted(self.rows, "row");
             _ = writeln!(out, "{shown_rows} of {rows} shown; SET skep.output.max.rows=0 shows all");

@@ -1,19 +1,21 @@
 //! A line for each row: the Hive CLI's format, and Beeline's separated values.
 
 use super::layout::{Columns, Layout};
+use super::spelling::replace_bytes;
 use crate::Batch;
 
 #[derive(Clone, Copy)]
 pub enum Quoting {
     None,
-    /// No quotes, but `\r` and `\n` for line ends.
-    LineEnds,
     /// Double quotes, around the values that hold the separator, a quote or a line break.
     WhereNeeded,
-    /// Single quotes, around every value.
+    /// Single quotes around every value, and doubled within it.
     Single,
+    /// Single quotes around every value, which stays as it is.
+    Around,
 }
 
+#[derive(Clone)]
 pub struct Delimited {
     columns: Columns,
     separator: Vec<u8>,
@@ -21,7 +23,7 @@ pub struct Delimited {
 }
 
 impl Delimited {
-    pub(super) fn new(
+    pub fn new(
         columns: Columns,
         separator: &str,
         quoting: Quoting,
@@ -44,41 +46,35 @@ impl Delimited {
                 _ => out.extend_from_slice(&self.separator),
             }
             let start = out.len();
-            write(column, out);
             match self.quoting {
-                Quoting::WhereNeeded if self.needs_quotes(&out[start..]) => quote(out, start, b'"'),
-                Quoting::Single => quote(out, start, b'\''),
-                Quoting::LineEnds => escape_line_ends(out, start),
-                _ => {}
+                Quoting::None => write(column, out),
+                Quoting::WhereNeeded => {
+                    write(column, out);
+                    if self.needs_quotes(&out[start..]) {
+                        replace_bytes(out, start, |byte| (byte == b'"').then_some("\"\""));
+                        out.insert(start, b'"');
+                        out.push(b'"');
+                    }
+                }
+                Quoting::Single | Quoting::Around => {
+                    out.push(b'\'');
+                    write(column, out);
+                    if matches!(self.quoting, Quoting::Single) {
+                        replace_bytes(out, start + 1, |byte| (byte == b'\'').then_some("''"));
+                    }
+                    out.push(b'\'');
+                }
             }
         }
         out.push(b'\n');
     }
 
+    /// With no early exit, many bytes are compared at once.
     fn needs_quotes(&self, value: &[u8]) -> bool {
-        let special =
-            |byte| matches!(byte, &(b'"' | b'\n' | b'\r')) || Some(byte) == self.separator.first();
-        value.iter().any(special)
+        let separator = self.separator.first().copied().unwrap_or(b'"');
+        let is_special = |b: u8| (b == b'"') | (b == b'\n') | (b == b'\r') | (b == separator);
+        value.iter().fold(false, |found, byte| found | is_special(*byte))
     }
-}
-
-fn escape_line_ends(out: &mut Vec<u8>, start: usize) {
-    for byte in out.split_off(start) {
-        match byte {
-            b'\r' | b'\n' => out.extend(byte.escape_ascii()),
-            _ => out.push(byte),
-        }
-    }
-}
-
-/// Quotes what `out` holds from `start` on.
-fn quote(out: &mut Vec<u8>, start: usize, mark: u8) {
-    let value = out.split_off(start);
-    out.push(mark);
-    for byte in value {
-        out.extend(std::iter::repeat_n(byte, if byte == mark { 2 } else { 1 }));
-    }
-    out.push(mark);
 }
 
 impl Layout for Delimited {
@@ -87,5 +83,9 @@ impl Layout for Delimited {
         for row in 0..batch.rows {
             self.line(out, |column, out| printers[column](row, out));
         }
+    }
+
+    fn fork(&self) -> Option<Box<dyn Layout>> {
+        Some(Box::new(self.clone()))
     }
 }

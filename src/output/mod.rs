@@ -2,47 +2,52 @@
 
 mod aligned;
 mod boxed;
+mod crew;
 mod delimited;
 mod json;
 mod layout;
+mod spelling;
+mod style;
+mod xml;
 
+use jiff::tz::TimeZone;
+
+pub use self::crew::Crew;
 use self::delimited::{Delimited, Quoting};
 use self::layout::Columns;
 pub use self::layout::Layout;
-use crate::settings::{ESCAPE_LINE_ENDS, OUTPUT_DELIMITER, OUTPUT_ROWS, PRINT_HEADER};
-use crate::{Field, QueryContext, terminal};
+pub use self::style::{Format, Grid, Spelling, Style, Widths};
+use self::xml::Xml;
+use crate::Field;
 
-/// Starts a result in one of [`crate::settings::OUTPUT_FORMATS`].
+/// Starts a result.
 pub fn layout(
-    format: &str,
+    style: &Style,
     fields: &[Field],
-    context: &QueryContext,
+    zone: &TimeZone,
     on_terminal: bool,
     out: &mut Vec<u8>,
 ) -> Box<dyn Layout> {
-    let settings = &context.settings;
-    // Values that are lined up are escaped before they are measured. The console escapes the rest.
-    let escapes = on_terminal && matches!(format, "table" | "vertical");
-    let mut columns = Columns { fields: fields.to_vec(), zone: context.time_zone.clone(), escapes };
-    for field in columns.fields.iter_mut().filter(|_| escapes) {
-        field.name = terminal::escape(&field.name).into();
-    }
-    let header = match settings.get(PRINT_HEADER.key) {
-        None => !matches!(format, "auto" | "hive"),
-        Some(_) => settings.boolean(&PRINT_HEADER),
+    let (zone, spelling) = (zone.clone(), style.spelling.clone());
+    let columns = Columns { fields: fields.to_vec(), zone, spelling };
+    let (double, single) = match style.quotes {
+        true => (Quoting::WhereNeeded, Quoting::Single),
+        false => (Quoting::None, Quoting::Around),
     };
-    let (separator, quoting) = match format {
-        "box" => return Box::new(boxed::Boxed::new(columns, settings.integer(&OUTPUT_ROWS))),
-        "table" => return Box::new(aligned::Table::new(columns, header)),
-        "vertical" => return Box::new(aligned::Vertical(columns)),
-        "json" | "jsonfile" => return Box::new(json::Json::new(columns, format == "json", out)),
-        "csv2" => (",", Quoting::WhereNeeded),
-        "tsv2" => ("\t", Quoting::WhereNeeded),
-        "dsv" => (settings.text(&OUTPUT_DELIMITER), Quoting::WhereNeeded),
-        "csv" => (",", Quoting::Single),
-        "tsv" => ("\t", Quoting::Single),
-        _ if settings.boolean(&ESCAPE_LINE_ENDS) => ("\t", Quoting::LineEnds),
-        _ => ("\t", Quoting::None),
+    let (separator, quoting) = match style.format {
+        Format::Box => return Box::new(boxed::Boxed::new(columns, style.box_rows)),
+        Format::Table => return Box::new(aligned::Table::new(columns, style, on_terminal)),
+        Format::Vertical => return Box::new(aligned::Vertical::new(columns, style, on_terminal)),
+        Format::XmlAttributes => return Box::new(Xml::with_attributes(columns, out)),
+        Format::XmlElements => return Box::new(Xml::with_elements(columns, out)),
+        Format::Json => return Box::new(json::Json::new(columns, true, out)),
+        Format::JsonLines => return Box::new(json::Json::new(columns, false, out)),
+        Format::Csv2 => (",", double),
+        Format::Tsv2 => ("\t", double),
+        Format::Dsv => (style.delimiter.as_str(), double),
+        Format::Csv => (",", single),
+        Format::Tsv => ("\t", single),
+        Format::Hive => ("\t", Quoting::None),
     };
-    Box::new(Delimited::new(columns, separator, quoting, header, out))
+    Box::new(Delimited::new(columns, separator, quoting, style.header, out))
 }

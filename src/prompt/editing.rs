@@ -1,44 +1,33 @@
 //! What the line editor asks of skep: colours, completions, and whether a statement is whole.
 
 use std::borrow::Cow;
-use std::cell::RefCell;
 
 use rustyline::completion::{Completer, FilenameCompleter, Pair};
 use rustyline::highlight::{CmdKind, Highlighter};
 use rustyline::hint::Hinter;
 use rustyline::validate::{ValidationContext, ValidationResult, Validator};
 use rustyline::{Context, Helper};
-use skep_parser::{TokenClass, classify, ends_inside_statement};
+use skep_parser::{TokenClass, classify};
 
 use super::completion::{self, Completion};
-use super::shortcut::Shortcut;
-use crate::Session;
+use super::interpreter::Interpreter;
 
-pub struct Editing<'a, 's> {
-    session: &'a RefCell<&'s mut Session>,
-}
+pub struct Editing<'a>(pub &'a mut dyn Interpreter);
 
-impl<'a, 's> Editing<'a, 's> {
-    pub fn new(session: &'a RefCell<&'s mut Session>) -> Self {
-        Self { session }
-    }
-}
+impl Helper for Editing<'_> {}
 
-impl Helper for Editing<'_, '_> {}
-
-impl Hinter for Editing<'_, '_> {
+impl Hinter for Editing<'_> {
     type Hint = String;
 }
 
-impl Validator for Editing<'_, '_> {
+impl Validator for Editing<'_> {
     fn validate(&self, context: &mut ValidationContext) -> rustyline::Result<ValidationResult> {
-        let text = context.input();
-        let open = Shortcut::of(text).is_none() && ends_inside_statement(text);
-        Ok(if open { ValidationResult::Incomplete } else { ValidationResult::Valid(None) })
+        let is_whole = self.0.is_whole(context.input());
+        Ok(if is_whole { ValidationResult::Valid(None) } else { ValidationResult::Incomplete })
     }
 }
 
-impl Highlighter for Editing<'_, '_> {
+impl Highlighter for Editing<'_> {
     fn highlight<'l>(&self, text: &'l str, _: usize) -> Cow<'l, str> {
         let paint = |(class, span): (TokenClass, std::ops::Range<usize>)| {
             let colour = match class {
@@ -60,7 +49,7 @@ impl Highlighter for Editing<'_, '_> {
     }
 }
 
-impl Completer for Editing<'_, '_> {
+impl Completer for Editing<'_> {
     type Candidate = Pair;
 
     fn complete(
@@ -69,7 +58,8 @@ impl Completer for Editing<'_, '_> {
         cursor: usize,
         _: &Context,
     ) -> rustyline::Result<(usize, Vec<Pair>)> {
-        let (start, mut pairs) = match completion::complete(&self.session.borrow(), text, cursor) {
+        let Some(session) = self.0.session() else { return Ok((cursor, Vec::new())) };
+        let (start, mut pairs) = match completion::complete(session, text, cursor) {
             Completion::Path => FilenameCompleter::new().complete_path(text, cursor)?,
             Completion::Words { start, words } => {
                 let pair = |word: String| Pair { display: word.clone(), replacement: word };

@@ -136,6 +136,12 @@ impl Session {
         &self.database
     }
 
+    /// As `SET` does, but the value may be any text.
+    pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
+        self.configuration.set(key, value, &self.warnings)?;
+        self.follow_settings(&self.warnings.clone())
+    }
+
     /// Adds these mounts again, if a statement has set others in their place.
     pub fn keep_mounts(&mut self, mounts: &[String]) {
         self.configuration.keep_mounts(mounts);

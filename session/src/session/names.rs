@@ -32,6 +32,12 @@ impl Session {
         })
     }
 
+    /// The tables and views of any database whose names fit one of JDBC's patterns, by name.
+    pub fn tables_like(&self, pattern: &str) -> Result<Vec<skep_catalog::Table>> {
+        let job = self.job(String::new(), Warnings::default())?;
+        self.state.tables_named(&job, &crate::metadata::matcher(pattern))
+    }
+
     fn names(&self, list: impl FnOnce(&Job) -> Result<Vec<String>>) -> Vec<String> {
         self.job(String::new(), Warnings::default()).and_then(|job| list(&job)).unwrap_or_default()
     }

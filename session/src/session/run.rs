@@ -67,9 +67,9 @@ impl Session {
         })
     }
 
-    /// Whether a script holds a secret, and so must not be saved.
-    pub fn finds_secret_in(&self, script: &str) -> bool {
-        Secrets::new(&self.configuration, &Substituted::default()).scrub_script(script) != script
+    /// A script without its secrets, to be shown or saved.
+    pub fn scrubbed(&self, script: &str) -> String {
+        Secrets::new(&self.configuration, &Substituted::default()).scrub_script(script)
     }
 
     fn run_script(
@@ -145,7 +145,9 @@ impl Session {
             warnings.iter_mut().for_each(|warning| *warning = secrets.scrub(warning));
         }
         let status = failure.as_ref().map_or(0, |failure| failure.status());
-        client.finished(&Report { warnings, failure, elapsed: began.elapsed() })?;
+        let place =
+            warnings.first().map(|_| (script.name.clone(), script.line_at(statement.span.start)));
+        client.finished(&Report { warnings, place, failure, elapsed: began.elapsed() })?;
         Ok(match outcome {
             Ok(Next::Continue) => Ending::Finished(0),
             Ok(Next::Source(script)) => self.run_script(&script, client, depth + 1)?,

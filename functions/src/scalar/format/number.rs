@@ -22,8 +22,9 @@ pub const FUNCTIONS: &[Declaration] = &[scalar(
 /// Java prints no more.
 const MOST_PLACES: usize = 340;
 
+/// A pattern of Java's `DecimalFormat`.
 #[derive(Clone, Default)]
-struct Pattern {
+pub struct Pattern {
     /// What goes before and after a positive number, and a negative one.
     affixes: [(String, String); 2],
     /// The power of ten to multiply by, for percentages.
@@ -51,7 +52,7 @@ impl Pattern {
         })
     }
 
-    fn new(text: &str) -> Result<Self> {
+    pub fn new(text: &str) -> Result<Self> {
         let invalid = || Error::semantic(format!("invalid number pattern '{text:.80}'"));
         let (mut pattern, mut rest) = (Self::default(), text);
         let (prefix, digits, suffix) = pattern.take_form(&mut rest).ok_or_else(invalid)?;
@@ -125,7 +126,7 @@ impl Pattern {
         Some(())
     }
 
-    fn format_double(&self, value: f64) -> String {
+    pub fn format_double(&self, value: f64) -> String {
         let scaled = value * 10f64.powi(self.shift);
         match Digits::of_double(scaled) {
             Some(digits) => self
@@ -136,7 +137,7 @@ impl Pattern {
         }
     }
 
-    fn format_exact(&self, digits: i128, scale: u8) -> String {
+    pub fn format_exact(&self, digits: i128, scale: u8) -> String {
         self.format(digits < 0, Digits { digits, exponent: self.shift - i32::from(scale) }, |_| {
             Tie::ToEven
         })

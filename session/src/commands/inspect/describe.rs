@@ -11,6 +11,7 @@ use super::{escaped, java_map};
 use crate::RowSink;
 use crate::commands::settings::SEPARATE_PARTITION_KEYS;
 use crate::commands::{Command, columns, storage};
+use crate::settings::PAD_DESCRIPTIONS;
 
 const FROM_SERDE: &str = "from deserializer";
 
@@ -47,13 +48,14 @@ impl Command<'_> {
                 let partition =
                     partition.transpose()?.map(|partition| secrets.partition(partition));
                 let table = secrets.table(&table);
-                let mut page = Page::default();
+                let mut page =
+                    Page { rows: Vec::new(), pads_columns: self.flag(&PAD_DESCRIPTIONS) };
                 match column.is_empty() {
                     true => self.describe_table(&mut page, &table, partition.as_ref(), *detail)?,
                     false => self.describe_column(&mut page, &table, partition, column, *detail)?,
                 }
                 drop(tables);
-                rows.send_text(&["col_name", "data_type", "comment"], &page.0, self.context)
+                rows.send_text(&["col_name", "data_type", "comment"], &page.rows, self.context)
             }
         }
     }

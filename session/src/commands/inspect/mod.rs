@@ -9,9 +9,26 @@ mod scrubbed;
 mod show;
 mod show_partitions;
 
-use skep_catalog::{Table, TableKind};
+use skep_catalog::{Table, TableKind, TableName};
+use skep_types::Result;
 
 use super::Command;
+use crate::job::Job;
+
+impl super::State {
+    /// In every database, without their secrets.
+    pub fn tables_named(&self, job: &Job, is_wanted: &dyn Fn(&str) -> bool) -> Result<Vec<Table>> {
+        let (catalog, secrets, mut found) = (self.catalog(job)?, job.secrets(), Vec::new());
+        for database in catalog.database_names()? {
+            for name in catalog.table_names(&database)?.into_iter().filter(|name| is_wanted(name)) {
+                let table = catalog.table(&TableName::new(&database, name))?;
+                found.extend(table.map(|table| secrets.table(&table)));
+            }
+        }
+        found.sort_by(|a, b| a.name.table.cmp(&b.name.table));
+        Ok(found)
+    }
+}
 
 impl Command<'_> {
     /// A location as a URI. Another client may have left keys in it.

@@ -4,6 +4,7 @@ use skep_catalog::TableColumn;
 use skep_types::Properties;
 
 use super::escaped;
+use crate::rows::NO_CELL;
 
 const WIDTH: usize = 20;
 
@@ -11,13 +12,16 @@ pub(super) fn padded(text: &str) -> String {
     format!("{text:<WIDTH$}")
 }
 
-#[derive(Default)]
-pub(super) struct Page(pub Vec<[String; 3]>);
+pub(super) struct Page {
+    pub rows: Vec<[String; 3]>,
+    /// HiveServer2 pads the details of a table too, but not its columns.
+    pub pads_columns: bool,
+}
 
 impl Page {
-    /// Hive prints a blank for each cell that a line lacks.
     pub fn line(&mut self, cells: &[&str]) {
-        self.0.push(std::array::from_fn(|index| cells.get(index).unwrap_or(&" ").to_string()));
+        self.rows
+            .push(std::array::from_fn(|index| cells.get(index).unwrap_or(&NO_CELL).to_string()));
     }
 
     pub fn heading(&mut self, title: &str) {
@@ -41,6 +45,9 @@ impl Page {
     }
 
     pub fn column_heading(&mut self) {
+        if !self.pads_columns {
+            return self.line(&["# col_name", "data_type", "comment"]);
+        }
         self.line(&[
             &format!("# {}", padded("col_name")),
             &padded("data_type"),
@@ -52,7 +59,11 @@ impl Page {
     pub fn columns(&mut self, columns: &[TableColumn], instead: Option<&str>) {
         for column in columns {
             let comment = instead.or(column.comment.as_deref()).unwrap_or("");
-            self.row(&[&column.name, &column.spelled_type().to_string(), comment]);
+            let (name, ty) = (&column.name, column.spelled_type().to_string());
+            match self.pads_columns {
+                true => self.row(&[name, &ty, comment]),
+                false => self.line(&[name, &ty, &escaped(comment, '"')]),
+            }
         }
     }
 

@@ -39,10 +39,9 @@ impl Command<'_> {
             Show::Columns { table, pattern, .. } => {
                 let table = self.read_table(&self.tables(), table)?;
                 let names = table.all_columns().map(|column| column.name.clone()).collect();
-                (
-                    "field",
-                    matching(names, pattern.as_deref())?.iter().map(|name| padded(name)).collect(),
-                )
+                let pads = self.flag(&crate::settings::PAD_DESCRIPTIONS);
+                let names = matching(names, pattern.as_deref())?.into_iter();
+                ("field", names.map(|name| if pads { padded(&name) } else { name }).collect())
             }
             Show::Functions { pattern } => {
                 let mut names = self.state.permanent_function_names(self.job)?;
@@ -152,7 +151,7 @@ impl Command<'_> {
         let Some(key) = key else { return Ok(all.into_iter().map(Into::into).collect()) };
         let missing = || format!("Table {} does not have property: {key}", table.name);
         // Hive prints the value alone, and a blank for the second column.
-        Ok(vec![[all.remove(key).unwrap_or_else(missing), " ".into()]])
+        Ok(vec![[all.remove(key).unwrap_or_else(missing), crate::rows::NO_CELL.into()]])
     }
 }
 

@@ -1,0 +1,45 @@
+//! Which of Hive's programs a command line is for, as Hive's own `hive` script decides.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use crate::{Error, Result};
+
+pub enum Service {
+    Cli,
+    Beeline,
+}
+
+/// Takes `--service` and the flags that only concern a JVM out of `words`, which start with the
+/// program's name.
+pub fn choose(words: Vec<OsString>) -> Result<(Service, Vec<OsString>)> {
+    let program = words.first().and_then(|program| Path::new(program).file_stem());
+    let mut service =
+        if program == Some("beeline".as_ref()) { Service::Beeline } else { Service::Cli };
+    let (mut words, mut kept) = (words.into_iter(), Vec::new());
+    while let Some(word) = words.next() {
+        let mut value = || {
+            let missing = || Error::semantic(format!("{} needs a value", word.display()));
+            words.next().ok_or_else(missing)
+        };
+        match word.to_str().unwrap_or_default() {
+            "--service" => match value()?.to_string_lossy().as_ref() {
+                "cli" => service = Service::Cli,
+                "beeline" => service = Service::Beeline,
+                "help" => kept.push("--help".into()),
+                "version" => kept.push("--version".into()),
+                other => return Err(Error::unsupported(format_args!("--service {other}"))),
+            },
+            // The jars are never opened, like those of ADD JAR.
+            "--auxpath" => _ = value()?,
+            "--skiphadoopversion" | "--skiphbasecp" => {}
+            "-e" | "-p" => kept.extend([word].into_iter().chain(words.next())),
+            "-u" => {
+                service = Service::Beeline;
+                kept.push(word);
+            }
+            _ => kept.push(word),
+        }
+    }
+    Ok((service, kept))
+}
