@@ -4,9 +4,12 @@
 //! `a.b` from `{"x": [1], "a": {"b": 2}}`, it walks the outer object, skips the value of `"x"`, walks
 //! that of `"a"`, and is given the range of `2`. So any number of paths take one pass.
 
+mod encode;
+
 use std::fmt;
 use std::ops::Range;
 
+pub use self::encode::{encoder, object_encoder};
 use crate::lanes::{self, Lanes};
 
 /// A document that nests deeper is taken to be invalid.
@@ -17,6 +20,8 @@ pub enum Syntax {
     Strict,
     /// That of Hive's functions: strings may hold control characters, and escape anything.
     Lenient,
+    /// Strict, but for the `NaN`, `Infinity` and `-Infinity` that Python writes.
+    NotFinite,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -251,6 +256,8 @@ impl<'a> Reader<'a> {
             )?,
             Some(b't') => self.word(b"true")?,
             Some(b'f') => self.word(b"false")?,
+            Some(b'N') if self.syntax == Syntax::NotFinite => self.word(b"NaN")?,
+            Some(b'I') if self.syntax == Syntax::NotFinite => self.word(b"Infinity")?,
             _ => self.word(b"null")?,
         }
         Ok(self.at)
@@ -321,7 +328,10 @@ impl<'a> Reader<'a> {
     fn number(&mut self) -> Result {
         self.at += usize::from(self.byte() == Some(b'-'));
         let (is_zero, start) = (self.byte() == Some(b'0'), self.at);
-        self.digits()?;
+        if let Err(invalid) = self.digits() {
+            let is_allowed = self.syntax == Syntax::NotFinite && self.byte() == Some(b'I');
+            return if is_allowed { self.word(b"Infinity") } else { Err(invalid) };
+        }
         self.at = if is_zero { start + 1 } else { self.at };
         if self.byte() == Some(b'.') {
             self.at += 1;
