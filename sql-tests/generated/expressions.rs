@@ -270,7 +270,7 @@ impl Scope<'_> {
         let distinct = draw.maybe(if over_window { 1000 } else { 5 }, || "DISTINCT".into());
         let integer = || self.of(Family::Integer, draw.number(..2)).sql;
         let decimal = || format!("CAST({} AS DECIMAL(20,2))", self.of(Family::Decimal, 0).sql);
-        let (sql, family) = match draw.number(..if over_window { 10 } else { 12 }) {
+        let (sql, family) = match draw.number(..if over_window { 10 } else { 15 }) {
             0 | 1 => ("count(*)".into(), Family::Integer),
             2 => (format!("count({distinct} {})", term.sql), Family::Integer),
             3 | 4 => (format!("sum({distinct} {})", integer()), Family::Integer),
@@ -284,6 +284,15 @@ impl Scope<'_> {
                 return Term { sql, ..term };
             }
             10 => (format!("size(collect_set({}))", integer()), Family::Integer),
+            11 => (format!("size(collect_list({}))", term.sql), Family::Integer),
+            12 => {
+                let collect = draw.pick(&["collect_list", "collect_set"]);
+                (format!("sort_array({collect}({}))[1]", integer()), Family::Integer)
+            }
+            13 => {
+                let best = draw.pick(&["min", "max"]);
+                (format!("{best}(struct({}, {})).col1", integer(), term.sql), Family::Integer)
+            }
             _ => (format!("sum(if({}, 1, 0))", self.condition(0)), Family::Integer),
         };
         Term::computed(sql, family)

@@ -119,9 +119,36 @@ impl<'a> Queries<'a> {
             let other = self.scope(right).column_of(family)?;
             let test = self.draw.pick(&["=", "=", "=", "=", "=", "<=>", "<=>", "<"]);
             let share = if test == "=" { key.distinct().min(other.distinct()) } else { 1 };
-            let pairs = left.rows * right.rows / share;
+            let all = left.rows * right.rows;
+            if all <= MOST_ROWS && self.draw.one_in(4) {
+                return Some((self.searched_pairing((left, &key), (right, &other))?, all));
+            }
+            let pairs = all / share;
             (pairs <= MOST_ROWS).then(|| (format!("{} {test} {}", key.sql, other.sql), pairs))
         })
+    }
+
+    /// A range, a band or an OR, with a term of each relation and another like each.
+    fn searched_pairing(
+        &self,
+        left: (&Relation, &Term),
+        right: (&Relation, &Term),
+    ) -> Option<String> {
+        let (a, b) = (&left.1.sql, &right.1.sql);
+        let c = self.scope(left.0).column_of(left.1.family)?.sql;
+        let d = self.scope(right.0).column_of(right.1.family)?.sql;
+        let mut forms = vec![
+            format!("{a} BETWEEN {b} AND {d}"),
+            format!("{b} > {a} AND {b} <= {c}"),
+            format!("{a} <= {d} AND {b} < {c}"),
+            format!("({a} = {b} OR {c} = {d})"),
+        ];
+        let is_number =
+            |family| matches!(family, Family::Integer | Family::Decimal | Family::Floating);
+        if is_number(left.1.family) && is_number(right.1.family) {
+            forms.extend([format!("abs({a} - {b}) < 3"), format!("{b} - {a} BETWEEN 0 AND {d}")]);
+        }
+        Some(self.draw.pick(&forms))
     }
 
     fn join(&self, left: Relation, depth: usize) -> Relation {
@@ -222,8 +249,9 @@ impl<'a> Queries<'a> {
     fn grouped(&self, from: &Relation) -> Relation {
         let (draw, scope) = (self.draw, self.scope(from));
         let mut keys: Vec<Term> = Vec::new();
-        for key in draw.several(..4, || scope.any(1)) {
-            if keys.iter().all(|known| known.sql != key.sql) {
+        let is_wide_cube = from.rows <= 500 && draw.one_in(6);
+        for key in draw.several(if is_wide_cube { 8..10 } else { 0..4 }, || scope.any(1)) {
+            if keys.len() < 5 && keys.iter().all(|known| known.sql != key.sql) {
                 keys.push(key);
             }
         }
@@ -232,13 +260,14 @@ impl<'a> Queries<'a> {
         if !keys.is_empty() {
             let chosen = format!("GROUPING SETS (({}), (), ({}))", keys[0].sql, listed(&keys));
             let sets = draw.pick(&["", "", "", "", "", "", "WITH ROLLUP", "WITH CUBE", &chosen]);
+            let sets = if is_wide_cube { "WITH CUBE" } else { sets };
             if !sets.is_empty() && draw.one_in(2) {
                 calls.push(Term::computed("grouping__id".into(), Family::Integer));
             }
             rest += &format!(" GROUP BY {} {sets}", listed(&keys));
             rest += &draw.maybe(5, || format!(" HAVING count(*) > {}", draw.number(..4)));
         }
-        let rows = if keys.is_empty() { 1 } else { from.rows };
+        let rows = if keys.is_empty() { 1 } else { from.rows << (4 * usize::from(is_wide_cube)) };
         select(&[keys, calls].concat(), &rest, rows)
     }
 
@@ -308,6 +337,17 @@ impl<'a> Queries<'a> {
         call.sql += &format!(" OVER ({partition} {order})");
         let terms = [&from.columns[..], &[call]].concat();
         let query = select(&terms, &format!("FROM {}", from.sql), from.rows);
+        if kind > 2 && draw.one_in(3) {
+            // A second window over the results of the first, in the same partitions.
+            let (rows, last) = (self.nested(&query), terms.len() - 1);
+            let mut place = from.columns.iter().map(|c| format!("PARTITION BY {}", c.sql));
+            let key = place.position(|own| own == partition).unwrap_or(last);
+            let (counted, key) = (&rows.columns[last].sql, &rows.columns[key].sql);
+            let order = self.order(&[self.scope(&rows).column()]);
+            let call = format!("count({counted}) OVER (PARTITION BY {key} {order})");
+            let terms = [&rows.columns[..], &[Term::computed(call, Family::Integer)]].concat();
+            return select(&terms, &format!("FROM {}", rows.sql), rows.rows);
+        }
         if kind > 2 || draw.one_in(3) {
             return query;
         }

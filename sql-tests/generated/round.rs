@@ -66,6 +66,7 @@ impl<'a> Round<'a> {
             }
         }
         self.check_searches(&queries, &tables[0])?;
+        self.check_top_rows(&queries, &tables[0])?;
         let enough = self.comparisons + statements;
         while self.comparisons < enough {
             let query = queries.statement();
@@ -144,6 +145,18 @@ impl<'a> Round<'a> {
             let values = domain.neighbours(self.draw).join(", ");
             let search = format!("SELECT * FROM {} WHERE {name} IN ({values})", from.sql);
             self.compare(&engine::fast(self.draw), &search, &search, false)?;
+        }
+        Ok(())
+    }
+
+    /// The first few whole rows, which may be found by their keys alone.
+    fn check_top_rows(&mut self, queries: &Queries, table: &Table) -> Checked {
+        let from = queries.table(table);
+        for direction in ["", "DESC", "DESC NULLS FIRST"] {
+            let (key, count) = (queries.scope(&from).column().sql, self.draw.number(1..4));
+            let top =
+                format!("SELECT * FROM {} ORDER BY {key} {direction}, id LIMIT {count}", from.sql);
+            self.compare(&engine::fast(self.draw), &top, &top, true)?;
         }
         Ok(())
     }

@@ -27,6 +27,7 @@ mod output;
 mod s3;
 mod s3_answers;
 mod scripts;
+mod searched_joins;
 mod terminal;
 mod warehouse;
 
@@ -47,6 +48,7 @@ const MODULES: &[&[Test]] = &[
     s3::TESTS,
     s3_answers::TESTS,
     scripts::TESTS,
+    searched_joins::TESTS,
     terminal::TESTS,
     warehouse::TESTS,
 ];
