@@ -116,6 +116,25 @@ def exploding_into_many(folder: Path, rows: int) -> Case:
     return Case(query, rows * 10_000, setup=ids(folder, rows))
 
 
+@shape(5_000_000)
+def replicated_rows(folder: Path, count: int) -> Case:
+    query = f"SELECT count(s) FROM t LATERAL VIEW replicate_rows({count}L, 'text') r AS n, s"
+    return Case(query, 10 * count, setup=ids(folder, 10))
+
+
+@shape(1_000)
+def filter_of_wide_values(folder: Path, rows: int) -> Case:
+    query = "SELECT count(*) FROM t WHERE concat(id, space(500000 + id % 2)) LIKE '7%'"
+    expected = sum(str(row).startswith("7") for row in range(rows))
+    return Case(query, expected, setup=ids(folder, rows))
+
+
+@shape(1_000_000)
+def range_join_of_large_sides(folder: Path, rows: int) -> Case:
+    query = "SELECT count(*) FROM t a FULL JOIN t b ON a.id BETWEEN b.id + 1 AND b.id + 2"
+    return Case(query, 2 * rows - 1, setup=ids(folder, rows))
+
+
 @shape(5_000)
 def sorting_wide_values(folder: Path, rows: int) -> Case:
     query = f"""SELECT length(s) FROM (SELECT concat(space(96000), lpad(id, 9, '0')) AS s FROM t
@@ -170,6 +189,13 @@ def chained_ctes(folder: Path, count: int) -> Case:
     )
     query = f"WITH c0 AS (SELECT id FROM t){links} SELECT count(*) FROM c{count}"
     return Case(query, 10, setup=ids(folder, 10))
+
+
+@shape(70)
+def ctes_that_add_columns(folder: Path, count: int) -> Case:
+    links = "".join(f", c{n + 1} AS (SELECT *, v{n} + 1 AS v{n + 1} FROM c{n})" for n in range(count))
+    query = f"WITH c0 AS (SELECT id AS v0 FROM t){links} SELECT max(v{count}) FROM c{count}"
+    return Case(query, 9 + count, setup=ids(folder, 10))
 
 
 @shape(100_000)

@@ -6,6 +6,7 @@ use crate::harness::{Finished, Sandbox};
 pub const TESTS: &[Test] = tests![
     a_shared_array_is_not_copied_for_each_row,
     wide_values_are_made_a_few_at_a_time,
+    replicated_rows_are_made_as_they_are_needed,
     running_out_of_memory_fails_the_statement,
     a_large_footer_ends_its_file,
     a_line_past_the_limit_is_refused,
@@ -38,6 +39,14 @@ fn wide_values_are_made_a_few_at_a_time() {
         "{IDS} SELECT count(repeat('0123456789', 50000 + id)) FROM t WHERE id < 4000"
     ));
     assert_eq!(run.stdout, "4000\n", "{run:?}");
+}
+
+fn replicated_rows_are_made_as_they_are_needed() {
+    let run = confined(
+        "SELECT k, s FROM (SELECT explode(array(0L, 1L, 1000000000000L)) AS k) t
+         LATERAL VIEW OUTER replicate_rows(k, 'a') r AS n, s LIMIT 4",
+    );
+    assert_eq!(run.stdout, "0\tNULL\n1\ta\n1000000000000\ta\n1000000000000\ta\n", "{run:?}");
 }
 
 fn running_out_of_memory_fails_the_statement() {

@@ -258,11 +258,13 @@ pub struct Generated {
     pub batch: Batch,
     /// For each of them, the input row that it came from. Never decreasing.
     pub sources: Vec<u32>,
+    /// How many times each comes, at least once, if not all come once.
+    pub repeats: Option<Vec<u64>>,
 }
 
 impl Generated {
     pub fn new(columns: Vec<ArrayRef>, sources: Vec<u32>) -> Self {
-        Self { batch: Batch::new(columns, sources.len()), sources }
+        Self { batch: Batch::new(columns, sources.len()), sources, repeats: None }
     }
 }
 

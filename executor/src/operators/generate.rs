@@ -27,21 +27,42 @@ pub fn generate<'a>(
     Ok(Stateless::operator(move |batch, emit| {
         Expression::in_parts(&args, batch, most, &mut |batch| {
             let values = Expression::all(&args, &batch)?;
-            let Generated { batch: made, mut sources } =
+            let Generated { batch: made, mut sources, repeats } =
                 kernel.with(|kernel| kernel(&values, batch.rows))?;
-            let mut made_rows = Vec::new();
+            let mut made_rows = None;
             if outer {
-                (sources, made_rows) = with_barren_rows(&sources, batch.rows as u32);
+                let (inputs, rows) = with_barren_rows(&sources, batch.rows as u32);
+                (sources, made_rows) = (inputs, Some(rows));
             }
-            let kept = kept.iter().map(|&position| Picked::At(&batch.columns[position], &sources));
-            let made = made.columns.iter().map(|column| match outer {
-                true => Picked::AtOrNull(column, &made_rows),
-                false => Picked::From(column, 0),
+            let mut emit_rows = |sources: &[u32], made_rows: Option<&[u32]>| {
+                let kept =
+                    kept.iter().map(|&position| Picked::At(&batch.columns[position], sources));
+                let made = made.columns.iter().map(|column| match made_rows {
+                    Some(rows) => Picked::AtOrNull(column, rows),
+                    None => Picked::From(column, 0),
+                });
+                let columns: Vec<_> = kept.chain(made).collect();
+                (0..sources.len()).step_by(BATCH_ROWS).try_for_each(|start| {
+                    gather_in_parts(
+                        &columns,
+                        start..sources.len().min(start + BATCH_ROWS),
+                        most,
+                        emit,
+                    )
+                })
+            };
+            let Some(repeats) = repeats else { return emit_rows(&sources, made_rows.as_deref()) };
+            let made_rows = made_rows.unwrap_or_else(|| (0..made.rows as u32).collect());
+            let mut rows = sources.into_iter().zip(made_rows).flat_map(|pair| {
+                std::iter::repeat_n(pair, repeats.get(pair.1 as usize).map_or(1, |n| *n as usize))
             });
-            let columns: Vec<_> = kept.chain(made).collect();
-            (0..sources.len()).step_by(BATCH_ROWS).try_for_each(|start| {
-                gather_in_parts(&columns, start..sources.len().min(start + BATCH_ROWS), most, emit)
-            })
+            loop {
+                let (sources, made_rows): (Vec<_>, Vec<_>) = rows.by_ref().take(BATCH_ROWS).unzip();
+                if sources.is_empty() {
+                    return Ok(());
+                }
+                emit_rows(&sources, Some(&made_rows))?;
+            }
         })
     }))
 }

@@ -50,11 +50,14 @@ pub fn replicate_rows(call: &Call) -> Result<BoundTable> {
     let mut types = call.types();
     types[0] = HiveType::BigInt;
     Ok(BoundTable::new(types.clone(), numbered("col", &types), |args, _| {
-        let counts = args[0].as_primitive::<Int64Type>().iter();
-        let sources = repeated(counts.map(|count| count.unwrap_or(0).max(0) as usize))?;
+        let counts = args[0].as_primitive::<Int64Type>().iter().zip(0u32..);
+        let counts =
+            counts.filter_map(|(count, row)| Some((count.filter(|n| *n > 0)? as u64, row)));
+        let (repeats, sources): (Vec<_>, Vec<_>) = counts.unzip();
         let rows = UInt32Array::from(sources.clone());
         let columns = args.iter().map(|arg| Ok(take(arg, &rows, None)?));
-        Ok(Generated::new(columns.collect::<Result<_>>()?, sources))
+        let once = Generated::new(columns.collect::<Result<_>>()?, sources);
+        Ok(Generated { repeats: Some(repeats), ..once })
     }))
 }
 

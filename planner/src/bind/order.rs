@@ -108,7 +108,9 @@ impl Binder<'_> {
         distinct: bool,
         order: Order,
     ) -> Result<Selection> {
-        let (mut outputs, mut computed) = (Vec::new(), Vec::new());
+        // A chain of subqueries holds these for every link, so they get no spare room.
+        let count = self.block().select_list.columns.len();
+        let (mut outputs, mut computed) = (Vec::with_capacity(count), Vec::with_capacity(count));
         let mut by_expr = HashMap::new();
         for selected in std::mem::take(&mut self.block().select_list.columns) {
             let column = self.fresh(&selected.name, &selected.expr.ty);

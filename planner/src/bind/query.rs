@@ -93,7 +93,8 @@ impl Binder<'_> {
     }
 
     pub(super) fn read_shared(&mut self, shared: &SharedSelection) -> Selection {
-        let (mut outputs, mut columns) = (shared.outputs.clone(), Vec::new());
+        let (mut outputs, mut columns) =
+            (shared.outputs.clone(), Vec::with_capacity(shared.outputs.len()));
         for output in &mut outputs {
             let own = self.fresh(&output.name, &output.column.ty);
             columns.push((own.clone(), std::mem::replace(&mut output.column, own).id));
