@@ -107,6 +107,8 @@ shortcuts! {
     Operator NumberedPartitions "numbered-partitions" "A window's rows are sorted by a number for each partition, and not by its keys.";
     Operator TopRows "top-rows" "ORDER BY with a LIMIT drops rows as they arrive.";
     Operator FileParts "file-parts" "All threads encode one large file that is written in order.";
+    Kernel PlainFields "plain-fields" "Fields of text files with nothing unusual in them are split and written 32 bytes at a time.";
+    Kernel ExpectedNames "expected-names" "A JSON row's names are first taken to be in the order of the row before.";
     Kernel StoredPages "stored-pages" "After a Parquet page that Snappy hardly shortens, the next few are not compressed.";
     Kernel SlidingFrames "sliding-frames" "Overlapping frames of a window share their partial results.";
     Kernel PlainNumbers "plain-numbers" "Ordinary numbers in text are read eight digits at a time.";
@@ -115,6 +117,7 @@ shortcuts! {
     Kernel SimplePatterns "simple-patterns" "Ordinary regular expressions are matched without an automaton.";
     Kernel BulkValidation "bulk-validation" "Strings that lie together are tested for UTF-8 together.";
     Kernel UncheckedDecimals "unchecked-decimals" "Decimal arithmetic that cannot overflow is not checked.";
+    Kernel VectorSnappy "vector-snappy" "Where there is AVX-512, Snappy is decompressed with it and not by the library.";
     Kernel VectorInstructions "vector-instructions" "Kernels use AVX2 and AVX-512.";
 }
 

@@ -15,9 +15,9 @@ const STRETCH: usize = 1024;
 /// Returns how many bytes it has searched.
 #[cfg(target_arch = "x86_64")]
 fn vectorized(text: &[u8], needle: u8, found: &mut Vec<u32>) -> usize {
-    let search = if super::x86::has_avx512() && is_x86_feature_detected!("avx512vbmi2") {
+    let search = if super::avx512::is_available() && is_x86_feature_detected!("avx512vbmi2") {
         x86::search_avx512
-    } else if super::x86::has_avx2() {
+    } else if super::avx2::is_available() {
         x86::search_avx2
     } else {
         return 0;

@@ -2,6 +2,10 @@
 //!
 //! A bitmap is a slice of words, lowest bit first, whose unused bits are zero.
 
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
 mod bytes;
 mod gather;
 mod packed;
@@ -9,27 +13,26 @@ pub mod portable;
 #[cfg(target_arch = "x86_64")]
 mod snappy;
 mod views;
-#[cfg(target_arch = "x86_64")]
-mod x86;
+mod words;
 
 use arrow::buffer::Buffer;
 use arrow::datatypes::ArrowNativeType;
 pub use bytes::positions;
 pub use gather::gather;
 pub use packed::{unpack_varints, unpack_wide, unzigzag, zigzag};
-pub use views::views;
-
-/// How many values past their results [`unpack`], [`select`] and [`spread`] need room for, and may
-/// overwrite.
-pub const SLACK: usize = 64;
+pub use views::{extremes, view, views};
+pub use words::{SLACK, page_buffer, word_at};
 
 /// Calls the best version of a kernel that the processor has.
 macro_rules! dispatch {
     ($kernel:ident($($argument:expr),*)) => {{
         #[cfg(target_arch = "x86_64")]
-        if x86::has_avx512() {
+        if avx512::is_available() {
             // SAFETY: the processor has the features that the kernel is compiled for.
-            return unsafe { x86::$kernel($($argument),*) };
+            return unsafe { avx512::$kernel($($argument),*) };
+        } else if avx2::is_available() {
+            // SAFETY: likewise.
+            return unsafe { avx2::$kernel($($argument),*) };
         }
         portable::$kernel($($argument),*)
     }};
@@ -39,11 +42,6 @@ macro_rules! dispatch {
 /// the end read as zero.
 #[inline]
 pub fn unpack(bytes: &[u8], first: usize, width: usize, count: usize, out: &mut [u32]) {
-    #[cfg(target_arch = "x86_64")]
-    if !x86::has_avx512() && x86::has_avx2() {
-        // SAFETY: the processor has AVX2.
-        return unsafe { x86::unpack_avx2(bytes, first, width, count, out) };
-    }
     dispatch!(unpack(bytes, first, width, count, out))
 }
 
@@ -106,27 +104,11 @@ pub fn unsnap(stream: &Buffer, size: usize) -> Option<Buffer> {
         return Some(stream.slice(stream.len() - size));
     }
     #[cfg(target_arch = "x86_64")]
-    if x86::has_avx512() {
+    if avx512::is_available() && skep_types::shortcuts::Shortcut::VectorSnappy.is_on() {
         // SAFETY: the processor has the features that the kernel is compiled for.
         return unsafe { snappy::decompress(tags, size) }.map(Buffer::from_vec);
     }
     snap::raw::Decoder::new().decompress_vec(stream).ok().map(Buffer::from_vec)
-}
-
-/// Room for a page. With few sizes, the allocator can give each page the memory of an earlier one,
-/// which is in the cache and takes no page fault.
-pub fn page_buffer(bytes: usize) -> Vec<u8> {
-    Vec::with_capacity(if bytes <= 1 << 20 { bytes.next_power_of_two() } else { bytes })
-}
-
-/// The eight bytes at `position`, as a little-endian word. Bytes past the end read as zero.
-#[inline]
-pub fn word_at(bytes: &[u8], position: usize) -> u64 {
-    let rest = bytes.get(position..).unwrap_or_default();
-    match rest.first_chunk() {
-        Some(word) => u64::from_le_bytes(*word),
-        None => rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
-    }
 }
 
 #[cfg(test)]

@@ -1,6 +1,9 @@
 //! Decodes big-endian bit-packed integers and base-128 varints, both to 64 bits.
 
-use super::word_at;
+use skep_types::simd::vectorized;
+use skep_types::text::Chunk;
+
+use super::words::word_at;
 
 #[inline]
 pub fn unzigzag(value: u64) -> i64 {
@@ -17,9 +20,14 @@ pub fn zigzag(value: i64) -> u64 {
 #[inline]
 pub fn unpack_wide(bytes: &[u8], width: usize, count: usize, zigzag: bool, out: &mut Vec<i64>) {
     #[cfg(target_arch = "x86_64")]
-    if count > 4 && bytes.len() >= count * width / 8 + 64 && x86::is_available() {
-        // SAFETY: the processor has the features, and 64 bytes can be loaded at every value.
-        return unsafe { x86::unpack(bytes, width, count, zigzag, out) };
+    if count > 4 && bytes.len() >= count * width / 8 + 64 {
+        if x86::is_available() {
+            // SAFETY: the processor has the features, and 64 bytes can be loaded at every value.
+            return unsafe { x86::unpack(bytes, width, count, zigzag, out) };
+        } else if super::avx2::is_available() {
+            // SAFETY: the processor has AVX2.
+            return unsafe { super::avx2::unpack_wide(bytes, width, count, zigzag, out) };
+        }
     }
     unpack_one_by_one(bytes, width, count, zigzag, out);
 }
@@ -42,18 +50,46 @@ pub fn unpack_varints(bytes: &[u8], count: usize, out: &mut Vec<i64>) -> usize {
         // SAFETY: the processor has the features.
         position = unsafe { x86::varints(bytes, count, out) };
     }
-    while out.len() < end {
-        let word = word_at(bytes, position);
-        let bits = (!word & 0x8080_8080_8080_8080).trailing_zeros() as usize + 1;
-        if bits > 64 || position + bits / 8 > bytes.len() {
-            break;
-        }
-        let word = word & u64::MAX >> (64 - bits);
-        let word = word & 0x007F_007F_007F_007F | (word & 0x7F00_7F00_7F00_7F00) >> 1;
-        let word = word & 0x0000_3FFF_0000_3FFF | (word & 0x3FFF_0000_3FFF_0000) >> 2;
-        out.push(unzigzag(word & 0x0FFF_FFFF | word >> 32 << 28));
-        position += bits / 8;
-    }
+    // First each varint's bytes become a word, and then all the words their values.
+    let first = out.len();
+    vectorized(
+        #[inline(always)]
+        || {
+            while let Some(window) = bytes[position..].first_chunk::<{ Chunk::LEN + 8 }>() {
+                let continued = Chunk(*window.first_chunk().expect("it is longer")).beyond_ascii();
+                let has_long =
+                    [1, 2, 4].iter().fold(continued, |run, shift| run & run >> shift) != 0;
+                let (mut ends, mut start) = (!continued, 0);
+                let found = (ends.count_ones() as usize).min(end - out.len());
+                if has_long || found == 0 {
+                    break;
+                }
+                out.extend((0..found).map(|_| {
+                    let (word, next) =
+                        (word_at(window, start % Chunk::LEN), ends.trailing_zeros() + 1);
+                    let bits = 8 * (next - start as u32);
+                    (start, ends) = (next as usize, ends & (ends - 1));
+                    (word & u64::MAX >> (64 - bits)) as i64
+                }));
+                position += start;
+            }
+            while out.len() < end {
+                let word = word_at(bytes, position);
+                let bits = (!word & 0x8080_8080_8080_8080).trailing_zeros() as usize + 1;
+                if bits > 64 || position + bits / 8 > bytes.len() {
+                    break;
+                }
+                out.push((word & u64::MAX >> (64 - bits)) as i64);
+                position += bits / 8;
+            }
+            for value in &mut out[first..] {
+                let word = *value as u64;
+                let word = word & 0x007F_007F_007F_007F | (word & 0x7F00_7F00_7F00_7F00) >> 1;
+                let word = word & 0x0000_3FFF_0000_3FFF | (word & 0x3FFF_0000_3FFF_0000) >> 2;
+                *value = unzigzag(word & 0x0FFF_FFFF | word >> 32 << 28);
+            }
+        },
+    );
     position
 }
 
@@ -64,7 +100,7 @@ mod x86 {
     /// Every processor with VBMI2 has the other features that the kernels are compiled for.
     #[inline]
     pub fn is_available() -> bool {
-        crate::kernels::x86::has_avx512() && is_x86_feature_detected!("avx512vbmi2")
+        crate::kernels::avx512::is_available() && is_x86_feature_detected!("avx512vbmi2")
     }
 
     /// Times a byte, that byte in all eight places of a word.

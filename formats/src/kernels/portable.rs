@@ -1,6 +1,8 @@
 //! The kernels for any processor.
 
-use super::word_at;
+use skep_types::simd::vectorized;
+
+use super::words::word_at;
 
 pub fn unpack(bytes: &[u8], first: usize, width: usize, count: usize, out: &mut [u32]) {
     let mask = (1u64 << width) - 1;
@@ -24,7 +26,11 @@ pub fn gather_natives<T: Copy>(values: &[T], codes: &[u32]) -> Vec<T> {
     let last = values.len().checked_sub(1).expect("there are values");
     let (blocks, rest) = codes.as_chunks::<8>();
     let mut gathered = Vec::with_capacity(codes.len());
-    if super::largest(codes) as usize > last {
+    let largest = vectorized(
+        #[inline(always)]
+        || largest(codes),
+    );
+    if largest as usize > last {
         gathered.extend(codes.iter().map(|&code| values[last.min(code as usize)]));
         return gathered;
     }
@@ -35,6 +41,7 @@ pub fn gather_natives<T: Copy>(values: &[T], codes: &[u32]) -> Vec<T> {
     gathered
 }
 
+#[inline(always)]
 pub fn select(values: &[u32], bitmap: &[u64], out: &mut [u32]) {
     let mut count = 0;
     for (values, &word) in values.as_chunks::<64>().0.iter().zip(bitmap) {

@@ -8,7 +8,8 @@
 use std::arch::x86_64::*;
 use std::mem::{MaybeUninit, transmute};
 
-use super::x86::{load, store};
+use super::avx512::{load, store};
+use super::words::{page_buffer, word_at};
 
 /// How far past its end a tag may read and write.
 const OVERRUN: usize = 64;
@@ -22,7 +23,7 @@ const SPECIAL: u32 = 1 << 31;
 /// Decodes the tags in `input`. `None` unless they are valid and give `size` bytes.
 #[target_feature(enable = "avx512f,avx512bw,avx512vbmi,bmi2,popcnt")]
 pub fn decompress(input: &[u8], size: usize) -> Option<Vec<u8>> {
-    let mut output = super::page_buffer(size + OVERRUN);
+    let mut output = page_buffer(size + OVERRUN);
     let mut stream = Stream { input, read: 0, out: output.as_mut_ptr(), written: 0, size };
     let mut block =
         Block { sources: [0; MOST_TAGS], targets: [0; MOST_TAGS], tags: [0; MOST_TAGS] };
@@ -242,7 +243,7 @@ impl Stream<'_> {
     #[inline]
     #[target_feature(enable = "avx512f,avx512bw,avx512vbmi,bmi2,popcnt")]
     fn one_tag(&mut self) -> Option<()> {
-        let word = super::word_at(self.input, self.read) as usize;
+        let word = word_at(self.input, self.read) as usize;
         let (upper, extra) = (word >> 2 & 63, |bytes: usize| word >> 8 & ((1 << (8 * bytes)) - 1));
         let (header, length, offset) = match word & 3 {
             0 if upper < 60 => (1, upper + 1, None),

@@ -21,8 +21,7 @@ fn unpacks_every_width_from_every_bit() {
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx2") {
         // SAFETY: the processor has AVX2.
-        versions
-            .push(|b, first, width, n, out| unsafe { x86::unpack_avx2(b, first, width, n, out) });
+        versions.push(|b, first, width, n, out| unsafe { avx2::unpack(b, first, width, n, out) });
     }
     let mut rng = Rng::with_seed(1);
     for (width, first) in (0..=32).flat_map(|width| (0..11).map(move |first| (width, first))) {

@@ -1,11 +1,49 @@
-//! Makes an array of strings or binaries that lie end to end.
+//! Makes an array of strings or binaries that lie end to end, and finds the bounds of some.
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, BinaryViewArray};
+use arrow::array::{ArrayRef, BinaryViewArray, MAX_INLINE_VIEW_LEN};
 use arrow::buffer::Buffer;
+use skep_types::lanes::padded;
+use skep_types::text::Padded;
 
-const INLINE_BYTES: usize = 12;
+static HELD_BYTES: [u128; 14] = {
+    let (mut masks, mut length) = ([(u32::MAX as u128) << 32; 14], 0);
+    while length <= 12 {
+        masks[length] = ((1 << (8 * length)) - 1) << 32;
+        length += 1;
+    }
+    masks
+};
+
+#[inline(always)]
+pub fn view(text: Padded, buffer: usize, offset: usize) -> u128 {
+    let held = u128::from_le_bytes(padded(text.room(), 0)) << 32 & HELD_BYTES[text.len().min(13)];
+    let address = u64::from(buffer as u32) | (offset as u64) << 32;
+    held | u128::from(std::hint::select_unpredictable(text.len() > 12, address, 0)) << 64
+        | text.len() as u128
+}
+
+const INLINE_BYTES: usize = MAX_INLINE_VIEW_LEN as usize;
+
+/// The least and the greatest. Their first 16 bytes, as a number, tell most strings apart.
+#[inline(always)]
+pub fn extremes<'a>(mut texts: impl Iterator<Item = Padded<'a>>) -> Option<[&'a [u8]; 2]> {
+    let keyed = |text: Padded<'a>| {
+        let past_end = u128::MAX.unbounded_shr(8 * text.len().min(16) as u32);
+        (u128::from_be_bytes(padded(text.room(), 0)) & !past_end, text.bytes())
+    };
+    let first = keyed(texts.next()?);
+    let (mut least, mut greatest) = (first, first);
+    for text in texts.map(keyed) {
+        if text.0 >= greatest.0 && text > greatest {
+            greatest = text;
+        } else if text.0 <= least.0 && text < least {
+            least = text;
+        }
+    }
+    Some([least.1, greatest.1])
+}
 
 /// The `lengths` add up to the length of `bytes`, which is under 4 GiB.
 pub fn views(mut bytes: Vec<u8>, lengths: &[i64]) -> ArrayRef {
@@ -13,15 +51,13 @@ pub fn views(mut bytes: Vec<u8>, lengths: &[i64]) -> ArrayRef {
     let total = bytes.len();
     bytes.extend([0; 16]);
     let (mut position, mut longest) = (0, 0);
-    let views = lengths.iter().map(|&length| {
-        let length = length as u32 as usize;
-        let head = u128::from_le_bytes(*bytes[position..].first_chunk().expect("it is padded"));
-        let (kept, offset) = if length > INLINE_BYTES { (4, position) } else { (length, 0) };
-        position += length;
-        longest = longest.max(length);
-        (head & !(u128::MAX << (8 * kept))) << 32 | length as u128 | (offset as u128) << 96
-    });
-    let views: Vec<u128> = views.collect();
+    let mut views = Vec::with_capacity(lengths.len());
+    views.extend(lengths.iter().map(|&length| {
+        let start = position;
+        position += length as u32 as usize;
+        longest = longest.max(position - start);
+        view(Padded::within(&bytes, start..position), 0, start)
+    }));
     assert_eq!(position, total);
     let buffers = if longest > INLINE_BYTES { vec![Buffer::from_vec(bytes)] } else { Vec::new() };
     // SAFETY: every view lies in `bytes`, and inline ones are padded with zeros.

@@ -32,19 +32,35 @@ impl Clock {
         Self { zone: (!is_fixed).then_some(zone), offset, standard_offset: offset.min(in_july) }
     }
 
-    /// What the writer's clock showed. `None` if that is no time.
-    #[inline]
-    pub fn read(&self, seconds: i64, nanos: i64) -> Option<i128> {
-        let zeros = nanos as u32 & 7;
-        let nanos = (nanos >> 3).checked_mul(if zeros == 0 { 1 } else { 10i64.pow(zeros + 1) })?;
+    /// What the writer's clock showed. `None` if one is no time.
+    pub fn read(&self, seconds: &[i64], nanos: &[i64]) -> Option<Vec<i128>> {
+        let mut times = vec![0; seconds.len()];
+        for ((time, &seconds), &nanos) in times.iter_mut().zip(seconds).zip(nanos) {
+            *time = time::checked(self.instant(seconds, nanos)?)?;
+        }
+        let standard = |utc: i128| utc + i128::from(self.standard_offset) * SECOND;
+        match &self.zone {
+            None if self.standard_offset == 0 => return Some(times),
+            None => times.iter_mut().for_each(|time| *time = standard(*time)),
+            Some(zone) => {
+                let local = time::Shift::ToLocal.each(&times, zone);
+                for ((time, local), seconds) in times.iter_mut().zip(local).zip(seconds) {
+                    // Java's old time zones know nothing before 1900.
+                    let is_known = seconds + (YEAR_2015 - self.offset) >= YEAR_1900;
+                    *time = if is_known { local } else { standard(*time) };
+                }
+            }
+        }
+        times.iter().all(|&time| time::checked(time).is_some()).then_some(times)
+    }
+
+    #[inline(always)]
+    fn instant(&self, seconds: i64, nanos: i64) -> Option<i128> {
+        const UNITS: [i64; 8] = [1, 100, 1000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
+        let nanos = (nanos >> 3).checked_mul(UNITS[nanos as usize & 7])?;
         let seconds = seconds.checked_add(YEAR_2015 - self.offset)?;
-        let utc = (i128::from(seconds) - i128::from(seconds < 0 && nanos >= MILLISECOND)) * SECOND
-            + i128::from(nanos);
-        time::checked(match &self.zone {
-            Some(zone) if seconds >= YEAR_1900 => time::to_local(time::checked(utc)?, zone),
-            // Java's old time zones know nothing before 1900.
-            _ => utc + i128::from(self.standard_offset) * SECOND,
-        })
+        let whole = i128::from(seconds) - i128::from(seconds < 0 && nanos >= MILLISECOND);
+        Some(whole * SECOND + i128::from(nanos))
     }
 }
 

@@ -100,15 +100,30 @@ impl Stream {
     /// Memory grows with what is there, not with `length`.
     pub fn read(&mut self, length: usize) -> Result<Vec<u8>> {
         // Strings are padded when they become views.
-        let mut bytes = Vec::with_capacity(length.min(1 << 20) + 16);
+        let mut bytes =
+            Vec::with_capacity(length.min(1 << 20) + length.min(self.source.chunk_size) + 16);
+        let ready = length.min(self.plain.len() - self.position);
+        bytes.extend_from_slice(&self.plain[self.position..][..ready]);
+        self.consume(ready);
+        // Further chunks are decompressed in place, and only what is too much is copied back.
         while bytes.len() < length {
-            let next = self.peek(1)?;
-            let part = next.len().min(length - bytes.len());
-            if part == 0 {
+            if self.left.is_empty() {
                 return Err(ends_early());
             }
-            bytes.extend_from_slice(&next[..part]);
-            self.consume(part);
+            if length - bytes.len() < self.source.chunk_size / 2 {
+                let next = self.peek(1)?;
+                let part = next.len().min(length - bytes.len());
+                bytes.extend_from_slice(&next[..part]);
+                self.consume(part);
+            } else {
+                self.append_chunk(&mut bytes)?;
+            }
+        }
+        if bytes.len() > length {
+            self.plain.clear();
+            self.plain.extend_from_slice(&bytes[length..]);
+            self.position = 0;
+            bytes.truncate(length);
         }
         Ok(bytes)
     }
@@ -122,25 +137,31 @@ impl Stream {
 
     #[inline(never)]
     fn refill(&mut self, wanted: usize) -> Result<()> {
-        self.plain.drain(..std::mem::take(&mut self.position));
-        while self.plain.len() < wanted && !self.left.is_empty() {
-            let (length, is_plain) = if self.source.codec == Codec::None {
-                (PLAIN_BYTES.min(self.left.end - self.left.start) as usize, true)
-            } else {
-                let header = self.take_stored(3)?;
-                let header = u32::from_le_bytes([header[0], header[1], header[2], 0]);
-                (header as usize >> 1, header & 1 == 1)
-            };
-            let chunk = self.take_stored(length)?;
-            if is_plain {
-                self.plain.extend_from_slice(&chunk);
-            } else {
-                let Chunked { codec, chunk_size, .. } = *self.source;
-                let done = codec.decompress(&chunk, chunk_size, &mut self.plain);
-                done.ok_or_else(|| corrupt("a chunk does not decompress"))?;
-            }
+        let mut plain = std::mem::take(&mut self.plain);
+        plain.drain(..std::mem::take(&mut self.position));
+        while plain.len() < wanted && !self.left.is_empty() {
+            self.append_chunk(&mut plain)?;
         }
+        self.plain = plain;
         Ok(())
+    }
+
+    fn append_chunk(&mut self, out: &mut Vec<u8>) -> Result<()> {
+        let (length, is_plain) = if self.source.codec == Codec::None {
+            (PLAIN_BYTES.min(self.left.end - self.left.start) as usize, true)
+        } else {
+            let header = self.take_stored(3)?;
+            let header = u32::from_le_bytes([header[0], header[1], header[2], 0]);
+            (header as usize >> 1, header & 1 == 1)
+        };
+        let (chunk, Chunked { codec, chunk_size, .. }) = (self.take_stored(length)?, &*self.source);
+        if is_plain {
+            out.extend_from_slice(&chunk);
+            return Ok(());
+        }
+        codec
+            .decompress(&chunk, *chunk_size, out)
+            .ok_or_else(|| corrupt("a chunk does not decompress"))
     }
 
     fn take_stored(&mut self, length: usize) -> Result<Buffer> {

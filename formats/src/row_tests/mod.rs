@@ -3,6 +3,7 @@
 mod lines;
 mod pipe;
 mod random;
+mod splitting;
 
 use std::sync::Arc;
 

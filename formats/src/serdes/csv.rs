@@ -1,8 +1,10 @@
 //! OpenCSVSerde, with the ways of the opencsv 2.3 that Hive uses. Every column is a string.
 
-use arrow::array::{Array, ArrayRef};
-use skep_types::text::{Dialect, formatter};
-use skep_types::{Batch, Error, HiveType, Result};
+use arrow::array::{Array, ArrayRef, AsArray};
+use skep_types::lanes::{Lanes, find};
+use skep_types::shortcuts::Shortcut;
+use skep_types::text::{Dialect, Texts, formatter};
+use skep_types::{Batch, Error, Field, HiveType, Result};
 
 use super::contract::{Fields, Malformed, Misfits, RowWriter, SerDe, rows_with_common_delimiters};
 use super::grid::Grid;
@@ -89,15 +91,27 @@ impl OpenCsv {
         !in_quotes
     }
 
+    /// The separator, the quote and the escape, if a line may be split by [`split_plainly`].
+    fn plain_marks(&self) -> Option<[u8; 3]> {
+        match (&self.separator[..], &self.quote[..], &self.escape[..]) {
+            (&[separator], &[quote], &[escape]) if quote != escape => {
+                Shortcut::PlainFields.is_on().then_some([separator, quote, escape])
+            }
+            _ => None,
+        }
+    }
+
     fn write_field(&self, mut text: &[u8], guard: &Guard, out: &mut Vec<u8>) {
         // A NUL for a quote or an escape means that there is none.
         let [quote, escape] =
             [&self.quote, &self.written_escape].map(|mark| mark.strip_prefix(&[0]).unwrap_or(mark));
         out.extend_from_slice(quote);
+        let marks = [&self.quote, &self.written_escape, &self.escape].map(|mark| mark[0]);
         while let [first, rest @ ..] = text {
-            if text.starts_with(&self.quote) || text.starts_with(&self.written_escape) {
+            let starts_with = |mark: &[u8]| marks.contains(first) && text.starts_with(mark);
+            if starts_with(&self.quote) || starts_with(&self.written_escape) {
                 out.extend_from_slice(escape);
-            } else if text.starts_with(&self.escape) && guard.lossless {
+            } else if starts_with(&self.escape) && guard.lossless {
                 // Hive leaves a backslash single, and then drops it when it reads.
                 out.extend_from_slice(&self.escape);
             }
@@ -108,18 +122,80 @@ impl OpenCsv {
     }
 }
 
-impl SerDe for OpenCsv {
-    fn split<'a>(&self, rows: Cells<'a>) -> Result<Box<dyn Fields + 'a>, Malformed> {
-        let (mut grid, mut widest) = (Grid::new(self.table.schema.len()), 0);
-        for (row, line) in rows.texts().enumerate() {
-            if !self.split_line(line.unwrap_or_default(), &mut grid.cells) {
-                grid.unsplit.push(row);
+/// Splits a line each of whose fields either has no marks, or is in quotes from end to end. False
+/// for any other. A field with escapes is written to `extra`, which will follow `bytes`.
+#[inline(always)]
+fn split_plainly(
+    bytes: &[u8],
+    line: Span,
+    [separator, quote, escape]: [u8; 3],
+    fields: &mut Vec<Span>,
+    extra: &mut Vec<u8>,
+) -> bool {
+    let (text, mut at) = (&bytes[..line.end as usize], line.start as usize);
+    let is_mark = |lanes: Lanes| lanes.equal(quote) | lanes.equal(escape);
+    loop {
+        let start = at;
+        if text.get(start) == Some(&quote) {
+            at = find(bytes, start + 1..text.len(), is_mark);
+            let ends = |at: usize| text.get(at) == Some(&quote) && text.get(at + 1) != Some(&quote);
+            let mut field = Span::new(start + 1, at);
+            if !ends(at) {
+                let first = bytes.len() + extra.len();
+                extra.extend_from_slice(&text[field.range()]);
+                while !ends(at) {
+                    let Some(&next) = text.get(at + 1) else { return false };
+                    // An escape before any other character is dropped.
+                    let is_literal = next == quote || next == escape;
+                    let end = find(bytes, at + 1 + usize::from(is_literal)..text.len(), is_mark);
+                    extra.extend_from_slice(&text[at + 1..end]);
+                    at = end;
+                }
+                field = Span::new(first, bytes.len() + extra.len());
             }
-            widest = widest.max(grid.end_row(row));
+            fields.push(field);
+            at += 1;
+        } else {
+            at = find(bytes, start..text.len(), |lanes| is_mark(lanes) | lanes.equal(separator));
+            fields.push(Span::new(start, at));
         }
-        if widest == 1 && self.table.schema.len() > 1 {
-            grid.unsplit = rows_with_common_delimiters(&rows);
+        match text.get(at) {
+            Some(&byte) if byte == separator => at += 1,
+            other => return other.is_none(),
         }
+    }
+}
+
+impl SerDe for OpenCsv {
+    fn split<'a>(&self, mut rows: Cells<'a>) -> Result<Box<dyn Fields + 'a>, Malformed> {
+        let (bytes, width, marks) = (&*rows.bytes, self.table.schema.len(), self.plain_marks());
+        let mut fields = Vec::with_capacity((rows.spans.len() + 1) * width);
+        let (mut extra, mut unsplit, mut widest) = (Cells::default(), Vec::new(), 0);
+        for (row, &line) in rows.spans.iter().enumerate() {
+            let (first, written) = (fields.len(), extra.bytes.to_mut());
+            let before = written.len();
+            let is_split = line.is_empty()
+                || marks.is_some_and(|m| split_plainly(bytes, line, m, &mut fields, written));
+            if !is_split {
+                fields.truncate(first);
+                written.truncate(before);
+                if !self.split_line(&bytes[line.range()], &mut extra) {
+                    unsplit.push(row);
+                }
+                let (shift, spans) = (bytes.len() as u32, extra.spans.drain(..));
+                fields.extend(spans.map(|s| Span { start: s.start + shift, end: s.end + shift }));
+            }
+            widest = widest.max(fields.len() - first);
+            fields.resize(first + width, Span::NULL);
+        }
+        if widest == 1 && width > 1 {
+            unsplit = rows_with_common_delimiters(&rows);
+        }
+        if !extra.bytes.is_empty() {
+            rows.bytes = [bytes, &extra.bytes].concat().into();
+        }
+        let mut grid = Grid::within(rows, fields, width);
+        grid.unsplit = unsplit;
         Ok(Box::new(grid))
     }
 
@@ -145,13 +221,34 @@ impl SerDe for OpenCsv {
             .map(|(a, f)| formatter(a, &f.ty, Dialect::Stored, &self.scalars.zone))
             .collect();
         let is_usual = self.quote == b"\"" && self.written_escape != [0];
+        let marks = self.plain_marks().filter(|_| is_usual && guard.ends_by_line());
+        let texts = |(array, field): (&ArrayRef, &Field)| {
+            (field.ty == HiveType::String).then(|| Texts::of(array.as_binary_view()))
+        };
+        let texts = Vec::from_iter(columns().map(texts));
         Ok(Box::new(move |row, out| {
             for (index, ((array, field), print)) in columns().zip(&printers).enumerate() {
-                out.extend_from_slice(if index > 0 { &self.separator } else { &[] });
-                if array.is_null(row) {
-                    continue;
+                match self.separator[..] {
+                    _ if index == 0 => {}
+                    [byte] => out.push(byte),
+                    _ => out.extend_from_slice(&self.separator),
                 }
                 let start = out.len();
+                if let Some([_, quote, escape]) = marks
+                    && let Some(text) = texts[index].as_ref().and_then(|texts| texts.get(row))
+                {
+                    out.push(quote);
+                    let is_special = |lanes: Lanes| {
+                        lanes.equal(quote) | lanes.equal(escape) | lanes.between(b'\n', b'\r')
+                    };
+                    if text.append_until(out, is_special) == text.len() {
+                        out.push(quote);
+                        continue;
+                    }
+                    out.truncate(start);
+                } else if array.is_null(row) {
+                    continue;
+                }
                 print(row, out);
                 let text = out.split_off(start);
                 self.write_field(&text, guard, out);

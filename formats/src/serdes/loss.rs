@@ -38,6 +38,11 @@ impl Guard {
         }
     }
 
+    /// Whether nothing but a line break can end a row too soon.
+    pub fn ends_by_line(&self) -> bool {
+        matches!(self.terminator.as_deref(), None | Some(b"\n"))
+    }
+
     pub fn check_row(&self, text: &[u8]) -> Result<(), Loss> {
         if self.breaks_row(text) { Err(Loss::LineBreak) } else { Ok(()) }
     }

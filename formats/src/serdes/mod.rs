@@ -4,19 +4,19 @@
 //! splits rows into cells, and then decodes the cells of one column at a time.
 
 mod binary;
-mod cells;
+pub(crate) mod cells;
 mod charset;
 mod contract;
 mod csv;
 mod grid;
-mod joda;
-mod json;
+pub(crate) mod joda;
+pub(crate) mod json;
 mod lazy;
 mod loss;
-mod numbers;
+pub(crate) mod numbers;
 mod regex;
 mod scalars;
-mod strings;
+pub(crate) mod strings;
 mod table;
 mod timestamps;
 

@@ -1,12 +1,14 @@
 //! RegexSerDe: a group of `input.regex` for each column. Only the one in contrib can write.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, BooleanArray};
 use fancy_regex::Regex;
-use skep_types::text::{Dialect, formatter};
-use skep_types::{Batch, Error, Field, HiveType, Result, java_regex};
+use skep_types::java_regex::{Backtracker, Outcome, Scratch};
+use skep_types::text::{Dialect, Padded, formatter};
+use skep_types::{Batch, Error, HiveType, Result, java_regex, lanes};
 
 use super::contract::{Fields, Malformed, Misfits, RowWriter, SerDe};
 use super::grid::Grid;
@@ -18,6 +20,8 @@ use super::{Cells, Guard, Span};
 pub struct RegexRows {
     table: Table,
     regex: Regex,
+    /// Faster, for the patterns and the lines that it takes.
+    simple: Option<Backtracker>,
     scalars: Scalars,
 }
 
@@ -40,9 +44,11 @@ impl RegexRows {
         }
         let flags = if table.flag("input.regex.case.insensitive") { "si" } else { "s" };
         let translated = java_regex::translate(&format!("(?{flags}){pattern}"), false)?;
-        let regex = Regex::new(&format!(r"\A(?:{translated})\z"))
-            .map_err(|problem| java_regex::invalid(pattern, problem))?;
-        Ok(Self { table: table.clone(), regex, scalars: Scalars::new(table)? })
+        let whole = format!(r"\A(?:{translated})\z");
+        let regex = Regex::new(&whole).map_err(|problem| java_regex::invalid(pattern, problem))?;
+        let simple =
+            Backtracker::new(&whole).filter(|_| regex.captures_len() == table.schema.len() + 1);
+        Ok(Self { table: table.clone(), regex, simple, scalars: Scalars::new(table)? })
     }
 
     /// The spans of the groups, if the line matches.
@@ -111,33 +117,48 @@ fn undecoded(line: &[u8], mut at: usize) -> usize {
 
 impl SerDe for RegexRows {
     fn split<'a>(&self, rows: Cells<'a>) -> Result<Box<dyn Fields + 'a>, Malformed> {
-        let mut grid = Grid::new(self.table.schema.len());
-        for (row, line) in rows.texts().enumerate() {
-            let line = line.unwrap_or_default();
-            // A pattern that backtracks can take long on each line.
-            self.table
-                .context
-                .check_cancelled()
-                .map_err(|e| Malformed { at: row, problem: e.message })?;
-            match self
-                .groups(line, grid.cells.bytes.len())
-                .map_err(|problem| Malformed { at: row, problem })?
-            {
-                Some(groups) => {
-                    // To Hive, a BOOLEAN whose group took no part is false.
-                    let cell = |(group, field): (Span, &Field)| match field.ty {
-                        HiveType::Boolean if group.is_null() => Span::new(0, 0),
-                        _ => group,
-                    };
-                    grid.cells
-                        .spans
-                        .extend(groups.into_iter().zip(self.table.schema.iter()).map(cell));
+        let (bytes, schema) = (&*rows.bytes, &self.table.schema);
+        let is_utf8 = |text| simdutf8::basic::from_utf8(text).is_ok();
+        let (all_utf8, mut scratch) = (self.simple.is_some() && is_utf8(bytes), Scratch::default());
+        let (mut fields, mut unsplit) =
+            (Vec::with_capacity(rows.spans.len() * schema.len()), Vec::new());
+        for (row, line) in rows.spans.iter().enumerate() {
+            let (text, start) = (Padded::within(bytes, line.range()), line.start as usize);
+            // Rows that are not parted by ASCII may be UTF-8 only together.
+            let is_whole = |at: usize| bytes.get(at).is_none_or(|byte| byte & 0xC0 != 0x80);
+            let simple = self.simple.as_ref().filter(|_| {
+                all_utf8 && is_whole(start) && is_whole(line.end as usize) || is_utf8(text.bytes())
+            });
+            match simple.map_or(Outcome::GaveUp, |simple| simple.search(text, 0, &mut scratch)) {
+                Outcome::Found => fields.extend((1..=schema.len()).map(|number| {
+                    let span = |g: Range<usize>| Span::new(start + g.start, start + g.end);
+                    scratch.group(number).map_or(Span::NULL, span)
+                })),
+                Outcome::Missed => {}
+                Outcome::GaveUp => {
+                    let malformed = |problem| Malformed { at: row, problem };
+                    // A pattern that backtracks can take long on each line.
+                    self.table.context.check_cancelled().map_err(|e| malformed(e.message))?;
+                    fields.extend(
+                        self.groups(text.bytes(), start).map_err(malformed)?.unwrap_or_default(),
+                    );
                 }
-                None => grid.unsplit.push(row),
             }
-            grid.cells.bytes.to_mut().extend_from_slice(line);
-            grid.end_row(row);
+            if fields.len() == row * schema.len() {
+                fields.resize(fields.len() + schema.len(), Span::NULL);
+                unsplit.push(row);
+            }
         }
+        // To Hive, a BOOLEAN whose group took no part is false.
+        for column in (0..schema.len()).filter(|&column| schema[column].ty == HiveType::Boolean) {
+            for (row, cell) in fields.iter_mut().skip(column).step_by(schema.len()).enumerate() {
+                if cell.is_null() && unsplit.binary_search(&row).is_err() {
+                    *cell = Span::new(0, 0);
+                }
+            }
+        }
+        let mut grid = Grid::within(rows, fields, schema.len());
+        grid.unsplit = unsplit;
         Ok(Box::new(grid))
     }
 
@@ -152,12 +173,12 @@ impl SerDe for RegexRows {
             let is_true = |text: Option<&[u8]>| Some(text?.eq_ignore_ascii_case(b"true"));
             return Ok(Arc::new(cells.texts().map(is_true).collect::<BooleanArray>()));
         }
-        for span in &mut cells.spans {
+        for span in cells.spans.iter_mut().filter(|_| ty.is_numeric()) {
             match span.of(&cells.bytes) {
                 Some(text) if ty.is_decimal() => {
                     *span = Span::within(&cells.bytes, text.trim_ascii())
                 }
-                Some(text) if ty.is_integer() && text.contains(&b'.') => {
+                Some(text) if ty.is_integer() && lanes::any(text, |lanes| lanes.equal(b'.')) => {
                     misfits.unparsed.push(std::mem::replace(span, Span::NULL));
                 }
                 _ => {}

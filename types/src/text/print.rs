@@ -4,6 +4,8 @@ use arrow::array::{Array, AsArray, BinaryViewArray};
 use arrow::datatypes::*;
 use jiff::tz::TimeZone;
 
+use super::padded::PaddedBuf;
+use super::texts::Texts;
 use super::write::*;
 use super::{Dialect, padding};
 use crate::decimal::Decimals;
@@ -58,8 +60,8 @@ pub fn formatter<'a>(
             })
         }
         HiveType::String | HiveType::Char(_) | HiveType::Varchar(_) | HiveType::Binary => {
-            let values = bytes_of(array);
-            Box::new(move |row, out| out.extend_from_slice(values.value(row)))
+            let values = Texts::of(&bytes_of(array));
+            Box::new(move |row, out| values.value(row).append_to(out))
         }
         HiveType::Date => each::<Date32Type>(array, write_date),
         HiveType::Timestamp => each::<Decimal128Type>(array, write_timestamp),
@@ -85,10 +87,15 @@ pub fn formatter<'a>(
         HiveType::Struct(ref fields) => {
             let members = array.as_struct().columns().iter().zip(fields.iter());
             let members: Vec<_> = members.map(|(c, f)| json_printer(c, &f.ty, zone)).collect();
+            let name = |field: &crate::Field| {
+                let mut name = Vec::new();
+                write_json_string(field.name.as_bytes(), &mut name);
+                PaddedBuf::new(&[&name[..], b":"].concat())
+            };
+            let names = Vec::from_iter(fields.iter().map(name));
             Box::new(move |row, out| {
                 separated(b"{}", 0..members.len(), out, &|index, out| {
-                    write_json_string(fields[index].name.as_bytes(), out);
-                    out.push(b':');
+                    names[index].get().append_to(out);
                     members[index](row, out);
                 });
             })
@@ -111,6 +118,11 @@ pub fn formatter<'a>(
 
 /// Prints as inside a complex value. Hive quotes neither binaries, intervals nor numeric map keys.
 pub fn json_printer<'a>(array: &'a dyn Array, ty: &'a HiveType, zone: &'a TimeZone) -> Printer<'a> {
+    if let HiveType::String | HiveType::Varchar(_) = ty {
+        let values = Texts::of(&bytes_of(array));
+        let quoted = move |row, out: &mut Vec<u8>| values.value(row).append_as_json(out);
+        return or_null(array, b"null", Box::new(quoted));
+    }
     let dialect = if ty.is_decimal() { Dialect::Cast } else { Dialect::Stored };
     let bare = formatter(array, ty, dialect, zone);
     if !ty.is_text() && !ty.is_temporal() {

@@ -122,7 +122,12 @@ impl Decoder {
             (Shape::List(element), Streams::Lengths(lengths), DataType::List(field)) => {
                 let lengths = lengths.read(count)?;
                 let items = self.children[0].read_array(element, total(&lengths)?, context)?;
-                let offsets = OffsetBuffer::from_lengths(lengths.iter().map(|&n| n as usize));
+                let (mut offsets, mut end) = (vec![0], 0);
+                offsets.extend(lengths.iter().map(|&length| {
+                    end += length as i32;
+                    end
+                }));
+                let offsets = OffsetBuffer::new(offsets.into());
                 Arc::new(ListArray::try_new(field.clone(), offsets, items, None)?)
             }
             (Shape::Struct(members), _, DataType::Struct(fields)) => {

@@ -51,13 +51,10 @@ impl Values {
                 decimals(digits, &scales.read(count)?, *shape)?
             }
             Self::Timestamps { seconds, nanos, clock } => {
-                let stored = seconds.read(count)?.into_iter().zip(nanos.read(count)?);
-                let mut times = Vec::with_capacity(count);
-                for (seconds, nanos) in stored {
-                    let time = clock.read(seconds, nanos);
-                    times.push(time.ok_or_else(|| corrupt("a timestamp is out of range"))?);
-                }
-                time::nanos_array(times.into())
+                let times = clock.read(&seconds.read(count)?, &nanos.read(count)?);
+                time::nanos_array(
+                    times.ok_or_else(|| corrupt("a timestamp is out of range"))?.into(),
+                )
             }
             Self::Strings { bytes, lengths } => {
                 let lengths = lengths.read(count)?;

@@ -6,6 +6,7 @@ use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, BooleanBufferBuilder}
 use arrow::compute::filter;
 use arrow::datatypes::*;
 use skep_types::decimal::Decimals;
+use skep_types::text::{Padded, Texts};
 use skep_types::{Batch, HiveType, Result};
 
 use crate::orc::types;
@@ -63,10 +64,12 @@ impl Column {
     }
 
     /// The strings or binaries of a group.
-    pub fn strings(&self, group: &Group) -> impl Iterator<Item = &[u8]> {
-        let mut bytes = &self.bytes[group.bytes.clone()];
-        let lengths = self.narrow[group.values.clone()].iter();
-        lengths.map_while(move |&length| bytes.split_off(..length as usize))
+    pub fn strings(&self, group: &Group) -> impl Iterator<Item = Padded<'_>> {
+        let mut end = group.bytes.start;
+        self.narrow[group.values.clone()].iter().map(move |&length| {
+            end += length as usize;
+            Padded::within(&self.bytes, end - length as usize..end)
+        })
     }
 
     /// This column and all under it, by id.
@@ -142,7 +145,11 @@ impl Column {
             }
             HiveType::Double => self.append_numbers::<Float64Type>(array, |v| v.to_bits() as i64),
             HiveType::String | HiveType::Varchar(_) | HiveType::Binary => {
-                array.as_binary_view().bytes_iter().for_each(|value| self.append_bytes(value, 0));
+                let (first, values) = (self.narrow.len(), array.as_binary_view());
+                self.narrow.extend(values.lengths().map(i64::from));
+                self.bytes.reserve(self.narrow[first..].iter().sum::<i64>() as usize);
+                let texts = Texts::of(values);
+                (0..array.len()).for_each(|row| texts.value(row).append_to(&mut self.bytes));
             }
             // Hive stores CHAR padded, and prunes by padded statistics.
             HiveType::Char(length) => {

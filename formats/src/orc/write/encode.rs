@@ -95,7 +95,7 @@ fn dictionary(column: &Column) -> Option<(Vec<&[u8]>, Vec<i64>)> {
     let (mut known, mut codes) = (HashMap::default(), Vec::with_capacity(column.narrow.len()));
     for value in column.groups().flat_map(|group| column.strings(group)) {
         let next = known.len() as i64;
-        codes.push(*known.entry(value).or_insert(next));
+        codes.push(*known.entry(value.bytes()).or_insert(next));
         let is_judged = codes.len() == TRIAL_VALUES || codes.len() == column.narrow.len();
         if is_judged && known.len() as f64 > DISTINCT_SHARE * codes.len() as f64 {
             return None;

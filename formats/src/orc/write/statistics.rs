@@ -4,6 +4,7 @@ use skep_types::text::write_trimmed_decimal;
 use skep_types::{HiveType, Value};
 
 use super::column::{Column, Group};
+use crate::kernels::extremes;
 use crate::orc::proto::{self, Statistics};
 use crate::short_bounds::shortened;
 
@@ -43,8 +44,7 @@ impl Tally {
             let range = range(doubles().filter(|value| !value.is_nan()));
             range.map(|(min, max)| (Value::double(min), Value::double(max)))
         } else if column.ty.is_text() {
-            let range = range(column.strings(group));
-            range.map(|(min, max)| {
+            extremes(column.strings(group)).map(|[min, max]| {
                 let short = shortened([min, max], BOUND_BYTES, true);
                 short.unwrap_or_else(|| [min.into(), max.into()]).map(Value::Binary).into()
             })

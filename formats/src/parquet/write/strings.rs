@@ -1,13 +1,14 @@
 //! Encodes strings and binary values.
 
-use std::cmp::Ordering;
 use std::hash::BuildHasher;
 
 use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray};
 use foldhash::fast::RandomState;
+use skep_types::text::{Padded, Texts};
 
 use super::dictionary::{CodeTable, Keys};
 use super::encoder::{Encoder, widen};
+use crate::kernels::extremes;
 use crate::short_bounds::shortened;
 
 /// The longest string that is kept whole in statistics.
@@ -36,30 +37,17 @@ impl Strings {
         }
     }
 
-    fn widen_bounds(&mut self, values: &BinaryViewArray, rows: &[usize]) {
-        let Some(&first) = rows.first() else { return };
-        let (mut least, mut greatest) = (first, first);
-        for &row in rows {
-            if compare(values, row, least).is_lt() {
-                least = row;
-            } else if compare(values, row, greatest).is_gt() {
-                greatest = row;
-            }
+    fn widen_bounds(&mut self, texts: &Texts, rows: impl Iterator<Item = usize>) {
+        if let Some(bounds) = extremes(rows.map(|row| texts.value(row))) {
+            widen(&mut self.bounds, bounds.map(Vec::from));
         }
-        widen(&mut self.bounds, [least, greatest].map(|row| values.value(row).to_vec()));
     }
 }
 
-/// Most values are told apart by the four bytes that every view has.
 #[inline(always)]
-fn compare(values: &BinaryViewArray, left: usize, right: usize) -> Ordering {
-    let prefix = |row: usize| ((values.views()[row] >> 32) as u32).swap_bytes();
-    prefix(left).cmp(&prefix(right)).then_with(|| values.value(left).cmp(values.value(right)))
-}
-
-fn write_value(value: &[u8], out: &mut Vec<u8>) {
-    out.extend((value.len() as u32).to_le_bytes());
-    out.extend(value);
+fn write_value(value: Padded, out: &mut Vec<u8>) {
+    out.extend_from_slice(&(value.len() as u32).to_le_bytes());
+    value.append_to(out);
 }
 
 impl Encoder for Strings {
@@ -70,9 +58,9 @@ impl Encoder for Strings {
     }
 
     fn write_plain(&mut self, values: &ArrayRef, out: &mut Vec<u8>) {
-        let values = values.as_binary_view();
-        self.widen_bounds(values, &Vec::from_iter(0..values.len()));
-        (0..values.len()).for_each(|row| write_value(values.value(row), out));
+        let texts = Texts::of(values.as_binary_view());
+        (0..values.len()).for_each(|row| write_value(texts.value(row), out));
+        self.widen_bounds(&texts, 0..values.len());
     }
 
     fn write_codes(&mut self, values: &ArrayRef, codes: &mut Vec<u32>, dictionary: &mut Vec<u8>) {
@@ -90,7 +78,7 @@ impl Encoder for Strings {
             firsts[count] = row;
             count += usize::from(!std::mem::replace(&mut self.in_page[code as usize], true));
         }
-        self.widen_bounds(values, &firsts[..count]);
+        self.widen_bounds(&Texts::of(values), firsts[..count].iter().copied());
     }
 
     fn dictionary_length(&self) -> usize {
@@ -134,7 +122,7 @@ impl Keys<[u64; 2]> for StringKeys<'_> {
 
     fn add(&mut self, row: usize) -> [u64; 2] {
         let (view, offset) = (self.values.views()[row], self.dictionary.len() as u64 + 4);
-        write_value(self.values.value(row), self.dictionary);
+        write_value(Padded::new(self.values.value(row)), self.dictionary);
         [view as u64, if view as u32 <= INLINE_BYTES { (view >> 64) as u64 } else { offset }]
     }
 }

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, BooleanArray};
 use foldhash::HashMap;
 use skep_types::HiveType;
+use skep_types::lanes::{self, Lanes};
+use skep_types::shortcuts::Shortcut;
 use skep_types::text::{parse_double, write_integer};
 
 use super::{Json, members};
@@ -15,6 +17,22 @@ use crate::serdes::{Cells, Span};
 fn not_a(ty: &HiveType, bytes: &[u8], value: Span) -> Malformed {
     let text = String::from_utf8_lossy(&bytes[value.range()]);
     Malformed { at: value.start as usize, problem: format!("{text:.40} is no {ty}") }
+}
+
+/// The texts of values where they lie, unless one has an escape, or an exponent for an integer.
+fn without_quotes<'a>(cells: &'a Cells, ty: &HiveType) -> Option<Cells<'a>> {
+    let bytes = &*cells.bytes;
+    let [small, capital] = if ty.is_integer() { *b"eE" } else { *br"\\" };
+    let is_unusual = |lanes: Lanes| lanes.equal(b'\\') | lanes.equal(small) | lanes.equal(capital);
+    let mut spans = Shortcut::PlainFields.is_on().then(|| cells.spans.clone())?;
+    for span in spans.iter_mut().filter(|span| !span.is_null()) {
+        let quotes = u32::from(bytes[span.start as usize] == b'"');
+        *span = Span { start: span.start + quotes, end: span.end - quotes };
+        if lanes::find(bytes, span.range(), is_unusual) < span.end as usize {
+            return None;
+        }
+    }
+    Some(Cells::new(bytes, spans))
 }
 
 impl Json {
@@ -31,9 +49,8 @@ impl Json {
             HiveType::Array(element) => {
                 for (row, array) in present {
                     let before = items.len();
-                    items.extend(
-                        members::elements(bytes, array).map_err(|_| not_a(ty, bytes, array))?,
-                    );
+                    members::elements(bytes, array, |element| items.push(element))
+                        .map_err(|_| not_a(ty, bytes, array))?;
                     lengths[row] = items.len() - before;
                 }
                 list_array(
@@ -67,10 +84,10 @@ impl Json {
             }
             HiveType::Struct(fields) => {
                 items.resize(spans.len() * fields.len(), Span::NULL);
+                let mut finder = members::FieldFinder::new(bytes, fields);
                 for (row, object) in present {
                     let found = &mut items[row * fields.len()..];
-                    members::find_fields(bytes, object, fields, found)
-                        .map_err(|_| not_a(ty, bytes, object))?;
+                    finder.find(object, found).map_err(|_| not_a(ty, bytes, object))?;
                 }
                 let member =
                     |index| items.iter().skip(index).step_by(fields.len()).copied().collect();
@@ -90,13 +107,15 @@ impl Json {
         ty: &HiveType,
         misfits: &mut Misfits,
     ) -> Result<ArrayRef, Malformed> {
-        let texts = cells.rewrite(|value, out| {
-            let has_exponent =
-                ty.is_integer() && value.iter().any(|byte| matches!(byte, b'e' | b'E'));
-            match has_exponent.then(|| parse_double(value)).flatten() {
-                Some(number) => write_integer(number as i128, out),
-                None => members::text(value, out),
-            }
+        let texts = without_quotes(cells, ty).unwrap_or_else(|| {
+            cells.rewrite(|value, out| {
+                let has_exponent =
+                    ty.is_integer() && value.iter().any(|byte| matches!(byte, b'e' | b'E'));
+                match has_exponent.then(|| parse_double(value)).flatten() {
+                    Some(number) => write_integer(number as i128, out),
+                    None => members::text(value, out),
+                }
+            })
         });
         if *ty == HiveType::Boolean {
             // To Hive, all but `true` is false.
@@ -104,15 +123,12 @@ impl Json {
             return Ok(Arc::new(texts.texts().map(is_true).collect::<BooleanArray>()));
         }
         let array = self.scalars.decode(&texts, ty, &mut Misfits::default());
-        let mut lost = cells
-            .spans
-            .iter()
-            .enumerate()
-            .filter(|(row, span)| array.is_null(*row) && !span.is_null());
+        let Some(missing) = array.nulls().map(|nulls| !nulls.inner()) else { return Ok(array) };
+        let mut lost = missing.set_indices().map(|row| cells.spans[row]).filter(|s| !s.is_null());
         match ty {
-            HiveType::Decimal { .. } => misfits.unparsed.extend(lost.map(|(_, span)| *span)),
+            HiveType::Decimal { .. } => misfits.unparsed.extend(lost),
             HiveType::Void => {}
-            _ => lost.try_for_each(|(_, span)| Err(not_a(ty, &cells.bytes, *span)))?,
+            _ => lost.try_for_each(|span| Err(not_a(ty, &cells.bytes, span)))?,
         }
         Ok(array)
     }

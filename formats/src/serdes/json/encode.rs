@@ -1,7 +1,7 @@
 //! Writes rows as JSON objects.
 
 use arrow::array::{Array, ArrayRef, AsArray};
-use skep_types::text::{Dialect, formatter, write_json_string};
+use skep_types::text::{Dialect, Padded, PaddedBuf, Texts, formatter, write_json_string};
 use skep_types::{Batch, Field, HiveType};
 
 use super::Json;
@@ -9,41 +9,52 @@ use crate::serdes::Guard;
 use crate::serdes::contract::RowWriter;
 use crate::serdes::loss::{Loss, ValueWriter};
 
+struct Member<'a> {
+    /// With a comma before it unless it is the first, and a colon after it.
+    name: PaddedBuf,
+    value: ValueWriter<'a>,
+}
+
+impl Member<'_> {
+    #[inline(always)]
+    fn write(&self, row: usize, out: &mut Vec<u8>) -> Result<(), Loss> {
+        self.name.get().append_to(out);
+        (self.value)(row, out)
+    }
+}
+
 impl Json {
     pub(super) fn row_writer<'a>(&'a self, batch: &'a Batch, guard: &'a Guard) -> RowWriter<'a> {
         let members = self.members(&batch.columns, &self.table.schema, guard);
+        // Line breaks are escaped.
+        let may_break = !guard.ends_by_line();
         Box::new(move |row, out| {
             out.push(b'{');
             for (member, field) in members.iter().zip(self.table.schema.iter()) {
                 let start = out.len();
-                let checked = member(row, out).and_then(|()| guard.check_row(&out[start..]));
-                checked.map_err(|loss| loss.in_column(&field.name, false))?;
+                let mut written = member.write(row, out);
+                if may_break {
+                    written = written.and_then(|()| guard.check_row(&out[start..]));
+                }
+                written.map_err(|loss| loss.in_column(&field.name, false))?;
             }
             out.push(b'}');
             Ok(())
         })
     }
 
-    /// Each writes a comma unless it is the first, its name and its value.
     fn members<'a>(
         &'a self,
         columns: &'a [ArrayRef],
         fields: &'a [Field],
         guard: &'a Guard,
-    ) -> Vec<ValueWriter<'a>> {
-        let member =
-            |(index, (array, field)): (usize, (&'a ArrayRef, &'a Field))| -> ValueWriter<'a> {
-                let (mut name, value) = (
-                    Vec::from_iter((index > 0).then_some(b',')),
-                    self.value(array, &field.ty, guard),
-                );
-                write_json_string(field.name.as_bytes(), &mut name);
-                name.push(b':');
-                Box::new(move |row, out| {
-                    out.extend_from_slice(&name);
-                    value(row, out)
-                })
-            };
+    ) -> Vec<Member<'a>> {
+        let member = |(index, (array, field)): (usize, (&'a ArrayRef, &'a Field))| {
+            let mut name = Vec::from_iter((index > 0).then_some(b','));
+            write_json_string(field.name.as_bytes(), &mut name);
+            name.push(b':');
+            Member { name: PaddedBuf::new(&name), value: self.value(array, &field.ty, guard) }
+        };
         columns.iter().zip(fields).enumerate().map(member).collect()
     }
 
@@ -80,13 +91,17 @@ impl Json {
                 let members = self.members(array.as_struct().columns(), fields, guard);
                 Box::new(move |row, out| {
                     out.push(b'{');
-                    members.iter().try_for_each(|member| member(row, out)).map(|()| out.push(b'}'))
+                    members
+                        .iter()
+                        .try_for_each(|member| member.write(row, out))
+                        .map(|()| out.push(b'}'))
                 })
             }
             _ => self.scalar(array, ty, !ty.is_numeric() && *ty != HiveType::Boolean, guard),
         };
+        let Some(nulls) = array.nulls() else { return write };
         Box::new(move |row, out| {
-            if array.is_valid(row) {
+            if nulls.is_valid(row) {
                 return write(row, out);
             }
             out.extend(b"null");
@@ -101,25 +116,44 @@ impl Json {
         quoted: bool,
         guard: &'a Guard,
     ) -> ValueWriter<'a> {
+        let lossless = guard.lossless;
+        if let HiveType::String | HiveType::Varchar(_) = ty {
+            let texts = Texts::of(array.as_binary_view());
+            return Box::new(move |row, out| write_string(texts.value(row), lossless, out));
+        }
         let dialect = if ty.is_decimal() { Dialect::Cast } else { Dialect::Stored };
-        let (print, lossless) = (formatter(array, ty, dialect, &self.scalars.zone), guard.lossless);
+        let print = formatter(array, ty, dialect, &self.scalars.zone);
+        let (may_misread, is_floating) = (self.scalars.may_misread(ty, guard), ty.is_floating());
+        let has_escapes = quoted && !ty.is_temporal() && !ty.is_numeric();
         Box::new(move |row, out| {
             let start = out.len();
             print(row, out);
-            if self.scalars.may_misread(ty, guard) {
+            if may_misread {
                 self.scalars.check_timestamp(&out[start..])?;
             }
+            if has_escapes {
+                return write_string(Padded::new(&out.split_off(start)), lossless, out);
+            }
             // Hive writes NaN and Infinity bare, which is not JSON.
-            if quoted || ty.is_floating() && !out.last().is_some_and(u8::is_ascii_digit) {
-                let text = out.split_off(start);
-                if lossless && str::from_utf8(&text).is_err() {
-                    return Err(Loss::Inexpressible("bytes that are not UTF-8"));
-                }
-                write_json_string(String::from_utf8_lossy(&text).as_bytes(), out);
+            if quoted || is_floating && !out.last().is_some_and(u8::is_ascii_digit) {
+                out.insert(start, b'"');
+                out.push(b'"');
             }
             Ok(())
         })
     }
+}
+
+#[inline(always)]
+fn write_string(text: Padded, lossless: bool, out: &mut Vec<u8>) -> Result<(), Loss> {
+    if text.is_ascii() || simdutf8::basic::from_utf8(text.bytes()).is_ok() {
+        text.append_as_json(out);
+    } else if lossless {
+        return Err(Loss::Inexpressible("bytes that are not UTF-8"));
+    } else {
+        write_json_string(String::from_utf8_lossy(text.bytes()).as_bytes(), out);
+    }
+    Ok(())
 }
 
 fn list<'a>(

@@ -1,118 +1,120 @@
-//! Finds the members of JSON objects and arrays, without decoding them.
+//! Finds the members of JSON objects and arrays, without decoding them. A `null` is a NULL span.
 
-use std::fmt;
+use std::ops::Range;
 
-use serde::Deserializer;
-use serde::de::{MapAccess, Visitor};
-use serde_json::value::RawValue;
+use foldhash::HashMap;
 use skep_types::Field;
+use skep_types::json::{self, Invalid, Name, Reader, Syntax};
+use skep_types::shortcuts::Shortcut;
 
-use crate::serdes::Span;
+use crate::serdes::cells::Span;
 
-fn span(bytes: &[u8], value: &RawValue) -> Span {
-    match value.get() {
-        "null" => Span::NULL,
-        text => Span::within(bytes, text.as_bytes()),
-    }
+#[inline(always)]
+fn span(bytes: &[u8], value: Range<usize>) -> Span {
+    if bytes[value.start] == b'n' { Span::NULL } else { Span::new(value.start, value.end) }
 }
 
-fn describe(error: serde_json::Error) -> String {
-    let message = error.to_string();
-    let place = message.rfind(" at line ").unwrap_or(message.len());
-    format!("bad JSON at byte {}: {}", error.column(), &message[..place])
-}
-
-pub fn elements(bytes: &[u8], array: Span) -> Result<impl Iterator<Item = Span>, String> {
-    let elements: Vec<&RawValue> =
-        serde_json::from_slice(&bytes[array.range()]).map_err(describe)?;
-    Ok(elements.into_iter().map(|element| span(bytes, element)))
+#[inline(always)]
+pub fn elements(bytes: &[u8], array: Span, mut each: impl FnMut(Span)) -> Result<(), Invalid> {
+    Reader::within(bytes, array.range(), Syntax::Strict).array(
+        #[inline(always)]
+        |reader| reader.value().map(|value| each(span(bytes, value))),
+    )
 }
 
 /// Calls `each` with the spans of a name, in its quotes, and of its value.
-pub fn entries(bytes: &[u8], object: Span, each: &mut dyn FnMut(Span, Span)) -> Result<(), String> {
-    struct Entries<'a>(&'a [u8], &'a mut dyn FnMut(Span, Span));
+#[inline(always)]
+pub fn entries(
+    bytes: &[u8],
+    object: Span,
+    mut each: impl FnMut(Span, Span),
+) -> Result<(), Invalid> {
+    Reader::within(bytes, object.range(), Syntax::Strict).object(
+        #[inline(always)]
+        |reader, name| reader.value().map(|value| each(span(bytes, name), span(bytes, value))),
+    )
+}
 
-    impl<'de> Visitor<'de> for Entries<'_> {
-        type Value = usize;
+/// Finds the fields of a struct, or the columns of a table, in the objects of one buffer.
+///
+/// Each name remembers the one that followed it last. After `{"a": 1, "b": 2}`, an object is
+/// expected to start with `"a":`, and that to be followed by `"b":`, which takes one comparison each.
+pub struct FieldFinder<'a> {
+    bytes: &'a [u8],
+    fields: &'a [Field],
+    /// The first stands for the start of an object too.
+    known: Vec<Known>,
+    /// The place in `known` of a name as it is written.
+    places: HashMap<&'a [u8], usize>,
+    expects: bool,
+}
 
-        fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
-            out.write_str("an object")
-        }
+struct Known {
+    name: Name,
+    field: Option<usize>,
+    next: usize,
+}
 
-        /// Gives where the last value ends.
-        fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> Result<usize, M::Error> {
-            let mut end = 0;
-            while let Some((name, value)) = map.next_entry::<&RawValue, &RawValue>()? {
-                self.1(span(self.0, name), span(self.0, value));
-                end = Span::within(self.0, value.get().as_bytes()).end as usize;
-            }
-            Ok(end)
-        }
+impl<'a> FieldFinder<'a> {
+    pub fn new(bytes: &'a [u8], fields: &'a [Field]) -> Self {
+        let (places, expects) = (HashMap::default(), Shortcut::ExpectedNames.is_on());
+        let mut finder = Self { bytes, fields, known: Vec::new(), places, expects };
+        finder.place_of(b"\"\"");
+        finder
     }
 
-    let mut parser = serde_json::Deserializer::from_slice(&bytes[object.range()]);
-    let end = parser.deserialize_map(Entries(bytes, each)).map_err(describe)?;
-    // Hive ignores what follows the object: a comma, but also further rows.
-    let rest = &bytes[end.max(object.start as usize)..object.end as usize];
-    match memchr::memchr_iter(b'{', rest).nth(usize::from(end == 0)).is_some() {
-        true => Err("a second object follows the first".into()),
-        false => Ok(()),
+    /// Sets those of `found` that the object has, and gives where it ends.
+    pub fn find(&mut self, object: Span, found: &mut [Span]) -> Result<usize, Invalid> {
+        let (bytes, mut last) = (self.bytes, 0);
+        let mut reader = Reader::within(bytes, object.range(), Syntax::Strict);
+        reader.members(
+            #[inline(always)]
+            |reader| {
+                let mut place = self.known[last].next;
+                if !(self.expects && reader.take_name(&self.known[place].name)) {
+                    place = self.place_of(&bytes[reader.name()?]);
+                    self.known[last].next = place;
+                }
+                let value = span(bytes, reader.value()?);
+                if let Some(field) = self.known[place].field {
+                    found[field] = value;
+                }
+                last = place;
+                Ok(())
+            },
+        )?;
+        Ok(reader.position())
+    }
+
+    #[inline(never)]
+    fn place_of(&mut self, quoted: &'a [u8]) -> usize {
+        *self.places.entry(quoted).or_insert_with(|| {
+            let likeliest = self.known.iter().rev().take(8).find_map(|known| known.field);
+            let field = field_named(quoted, self.fields, likeliest.unwrap_or(0));
+            self.known.push(Known { name: Name::new(quoted), field, next: 0 });
+            self.known.len() - 1
+        })
     }
 }
 
-/// Names match in any case, and `_col0` stands for the first field.
-pub fn find_fields(
-    bytes: &[u8],
-    object: Span,
-    fields: &[Field],
-    found: &mut [Span],
-) -> Result<(), String> {
-    let (mut next, mut name) = (0, Vec::new());
-    entries(bytes, object, &mut |quoted, value| {
-        name.clear();
-        text(&bytes[quoted.range()], &mut name);
-        name.make_ascii_lowercase();
-        if !name.is_ascii() {
-            name = String::from_utf8_lossy(&name).to_lowercase().into();
-        }
-        let is_named = |index: &usize| fields[*index].name.as_bytes() == name;
-        let numbered = || str::from_utf8(name.strip_prefix(b"_col")?).ok()?.parse().ok();
-        let index = (next..fields.len()).chain(0..next).find(is_named).or_else(numbered);
-        if let Some(index) = index.filter(|index| *index < fields.len()) {
-            (found[index], next) = (value, index + 1);
-        }
-    })
+/// Names match in any case, and `_col0` stands for the first field. The search starts at `first`.
+fn field_named(quoted: &[u8], fields: &[Field], first: usize) -> Option<usize> {
+    let mut name = Vec::new();
+    text(quoted, &mut name);
+    name.make_ascii_lowercase();
+    if !name.is_ascii() {
+        name = String::from_utf8_lossy(&name).to_lowercase().into();
+    }
+    let is_named = |index: &usize| fields[*index].name.as_bytes() == name;
+    let numbered = || str::from_utf8(name.strip_prefix(b"_col")?).ok()?.parse().ok();
+    let index = (first..fields.len()).chain(0..first).find(is_named).or_else(numbered);
+    index.filter(|index| *index < fields.len())
 }
 
 /// Appends the content of a string, or any other value as it is written.
 pub fn text(value: &[u8], out: &mut Vec<u8>) {
-    struct Unescaped<'a>(&'a mut Vec<u8>);
-
-    impl Visitor<'_> for Unescaped<'_> {
-        type Value = ();
-
-        fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
-            out.write_str("a string")
-        }
-
-        fn visit_bytes<E>(self, bytes: &[u8]) -> Result<(), E> {
-            let mut rest = bytes;
-            // Half of a pair comes as three bytes that are not UTF-8, and Java makes it a `?`.
-            while let Err(half) = str::from_utf8(rest) {
-                self.0.extend(rest[..half.valid_up_to()].iter().chain(b"?"));
-                rest = rest.get(half.valid_up_to() + 3..).unwrap_or_default();
-            }
-            self.0.extend_from_slice(rest);
-            Ok(())
-        }
-    }
-
     match value {
-        [b'"', content @ .., b'"'] if !content.contains(&b'\\') => out.extend_from_slice(content),
-        // As bytes, since half of a surrogate pair is then no error. The escapes were checked.
-        [b'"', ..] => {
-            drop(serde_json::Deserializer::from_slice(value).deserialize_bytes(Unescaped(out)))
-        }
+        [b'"', content @ .., b'"'] => json::unescape(content, out),
         _ => out.extend_from_slice(value),
     }
 }

@@ -2,11 +2,14 @@
 
 mod decode;
 mod encode;
-mod members;
+pub(crate) mod members;
+
+use std::fmt::Display;
 
 use arrow::array::ArrayRef;
 use skep_types::{Batch, Error, HiveType, Result};
 
+use self::members::FieldFinder;
 use super::contract::{Fields, Malformed, Misfits, RowWriter, SerDe};
 use super::grid::Grid;
 use super::scalars::Scalars;
@@ -43,15 +46,29 @@ fn holds_union(ty: &HiveType) -> bool {
 
 impl SerDe for Json {
     fn split<'a>(&self, rows: Cells<'a>) -> Result<Box<dyn Fields + 'a>, Malformed> {
-        let (schema, mut fields) = (&self.table.schema, Vec::new());
-        for (row, line) in rows.spans.iter().enumerate() {
-            fields.resize((row + 1) * schema.len(), Span::NULL);
-            let found =
-                members::find_fields(&rows.bytes, *line, schema, &mut fields[row * schema.len()..]);
-            found.map_err(|problem| Malformed {
+        let (bytes, schema) = (&*rows.bytes, &self.table.schema);
+        let mut fields = vec![Span::NULL; rows.spans.len() * schema.len()];
+        let (mut finder, is_utf8) =
+            (FieldFinder::new(bytes, schema), simdutf8::basic::from_utf8(bytes).is_ok());
+        for (row, &line) in rows.spans.iter().enumerate() {
+            let malformed = |problem: &dyn Display| Malformed {
                 at: row,
                 problem: format!("{problem}; JsonSerDe needs one whole object on each line"),
-            })?;
+            };
+            let bad = |at: usize, problem: &dyn Display| {
+                malformed(&format_args!("bad JSON at byte {}: {problem}", at + 1))
+            };
+            let end = finder.find(line, &mut fields[row * schema.len()..]);
+            let end = end.map_err(|found| bad(found.at - line.start as usize, &found.problem))?;
+            if !is_utf8
+                && let Err(error) = simdutf8::compat::from_utf8(&bytes[line.start as usize..end])
+            {
+                return Err(bad(error.valid_up_to(), &"it is not UTF-8"));
+            }
+            // Hive ignores what follows the object: a comma, but also further rows.
+            if end < line.end as usize && bytes[end..line.end as usize].contains(&b'{') {
+                return Err(malformed(&"a second object follows the first"));
+            }
         }
         Ok(Box::new(Grid::within(rows, fields, schema.len())))
     }

@@ -7,8 +7,8 @@ use arrow::compute::filter;
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use foldhash::HashSet;
-use skep_types::HiveType;
 use skep_types::text::{Dialect, parse_boolean, parse_integer};
+use skep_types::{HiveType, lanes};
 
 use super::Lazy;
 use crate::serdes::cells::{list_array, nulls_of, struct_array};
@@ -111,7 +111,9 @@ impl Lazy {
                 note_unparsed(&array, cells, misfits);
                 Arc::new(array)
             }
-            (_, Some(escape)) if ty.is_text() || *ty == HiveType::Binary => {
+            (_, Some(escape))
+                if (ty.is_text() || *ty == HiveType::Binary) && holds(cells, escape) =>
+            {
                 let garbled = |span: &&Span| {
                     span.of(&cells.bytes).is_some_and(|t| str::from_utf8(t).is_err())
                 };
@@ -176,6 +178,11 @@ impl Lazy {
         let keys = filter(&keys, &kept.into()).expect("there is a flag for each key");
         list_array(ty, lengths, vec![keys, values], nulls_of(maps))
     }
+}
+
+fn holds(cells: &Cells, byte: u8) -> bool {
+    let mut spans = cells.spans.iter().filter(|span| !span.is_empty());
+    spans.any(|s| lanes::find(&cells.bytes, s.range(), |l| l.equal(byte)) < s.end as usize)
 }
 
 /// Hive knows `\r` and `\n`. Any other byte after the escape stands for itself.

@@ -7,10 +7,11 @@ use arrow::datatypes::Int8Type;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use memchr::memmem;
+use skep_types::shortcuts::Shortcut;
 use skep_types::text::{Dialect, formatter, write_integer};
 use skep_types::{Batch, Error, HiveType, Result};
 
-use super::Lazy;
+use super::{Lazy, plain};
 use crate::serdes::Guard;
 use crate::serdes::contract::RowWriter;
 use crate::serdes::loss::{Loss, ValueWriter};
@@ -78,12 +79,26 @@ impl Lazy {
             }
             self.encode(out, start, guard)
         };
-        Box::new(move |row, out| {
+        let general: RowWriter = Box::new(move |row, out| {
             let start = out.len();
             write(row, out).and_then(|()| check(out, start)).map_err(|loss| {
                 loss.in_column(&field.name, self.escape.is_none() && self.delimiter.len() == 1)
             })
-        })
+        });
+        let is_plain = self.encoding.is_none()
+            && !field.ty.is_complex()
+            && !self.scalars.may_misread(&field.ty, guard)
+            && !self.null.iter().any(|&byte| suspect[usize::from(byte)]);
+        if !is_plain || !Shortcut::PlainFields.is_on() {
+            return general;
+        }
+        let escapes = self.escape.map_or([None; 256], |escape| self.escapes(escape, guard));
+        let is_special =
+            |&byte: &u8| suspect[usize::from(byte)] || escapes[usize::from(byte)].is_some();
+        let (array, special) =
+            (&batch.columns[column], Vec::from_iter((0..=255).filter(is_special)));
+        let print = formatter(array, &field.ty, Dialect::Stored, &self.scalars.zone);
+        plain::column((array, &field.ty), print, &special, &self.null, general)
     }
 
     fn warn_of_lone_member(&self, column: &str) {

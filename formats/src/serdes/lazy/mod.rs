@@ -2,6 +2,7 @@
 
 mod decode;
 mod encode;
+mod plain;
 mod split;
 
 use arrow::array::ArrayRef;

@@ -1,6 +1,8 @@
 //! Finds the fields of delimited rows, and the members of their values.
 
 use memchr::memmem;
+use skep_types::lanes::{self, Lanes};
+use skep_types::shortcuts::Shortcut;
 
 use super::Lazy;
 use crate::kernels::positions;
@@ -30,6 +32,12 @@ impl Lazy {
         let mut delimiters = match (&self.delimiter[..], self.escape) {
             (&[delimiter], None) => {
                 positions(bytes, delimiter, bytes.len().min(rows.spans.len() * width))
+            }
+            (&[delimiter], Some(escape))
+                if escape != delimiter && Shortcut::PlainFields.is_on() =>
+            {
+                let all = positions(bytes, delimiter, bytes.len().min(rows.spans.len() * width));
+                unescaped(all, &rows, escape)
             }
             (&[delimiter], Some(_)) => {
                 // The end of a row is none: the next row may start right there.
@@ -77,7 +85,14 @@ impl Lazy {
     /// What comes before the first `separator` of a value, and what follows it, or NULL.
     #[inline]
     pub(super) fn cut(&self, bytes: &[u8], value: Span, separator: u8) -> (Span, Span) {
-        match value.of(bytes).and_then(|text| self.find(text, separator)) {
+        let found = value.of(bytes).and_then(|text| {
+            let is_mark = |lanes: Lanes| {
+                lanes.equal(separator) | lanes.equal(self.escape.unwrap_or(separator))
+            };
+            let plain = lanes::find(bytes, value.range(), is_mark) - value.start as usize;
+            Some(plain + self.find(&text[plain..], separator)?)
+        });
+        match found {
             Some(at) => {
                 let end = value.start + at as u32;
                 (Span { end, ..value }, Span { start: end + 1, ..value })
@@ -99,6 +114,19 @@ impl Lazy {
             (!piece.is_null()).then_some(piece)
         })
     }
+}
+
+/// Those of the `positions` that are in a row, and not after an odd number of its escapes.
+fn unescaped(mut positions: Vec<u32>, rows: &Cells, escape: u8) -> Vec<u32> {
+    let (bytes, mut rows) = (&*rows.bytes, &rows.spans[..]);
+    positions.retain(|&at| {
+        while rows.first().is_some_and(|row| row.end <= at) {
+            rows = &rows[1..];
+        }
+        let before = rows.first().and_then(|row| bytes.get(row.start as usize..at as usize));
+        before.is_some_and(|text| text.iter().rev().take_while(|&&b| b == escape).count() % 2 == 0)
+    });
+    positions
 }
 
 fn firsts(rows: &[Span], delimiters: &[u32]) -> Vec<u32> {

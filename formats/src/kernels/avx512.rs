@@ -1,4 +1,4 @@
-//! The kernels for AVX-512, and bit unpacking for AVX2.
+//! The kernels for AVX-512.
 
 use std::arch::x86_64::*;
 use std::hint::select_unpredictable;
@@ -9,7 +9,8 @@ use skep_types::shortcuts::Shortcut;
 
 use arrow::datatypes::{ArrowNativeType, ToByteSlice};
 
-use super::{SLACK, portable};
+use super::portable;
+use super::words::SLACK;
 
 /// The widest value that lies within four bytes wherever it starts.
 const WIDEST: usize = 25;
@@ -18,7 +19,7 @@ const WIDEST: usize = 25;
 const LANES: __m512i = unsafe { transmute([0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]) };
 
 #[inline]
-pub fn has_avx512() -> bool {
+pub fn is_available() -> bool {
     static DETECTED: LazyLock<bool> = LazyLock::new(|| {
         is_x86_feature_detected!("avx512f")
             && is_x86_feature_detected!("avx512bw")
@@ -27,13 +28,6 @@ pub fn has_avx512() -> bool {
             && is_x86_feature_detected!("popcnt")
     });
     *DETECTED && Shortcut::VectorInstructions.is_on()
-}
-
-#[inline]
-pub fn has_avx2() -> bool {
-    is_x86_feature_detected!("avx2")
-        && is_x86_feature_detected!("bmi1")
-        && Shortcut::VectorInstructions.is_on()
 }
 
 /// A type without padding, for which any bytes are a value.
@@ -142,39 +136,6 @@ pub fn unpack_runs(bytes: &[u8], width: usize, count: usize, out: &mut [u32]) ->
         }
     }
     (position, done)
-}
-
-#[target_feature(enable = "avx2")]
-pub fn unpack_avx2(bytes: &[u8], first: usize, width: usize, count: usize, out: &mut [u32]) {
-    let (bytes, first) = (bytes.get(first / 8..).unwrap_or_default(), first % 8);
-    let mut done = 0;
-    if width <= WIDEST {
-        // Bytes move only within a half of the vector, so each half is loaded from its own start.
-        let middle = first + 4 * width;
-        let lanes = _mm256_setr_epi32(0, 1, 2, 3, 0, 1, 2, 3);
-        let phases =
-            _mm256_set_m128i(_mm_set1_epi32(middle as i32 % 8), _mm_set1_epi32(first as i32));
-        let bits = _mm256_mullo_epi16(lanes, _mm256_set1_epi32(width as i32));
-        let bits = _mm256_add_epi32(bits, phases);
-        let starts = _mm256_mullo_epi32(_mm256_srli_epi32::<3>(bits), _mm256_set1_epi8(1));
-        let sources = _mm256_add_epi32(starts, _mm256_set1_epi32(0x0302_0100));
-        let shifts = _mm256_and_si256(bits, _mm256_set1_epi32(7));
-        let mask = _mm256_set1_epi32((1 << width) - 1);
-        while done < count && done / 8 * width + 32 <= bytes.len() {
-            let (packed, out) = (&bytes[done / 8 * width..][..32], &mut out[done..][..8]);
-            // SAFETY: `middle / 8` is at most 13, so both loads lie in `packed`; `out` has 32 bytes.
-            unsafe {
-                let high = packed.as_ptr().add(middle / 8);
-                let packed = _mm256_loadu2_m128i(high.cast(), packed.as_ptr().cast());
-                let values = _mm256_srlv_epi32(_mm256_shuffle_epi8(packed, sources), shifts);
-                _mm256_storeu_si256(out.as_mut_ptr().cast(), _mm256_and_si256(values, mask));
-            }
-            done += 8;
-        }
-    }
-    if done < count {
-        portable::unpack(bytes, first + done * width, width, count - done, &mut out[done..]);
-    }
 }
 
 #[target_feature(enable = "avx512f,popcnt")]
