@@ -22,7 +22,9 @@ pub use operator::{
     Aggregate, AggregateCall, Expand, Frame, FrameBound, FrameUnit, Generate, Limit, MatchPath,
     Operator, RankLimit, RowFormat, SortKey, Transform, Window, WindowCall, WindowLayout,
 };
-pub use profile::{Profile, Progress, StepProfile, VertexProfile, VertexProgress, VertexState};
+pub use profile::{
+    Cost, Profile, Progress, StepProfile, VertexProfile, VertexProgress, VertexState, VertexTimes,
+};
 pub use route::Route;
 pub use scan::{DataFile, RuntimeFilter, Scan, ScanColumn, ScanPartition, ScanSource};
 pub use services::{ColumnSummary, Evaluator, FileInspector, FileSummary};

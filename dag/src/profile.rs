@@ -19,7 +19,50 @@ pub struct VertexProfile {
     pub operators: Vec<StepProfile>,
     /// How many threads worked on it.
     pub parallelism: usize,
+    pub times: VertexTimes,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct VertexTimes {
     pub elapsed: Duration,
+    pub cost: Cost,
+    /// Of the vertices that it needs, the one that would end last on any number of cores.
+    pub waited_for: Option<usize>,
+    /// When it would end then.
+    pub earliest_end: Duration,
+}
+
+/// The CPU time of some tasks.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Cost {
+    pub work: Duration,
+    /// The longest chain of them in which each needs the one before it.
+    pub path: Duration,
+}
+
+impl Cost {
+    pub fn serial(time: Duration) -> Self {
+        Self { work: time, path: time }
+    }
+
+    #[must_use]
+    pub fn then(self, next: Self) -> Self {
+        Self { work: self.work + next.work, path: self.path + next.path }
+    }
+
+    #[must_use]
+    pub fn beside(self, other: Self) -> Self {
+        Self { work: self.work + other.work, path: self.path.max(other.path) }
+    }
+}
+
+impl Profile {
+    /// The whole DAG's work and critical path.
+    pub fn cost(&self) -> Cost {
+        let times = self.vertices.iter().map(|vertex| vertex.times);
+        let costs = times.map(|times| Cost { work: times.cost.work, path: times.earliest_end });
+        costs.fold(Cost::default(), Cost::beside)
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

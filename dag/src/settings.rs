@@ -36,11 +36,16 @@ pub const MOST_TASKS: Setting = Setting::new(
 pub const SETTINGS: &[Setting] = &[THREADS, MEMORY_LIMIT, TASK_SIZE, MOST_TASKS];
 
 pub fn threads(settings: &Settings) -> usize {
-    static CORES: OnceLock<usize> = OnceLock::new();
     match settings.integer(&THREADS) {
-        ..=0 => *CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from)),
+        ..=0 => cores(),
         threads => threads.min(1024) as usize,
     }
+}
+
+/// How many the process may use.
+pub fn cores() -> usize {
+    static CORES: OnceLock<usize> = OnceLock::new();
+    *CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from))
 }
 
 pub fn memory_limit(settings: &Settings) -> u64 {

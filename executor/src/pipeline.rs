@@ -12,6 +12,7 @@ use skep_types::{BATCH_ROWS, Batch, Error, Result};
 
 use crate::join::BuildSide;
 use crate::kernels::{estimated_bytes, rows_that_fit};
+use crate::pool;
 use crate::position::Position;
 use crate::step::Step;
 
@@ -186,12 +187,19 @@ impl Drop for Tally<'_> {
     }
 }
 
+/// Hears how one thread's pipeline gets on.
+pub trait Watcher {
+    fn set_up(&mut self);
+    fn begin_morsel(&mut self, unit: usize);
+    fn end_morsel(&mut self, is_last: bool);
+}
+
 /// One thread's way from a source to a sink.
 pub struct Pipeline<'a> {
     source: Tally<'a>,
     operators: Vec<(Box<dyn OperatorWorker + 'a>, Tally<'a>)>,
     end: End<'a>,
-    on_unit_done: &'a (dyn Fn() + Sync),
+    watcher: &'a mut dyn Watcher,
 }
 
 struct End<'a> {
@@ -215,18 +223,21 @@ impl<'a> Pipeline<'a> {
         source: &'a Step,
         operators: &[(&'a dyn Operator, &'a Step)],
         (writer, edge): (Box<dyn SinkWriter + 'a>, &'a Step),
-        on_unit_done: &'a (dyn Fn() + Sync),
+        watcher: &'a mut dyn Watcher,
     ) -> Self {
         let position = Position { stage, ..Position::default() };
-        Self {
+        let pipeline = Self {
             source: Tally::new(source),
             operators: operators.iter().map(|(op, step)| (op.worker(), Tally::new(step))).collect(),
             end: End { writer, tally: Tally::new(edge), position, clock: Instant::now() },
-            on_unit_done,
-        }
+            watcher,
+        };
+        pipeline.watcher.set_up();
+        pipeline
     }
 
     pub fn begin_morsel(&mut self, unit: usize, morsel: u32) -> Flow {
+        self.watcher.begin_morsel(unit);
         self.end.position = Position { unit: unit as u32, morsel, ..self.end.position };
         Ok(self.source.step.runtime.check()?)
     }
@@ -236,10 +247,10 @@ impl<'a> Pipeline<'a> {
     }
 
     pub fn end_morsel(&mut self, last: bool) -> Flow {
-        if last {
-            (self.on_unit_done)();
-        }
-        self.end.writer.end_morsel(self.end.position, last)
+        let flow = self.end.writer.end_morsel(self.end.position, last);
+        self.watcher.end_morsel(last);
+        pool::give_way();
+        flow
     }
 
     pub fn finish(mut self) -> Result<()> {
@@ -271,6 +282,7 @@ fn pass_on<'a>(
     operators: &mut [(Box<dyn OperatorWorker + 'a>, Tally<'a>)],
     end: &mut End,
 ) -> Flow {
+    pool::give_way();
     from.step.runtime.check()?;
     let size = rows_at_once(&batch, operators.is_empty(), from.step);
     if size < batch.rows {

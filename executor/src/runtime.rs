@@ -3,32 +3,35 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use rayon::prelude::*;
 use skep_types::function::Functions;
-use skep_types::{Error, QueryContext, Result};
+use skep_types::{Error, ErrorKind, QueryContext, Result};
 
 use crate::expr::Compiler;
 use crate::memory::Memory;
+use crate::pool;
 
 pub struct Runtime {
     pub context: Arc<QueryContext>,
     pub functions: Arc<dyn Functions>,
-    pub memory: Memory,
-    /// With one, everything runs on the calling thread and there is no pool.
+    pub memory: Arc<Memory>,
     pub threads: usize,
     failed: AtomicBool,
 }
 
 impl Runtime {
-    pub fn new(context: &QueryContext, functions: Arc<dyn Functions>, threads: usize) -> Self {
-        let memory = Memory::new(skep_dag::settings::memory_limit(&context.settings), threads);
-        Self {
-            context: Arc::new(context.clone()),
-            functions,
-            memory,
-            threads,
-            failed: false.into(),
-        }
+    pub fn new(
+        context: &QueryContext,
+        functions: Arc<dyn Functions>,
+        memory: Arc<Memory>,
+    ) -> Arc<Self> {
+        let (context, threads) = (Arc::new(context.clone()), memory.threads());
+        Arc::new(Self { context, functions, memory, threads, failed: false.into() })
+    }
+
+    /// For work on the calling thread that takes no part in a shared budget.
+    pub fn alone(context: &QueryContext, functions: Arc<dyn Functions>) -> Arc<Self> {
+        let limit = skep_dag::settings::memory_limit(&context.settings) as usize;
+        Self::new(context, functions, Arc::new(Memory::alone(limit, 1)))
     }
 
     pub fn compiler(&self) -> Compiler<'_> {
@@ -70,13 +73,18 @@ impl Runtime {
         task: &(dyn Fn(usize) -> Result<()> + Sync),
     ) -> Result<()> {
         let checked = |index| self.check().and_then(|()| task(index));
-        if self.threads == 1 || count <= 1 {
+        if count <= 1 {
             return (0..count).try_for_each(checked);
         }
         let failure = FirstError::default();
-        (0..count).into_par_iter().with_max_len(1).for_each(|index| {
-            failure.catch(self, || checked(index));
-        });
+        pool::for_each(count, &|index| failure.catch(self, || checked(index)));
+        failure.into_result()
+    }
+
+    /// Runs `task`, which goes on until nothing is left to do, on up to so many threads.
+    pub fn share(&self, threads: usize, task: &(dyn Fn() -> Result<()> + Sync)) -> Result<()> {
+        let failure = FirstError::default();
+        pool::share(threads, &|| failure.catch(self, task));
         failure.into_result()
     }
 }
@@ -85,14 +93,14 @@ type Cell<T> = parking_lot::Mutex<T>;
 
 /// The error that made the other threads stop, rather than their reports of having stopped.
 #[derive(Default)]
-pub struct FirstError(Cell<Option<Error>>);
+struct FirstError(Cell<Option<Error>>);
 
 impl FirstError {
-    /// Runs `task`, and stops the statement if it fails or panics. Tells whether it succeeded.
-    pub fn catch(&self, runtime: &Runtime, task: impl FnOnce() -> Result<()>) -> bool {
+    /// Runs `task`, and stops the statement if it fails or panics.
+    fn catch(&self, runtime: &Runtime, task: impl FnOnce() -> Result<()>) {
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(task));
         let error = match outcome {
-            Ok(Ok(())) => return true,
+            Ok(Ok(())) => return,
             Ok(Err(error)) => error,
             Err(panic) => {
                 runtime.abort();
@@ -100,14 +108,13 @@ impl FirstError {
             }
         };
         let mut first = self.0.lock();
-        if first.as_ref().is_none_or(|first| *first == Error::cancelled()) {
+        if first.as_ref().is_none_or(|first| first.kind == ErrorKind::Cancelled) {
             *first = Some(error);
         }
         runtime.abort();
-        false
     }
 
-    pub fn into_result(self) -> Result<()> {
+    fn into_result(self) -> Result<()> {
         self.0.into_inner().map_or(Ok(()), Err)
     }
 }

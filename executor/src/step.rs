@@ -65,7 +65,7 @@ impl Step {
         if let Some(file) = slot.upgrade() {
             return Ok(file);
         }
-        let file = Arc::new(SpillFile::create(&self.runtime.context.settings)?);
+        let file = Arc::new(SpillFile::create(&self.runtime.context)?);
         *slot = Arc::downgrade(&file);
         Ok(file)
     }

@@ -5,11 +5,12 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
+use parking_lot::Mutex;
 use skep_types::BATCH_ROWS;
 use skep_types::simd::{test_each, vectorized};
 
 use crate::kernels::set_rows;
+use crate::pool;
 
 /// Fewer rows than this are done sooner than another thread is woken.
 const ROWS_PER_THREAD: usize = 1 << 15;
@@ -19,7 +20,7 @@ pub fn threads_for(rows: usize, threads: usize) -> usize {
     (rows / ROWS_PER_THREAD).clamp(1, threads)
 }
 
-/// Maps `items` in order. With more than one thread, the caller is within the pool.
+/// Maps `items` in order. With more than one thread, those of the pool that are free join in.
 pub fn map<T: Send, R: Send>(
     threads: usize,
     items: impl Iterator<Item = T>,
@@ -28,7 +29,12 @@ pub fn map<T: Send, R: Send>(
     if threads == 1 {
         return items.map(work).collect();
     }
-    Vec::from_iter(items).into_par_iter().map(work).collect()
+    let cells = Vec::from_iter(items.map(|item| Mutex::new((Some(item), None))));
+    pool::for_each(cells.len(), &|index| {
+        let mut cell = cells[index].lock();
+        cell.1 = cell.0.take().map(&work);
+    });
+    cells.into_iter().filter_map(|cell| cell.into_inner().1).collect()
 }
 
 pub struct Places {

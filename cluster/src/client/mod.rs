@@ -31,7 +31,7 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn new(address: Address, runtime: Runtime) -> Self {
-        Self { address, runtime, local: Executor::new(Arc::new(BuiltIns)) }
+        Self { address, runtime, local: Executor::new(Arc::new(BuiltIns), Default::default()) }
     }
 
     /// A job would wait for ever on a scheduler that has never had an executor.

@@ -74,7 +74,7 @@ impl Task<'_> {
         let mut send = |share| outbox.send(share);
         let mut dispatcher =
             Dispatcher::new(route, columns, (Arc::new(BuiltIns), &context), &mut send)?;
-        let outcome = Executor::new(Arc::new(BuiltIns)).run_fed(
+        let outcome = Executor::new(Arc::new(BuiltIns), Default::default()).run_fed(
             &fragment.dag,
             &context,
             &Progress::default(),

@@ -83,10 +83,21 @@ impl Report {
                 all.operators.resize_with(own.operators.len(), StepProfile::default);
                 all.operators.iter_mut().zip(own.operators).for_each(|(all, own)| add(all, own));
                 all.parallelism += own.parallelism;
-                all.elapsed = all.elapsed.max(own.elapsed);
+                all.times.elapsed = all.times.elapsed.max(own.times.elapsed);
+                all.times.cost = all.times.cost.beside(own.times.cost);
             }
             task.edges.into_iter().for_each(|(edge, own)| add(&mut profile.edges[edge.0], own));
             profile.peak_memory = profile.peak_memory.max(task.peak_memory);
+        }
+        // A stage begins when those that send to it have ended.
+        for (index, vertex) in dag.vertices.iter().enumerate() {
+            let is_source =
+                |&other: &usize| vertex.edges_read().any(|edge| edge == dag.vertices[other].output);
+            let end_of = |other: usize| profile.vertices[other].times.earliest_end;
+            let waited_for = (0..index).filter(is_source).max_by_key(|&other| end_of(other));
+            let began = waited_for.map(end_of).unwrap_or_default();
+            let times = &mut profile.vertices[index].times;
+            (times.waited_for, times.earliest_end) = (waited_for, began + times.cost.path);
         }
         for files in outcome.written.values_mut() {
             files.sort_by(|a, b| (&a.partition, a.bucket).cmp(&(&b.partition, b.bucket)));

@@ -12,7 +12,7 @@ use skep_dag::{Column, Transform};
 use skep_formats::{RowDecoder, RowEncoder};
 use skep_types::secrets::is_withheld;
 use skep_types::settings::Settings;
-use skep_types::{Error, Field, HiveType, Result, codes};
+use skep_types::{Error, Field, HiveType, Host, QueryContext, Result, codes};
 
 use crate::expr::Widening;
 use crate::kernels::pick;
@@ -68,7 +68,8 @@ impl Program<'_> {
             &schema(self.spec.inputs.iter().map(|e| &e.ty)),
             context,
         )?;
-        let folder = tempfile::tempdir().map_err(|cause| self.failure(cause))?;
+        let folder = tempfile::tempdir_in(&context.host.temp_folder);
+        let folder = folder.map_err(|cause| self.failure(cause))?;
         let mut child = self
             .start(folder.path())
             .map_err(|cause| self.failure(format_args!("cannot start: {cause}")))?;
@@ -114,10 +115,10 @@ impl Program<'_> {
         for file in &self.spec.files {
             let link = folder.join(file.file_name().unwrap_or_default());
             if !link.exists() {
-                std::os::unix::fs::symlink(std::path::absolute(file)?, link)?;
+                std::os::unix::fs::symlink(file, link)?;
             }
         }
-        let settings = &self.step.runtime.context.settings;
+        let QueryContext { settings, host, .. } = &*self.step.runtime.context;
         let (wrapper, own) = (words(settings.text(&SCRIPT_WRAPPER)), words(&self.spec.command));
         let located = |words: Vec<&str>| {
             let mut words: Vec<_> = words.into_iter().map(OsString::from).collect();
@@ -129,7 +130,7 @@ impl Program<'_> {
         let words = [located(wrapper), located(own)].concat();
         let (program, arguments) = words.split_first().ok_or(ErrorKind::InvalidInput)?;
         let mut command = Command::new(program);
-        command.args(arguments).env_clear().envs(environment(settings)).current_dir(folder);
+        command.args(arguments).env_clear().envs(environment(settings, host)).current_dir(folder);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         std::os::unix::process::CommandExt::process_group(&mut command, 0).spawn()
     }
@@ -176,9 +177,9 @@ impl Program<'_> {
     }
 }
 
-/// This process's variables and, as in Hive, the settings; but no secret.
-fn environment(settings: &Settings) -> impl Iterator<Item = (OsString, OsString)> {
-    let inherited = std::env::vars_os().filter(|(name, value)| {
+/// The session's variables and, as in Hive, the settings; but no secret.
+fn environment(settings: &Settings, host: &Host) -> impl Iterator<Item = (OsString, OsString)> {
+    let inherited = host.variables.clone().into_iter().filter(|(name, value)| {
         !is_withheld(&format!("env:{}", name.display()), &value.to_string_lossy(), settings)
     });
     let passed = settings.0.iter().filter(|(key, value)| {

@@ -53,7 +53,7 @@ impl<'a> Dispatcher<'a> {
         (functions, context): (Arc<dyn Functions>, &QueryContext),
         send: &'a mut (dyn FnMut(Share) -> Result<()> + Send),
     ) -> Result<Self> {
-        let step = Step::new(&Arc::new(Runtime::new(context, functions, 1)));
+        let step = Step::new(&Runtime::alone(context, functions));
         let mut widening = Widening::new(columns);
         let divider = match route {
             Route::Whole => Divider::Keys(Vec::new()),

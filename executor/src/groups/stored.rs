@@ -1,7 +1,6 @@
 //! The keys of each group, column by column.
 
 use arrow::buffer::{Buffer, NullBuffer};
-use rayon::prelude::*;
 use skep_types::simd::{prefetch, test_each};
 
 use crate::keys::{Key, Values, view_bytes, views_equal};
@@ -59,8 +58,12 @@ macro_rules! paired {
 impl StoredKeys {
     /// A group for every row, equal or not. It is called from within the pool.
     pub fn of_rows(keys: &[Key], rows: usize) -> Self {
-        fn copied<T: Copy + Send + Sync>(values: &[T]) -> Vec<T> {
-            values.par_iter().copied().collect()
+        fn copied<T: Copy + Default + Send + Sync>(values: &[T]) -> Vec<T> {
+            const AT_ONCE: usize = 1 << 16;
+            let mut copy = vec![T::default(); values.len()];
+            let parts = copy.chunks_mut(AT_ONCE).zip(values.chunks(AT_ONCE));
+            crate::stripes::map(parts.len(), parts, |(to, from)| to.copy_from_slice(from));
+            copy
         }
         let columns = keys.iter().map(|key| StoredColumn {
             values: match &key.values {

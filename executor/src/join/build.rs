@@ -7,7 +7,7 @@ use skep_dag::{Column, Expr, Search};
 use skep_types::{Batch, Result};
 
 use super::key_filter::{EachArray, KeyFilter};
-use super::reuse::{KeptTables, Recipe};
+use super::reuse::Recipe;
 use super::search::Indexer;
 use super::side::{BuildRows, BuildSide};
 use super::table::JoinTable;
@@ -40,13 +40,13 @@ pub struct BuildSink<'a> {
     columns: &'a [Column],
     key_positions: Vec<usize>,
     storing: Storing,
-    reuse: Reuse<'a>,
+    reuse: Reuse,
 }
 
-enum Reuse<'a> {
+enum Reuse {
     Never,
     Found(Arc<JoinTable>),
-    ToKeep(Box<Recipe>, &'a KeptTables),
+    ToKeep(Box<Recipe>),
 }
 
 impl<'a> BuildSink<'a> {
@@ -64,12 +64,9 @@ impl<'a> BuildSink<'a> {
 
     /// Takes the table that an earlier statement made to this recipe, and tells whether there was
     /// one. If not, its own will be kept.
-    pub fn reuse(&mut self, recipe: Recipe, kept: &'a KeptTables) -> bool {
-        if !self.spec.searches.is_empty() {
-            return false;
-        }
-        self.reuse =
-            kept.find(&recipe).map_or_else(|| Reuse::ToKeep(Box::new(recipe), kept), Reuse::Found);
+    pub fn reuse(&mut self, recipe: Recipe) -> bool {
+        let kept = recipe.kept(&self.storing.step.runtime.context.caches);
+        self.reuse = kept.map_or_else(|| Reuse::ToKeep(Box::new(recipe)), Reuse::Found);
         matches!(self.reuse, Reuse::Found(_))
     }
 }
@@ -108,8 +105,8 @@ impl<'a> Sink<'a> for BuildSink<'a> {
             if spec.makes_pairs {
                 table.prepare_for_pairs(threads);
             }
-            if let Reuse::ToKeep(recipe, kept) = reuse {
-                kept.keep(*recipe, &table, step.runtime.memory.limit());
+            if let Reuse::ToKeep(recipe) = reuse {
+                recipe.keep(&table, &step.runtime.context.caches);
             }
             BuildRows::Whole(table)
         } else {

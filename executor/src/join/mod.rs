@@ -24,5 +24,5 @@ mod turns;
 pub use build::{BuildSink, BuildSpec};
 pub use key_filter::KeyFilter;
 pub use operator::HashJoin;
-pub use reuse::{KeptTables, Recipe};
+pub use reuse::Recipe;
 pub use side::BuildSide;

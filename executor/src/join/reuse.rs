@@ -1,17 +1,16 @@
-//! Keeps small tables' hash tables from one statement of a session to the next.
+//! Keeps small tables' hash tables from one statement to the next.
 
 use std::collections::HashMap;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use skep_dag::{ColumnId, Dag, DataFile, EdgeId, EdgeKind, Expr, ExprKind, Input, Operator};
 use skep_dag::{ScanPartition, ScanSource};
+use skep_types::cache::{CacheKey, Caches};
 use skep_types::settings::Settings;
 
 use super::table::JoinTable;
 
-/// The share of the memory limit that kept tables may hold, and the most that one may.
-const BUDGET_DIVISOR: usize = 10;
 const MOST_TABLE_BYTES: usize = 32 << 20;
 
 /// All that a table's rows depend on. Columns are numbered by their place in `sources`.
@@ -92,6 +91,19 @@ impl Recipe {
         })
     }
 
+    /// The table that an earlier statement made to this recipe.
+    pub fn kept(&self, caches: &Caches) -> Option<Arc<JoinTable>> {
+        caches.get(self)
+    }
+
+    pub fn keep(self, table: &Arc<JoinTable>, caches: &Caches) {
+        let bytes = table.memory();
+        if bytes <= MOST_TABLE_BYTES {
+            caches.retain(|older: &Self| !older.is_outdated_by(&self));
+            caches.put(self, table.clone(), bytes);
+        }
+    }
+
     fn is_outdated_by(&self, newer: &Self) -> bool {
         let versions: HashMap<_, _> =
             files(&newer.partitions).map(|file| (&file.path, file)).collect();
@@ -104,40 +116,15 @@ fn files(partitions: &[ScanPartition]) -> impl Iterator<Item = &DataFile> {
     partitions.iter().flat_map(|partition| &partition.files)
 }
 
-/// The latest to be used is last.
-#[derive(Default)]
-pub struct KeptTables(Mutex<Vec<Kept>>);
+impl Eq for Recipe {}
 
-struct Kept {
-    recipe: Recipe,
-    table: Arc<JoinTable>,
-    bytes: usize,
+impl Hash for Recipe {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        files(&self.partitions).for_each(|file| file.hash(state));
+    }
 }
 
-impl KeptTables {
-    /// Drops the tables that do not fit this memory limit, and tells what the others hold.
-    pub fn trim(&self, memory_limit: usize) -> usize {
-        let mut kept = self.0.lock();
-        let mut bytes: usize = kept.iter().map(|kept| kept.bytes).sum();
-        while bytes > memory_limit / BUDGET_DIVISOR {
-            bytes -= kept.remove(0).bytes;
-        }
-        bytes
-    }
-
-    pub fn find(&self, recipe: &Recipe) -> Option<Arc<JoinTable>> {
-        let mut kept = self.0.lock();
-        kept.retain(|kept| !kept.recipe.is_outdated_by(recipe));
-        let place = kept.iter().position(|kept| kept.recipe == *recipe)?;
-        kept[place..].rotate_left(1);
-        kept.last().map(|kept| kept.table.clone())
-    }
-
-    pub fn keep(&self, recipe: Recipe, table: &Arc<JoinTable>, memory_limit: usize) {
-        let bytes = table.memory();
-        if bytes <= MOST_TABLE_BYTES {
-            self.0.lock().push(Kept { recipe, table: table.clone(), bytes });
-            self.trim(memory_limit);
-        }
-    }
+impl CacheKey for Recipe {
+    type Value = JoinTable;
+    const MOST_PERCENT: usize = 20;
 }

@@ -1,9 +1,11 @@
 //! Runs each vertex as soon as what it needs is ready, and independent vertices at once.
 
+mod morsels;
 mod state;
 mod topology;
 mod vertex;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::AcqRel;
 use std::time::Instant;
@@ -19,10 +21,11 @@ use self::state::VertexRun;
 use crate::aggregate::AggregateSink;
 use crate::edges::{Delivery, OrderedSink};
 use crate::exchange::{Feed, receive};
-use crate::join::{BuildSink, KeptTables, Recipe};
+use crate::join::{BuildSink, Recipe};
 use crate::outcome::{Outcome, RowConsumer};
 use crate::pipeline::{Sink, Yield};
-use crate::runtime::{FirstError, Runtime};
+use crate::pool::cost;
+use crate::runtime::Runtime;
 use crate::step::Step;
 use state::EdgeRun;
 use topology::Topology;
@@ -35,7 +38,6 @@ impl<'a> Run<'a> {
         runtime: Arc<Runtime>,
         progress: &'a Progress,
         rows: RowConsumer<'a>,
-        kept: &'a KeptTables,
         mut feed: Option<&mut dyn Feed>,
     ) -> Result<Self> {
         let topology = Topology::new(dag);
@@ -51,7 +53,7 @@ impl<'a> Run<'a> {
                 let recipe =
                     Recipe::of(dag, id, &topology.producers[index], &runtime.context.settings);
                 is_reused = Shortcut::HashTableCache.is_on()
-                    && recipe.is_some_and(|recipe| sink.reuse(recipe, kept));
+                    && recipe.is_some_and(|recipe| sink.reuse(recipe));
                 Some(Box::new(sink))
             } else if let Some(feed) = &mut feed
                 && matches!(edge.kind, EdgeKind::OneToOne(_))
@@ -101,25 +103,27 @@ impl<'a> Run<'a> {
         let first =
             (0..self.vertices.len()).filter(|&vertex| self.topology.follows[vertex].is_empty());
         if self.runtime.threads == 1 {
-            let mut ready: std::collections::BTreeSet<usize> = first.collect();
+            let mut ready: BTreeSet<usize> = first.collect();
             while let Some(vertex) = ready.pop_first() {
                 self.run_vertex(vertex)?;
                 ready.extend(self.unblocked_by(vertex));
             }
         } else {
-            let failure = FirstError::default();
-            rayon::scope_fifo(|scope| first.for_each(|vertex| self.spawn(scope, vertex, &failure)));
-            failure.into_result()?;
+            self.run_from(first.collect())?;
         }
         Ok(self.into_outcome())
     }
 
-    fn spawn<'s>(&'s self, scope: &rayon::ScopeFifo<'s>, vertex: usize, failure: &'s FirstError) {
-        scope.spawn_fifo(move |scope| {
-            if failure.catch(&self.runtime, || self.run_vertex(vertex)) {
-                self.unblocked_by(vertex).for_each(|next| self.spawn(scope, next, failure));
+    /// Runs these vertices side by side. The last to finish of those that another follows runs it.
+    fn run_from(&self, ready: Vec<usize>) -> Result<()> {
+        self.runtime.for_each(ready.len(), &|place| {
+            let mut next = vec![ready[place]];
+            while let [only] = next[..] {
+                self.run_vertex(only)?;
+                next = self.unblocked_by(only).collect();
             }
-        });
+            self.run_from(next)
+        })
     }
 
     fn unblocked_by(&self, vertex: usize) -> impl Iterator<Item = usize> {
@@ -129,7 +133,8 @@ impl<'a> Run<'a> {
 
     fn run_vertex(&self, index: usize) -> Result<()> {
         self.runtime.check()?;
-        let start = Instant::now();
+        let (start, times) = (Instant::now(), &self.vertices[index].times);
+        cost::take();
         self.show(index, |shown| shown.state = VertexState::Running);
         let output = self.dag.vertices[index].output.0;
         if !self.edges[output].is_reused {
@@ -140,15 +145,29 @@ impl<'a> Run<'a> {
                 *edge.yielded.lock() = Yield::Nothing;
             }
         }
+        self.record(index, &mut self.topology.follows[index].iter());
         if self.edges[output].producers_left.fetch_sub(1, AcqRel) == 1 {
             self.finish_edge(output)?;
+            self.record(index, &mut self.topology.producers[output].iter());
         }
-        *self.vertices[index].elapsed.lock() = start.elapsed();
+        times.lock().elapsed = start.elapsed();
         self.show(index, |shown| {
             (shown.state, shown.completed, shown.running) =
                 (VertexState::Succeeded, shown.total, 0);
         });
         Ok(())
+    }
+
+    /// Charges a vertex with what this task has just done, which had to wait for `earlier`.
+    fn record(&self, index: usize, earlier: &mut dyn Iterator<Item = &usize>) {
+        let ends = earlier.map(|&other| (self.vertices[other].times.lock().earliest_end, other));
+        let (latest, cost) = (ends.max(), cost::take());
+        let mut times = self.vertices[index].times.lock();
+        if let Some((end, other)) = latest.filter(|(end, _)| *end > times.earliest_end) {
+            (times.earliest_end, times.waited_for) = (end, Some(other));
+        }
+        times.earliest_end += cost.path;
+        times.cost = times.cost.then(cost);
     }
 
     fn finish_edge(&self, index: usize) -> Result<()> {

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock};
-use skep_dag::{self as dag, Dag, Progress, VertexProfile};
+use skep_dag::{self as dag, Dag, Progress, VertexProfile, VertexTimes};
 
 use super::topology::Topology;
 use crate::pipeline::{Operator, Sink, Yield};
@@ -43,7 +42,7 @@ pub struct VertexRun<'a> {
     /// Made when first needed. A shuffle join is the first of them.
     pub(super) chain: Mutex<Option<Arc<Chain<'a>>>>,
     pub(super) parallelism: AtomicUsize,
-    pub elapsed: Mutex<Duration>,
+    pub(super) times: Mutex<VertexTimes>,
 }
 
 impl VertexRun<'_> {
@@ -53,7 +52,7 @@ impl VertexRun<'_> {
             operators: vertex.operators.iter().map(|_| Step::new(runtime)).collect(),
             chain: Mutex::default(),
             parallelism: 1.into(),
-            elapsed: Mutex::default(),
+            times: Mutex::default(),
         }
     }
 
@@ -62,7 +61,7 @@ impl VertexRun<'_> {
             input: self.input.profile(),
             operators: self.operators.iter().map(|step| step.profile()).collect(),
             parallelism: self.parallelism.load(Relaxed),
-            elapsed: *self.elapsed.lock(),
+            times: *self.times.lock(),
         }
     }
 }

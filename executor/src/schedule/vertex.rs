@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use skep_dag::{self as dag, Column, EdgeId, Expr, Input, Named};
 use skep_types::{Batch, Error, Result, Value};
 
+use super::morsels::{Handouts, Morsels};
 use super::state::{Chain, Run};
 use crate::expr::position;
 use crate::join::{BuildSide, HashJoin};
@@ -71,14 +72,17 @@ impl<'a> Run<'a> {
         });
         let unit_done = || self.show(vertex, |shown| shown.completed += 1);
         sink.begin_stage(stage);
-        self.runtime.for_each(threads, &|_| {
+        let handouts = Handouts::default();
+        self.runtime.share(threads, &|| {
+            let mut morsels = Morsels::new(&handouts, &unit_done);
             let end = (LoneRows::before(sink.writer()), &*edge.step);
-            let mut pipeline = Pipeline::new(stage, source_step, operators, end, &unit_done);
+            let mut pipeline = Pipeline::new(stage, source_step, operators, end, &mut morsels);
             match source.work(&mut pipeline) {
                 Ok(()) | Err(Stop::Satisfied) => pipeline.finish(),
                 Err(Stop::Failed(error)) => Err(error),
             }
         })?;
+        handouts.charge();
         source.finish();
         Ok(())
     }
@@ -137,11 +141,13 @@ impl<'a> Run<'a> {
     }
 
     fn chain(&self, index: usize) -> Result<Arc<Chain<'a>>> {
-        let mut made = self.vertices[index].chain.lock();
-        if let Some(chain) = &*made {
+        let slot = &self.vertices[index].chain;
+        if let Some(chain) = &*slot.lock() {
             return Ok(chain.clone());
         }
-        Ok(made.insert(Arc::new(self.make_chain(index)?)).clone())
+        // A task may be set aside while it makes one, so it does that without the lock.
+        let made = Arc::new(self.make_chain(index)?);
+        Ok(slot.lock().get_or_insert(made).clone())
     }
 
     fn make_chain(&self, index: usize) -> Result<Chain<'a>> {

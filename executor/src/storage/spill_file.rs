@@ -8,8 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use arrow::buffer::MutableBuffer;
 use arrow::ipc::reader::StreamDecoder;
-use skep_types::settings::Settings;
-use skep_types::{Batch, Error, Result};
+use skep_types::{Batch, Error, QueryContext, Result};
 
 use super::ipc;
 use crate::settings::SPILL_DIRECTORY;
@@ -21,10 +20,10 @@ pub struct SpillFile {
 }
 
 impl SpillFile {
-    pub fn create(settings: &Settings) -> Result<Self> {
-        let directory = match settings.text(&SPILL_DIRECTORY) {
-            "" => std::env::temp_dir(),
-            path => path.into(),
+    pub fn create(context: &QueryContext) -> Result<Self> {
+        let directory = match context.settings.text(&SPILL_DIRECTORY) {
+            "" => context.host.temp_folder.clone(),
+            path => context.host.absolute(path.as_ref())?,
         };
         let file = tempfile::tempfile_in(&directory).map_err(|cause| failure(&directory, cause))?;
         Ok(Self { file, directory, length: 0.into() })

@@ -77,12 +77,10 @@ pub(crate) fn describe<'a>(
             level: levels[index],
             steps,
             profile: run,
+            waited_for: run.and_then(|run| Some(&*dag.vertices[run.times.waited_for?].name)),
         }
     });
-    Description {
-        vertices: vertices.collect(),
-        peak_memory: profile.map(|profile| profile.peak_memory),
-    }
+    Description { vertices: vertices.collect(), profile }
 }
 
 fn edge_name(kind: &EdgeKind) -> &'static str {

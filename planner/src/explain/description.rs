@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use skep_dag::{StepProfile, VertexProfile};
+use skep_dag::{Profile, StepProfile, VertexProfile};
 
 pub(crate) struct Description<'a> {
     /// In the order of their numbers.
     pub(super) vertices: Vec<VertexDescription<'a>>,
-    pub(super) peak_memory: Option<u64>,
+    pub(super) profile: Option<&'a Profile>,
 }
 
 pub(super) struct VertexDescription<'a> {
@@ -18,6 +18,7 @@ pub(super) struct VertexDescription<'a> {
     pub(super) level: usize,
     pub(super) steps: Vec<Step<'a>>,
     pub(super) profile: Option<&'a VertexProfile>,
+    pub(super) waited_for: Option<&'a str>,
 }
 
 pub(super) struct Step<'a> {
@@ -27,12 +28,29 @@ pub(super) struct Step<'a> {
     pub(super) profile: Option<&'a StepProfile>,
 }
 
+impl Description<'_> {
+    /// What the whole run took, a line each.
+    pub(super) fn totals(&self) -> Vec<String> {
+        let Some(run) = self.profile else { return Vec::new() };
+        let [work, path] = [run.cost().work, run.cost().path].map(milliseconds);
+        let peak = bytes(run.peak_memory as f64);
+        vec![format!("Total work: {work}, critical path: {path}"), format!("Peak memory: {peak}")]
+    }
+}
+
 impl VertexDescription<'_> {
     pub(super) fn heading(&self) -> String {
         match self.profile {
             Some(run) => {
                 let threads = count(run.parallelism, "thread");
-                format!("{} (time: {}, {threads})", self.name, milliseconds(run.elapsed))
+                let [time, work, path] =
+                    [run.times.elapsed, run.times.cost.work, run.times.cost.path].map(milliseconds);
+                let after =
+                    self.waited_for.map(|name| format!(" after {name}")).unwrap_or_default();
+                format!(
+                    "{} (time: {time}, {threads}, work: {work}, path: {path}{after})",
+                    self.name
+                )
             }
             None => self.name.to_owned(),
         }

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::description::{Description, VertexDescription, bytes};
+use super::description::{Description, VertexDescription};
 
 const BOX_WIDTH: usize = 560;
 const LINE_HEIGHT: usize = 16;
@@ -65,15 +65,14 @@ pub(crate) fn html(description: &Description) -> String {
     for (vertex, lines) in vertices.iter().zip(&lines) {
         drawing += &draw_box(&frames[vertex.name], lines);
     }
-    let peak =
-        description.peak_memory.map(|peak| format!("<p>Peak memory: {}</p>\n", bytes(peak as f64)));
+    let totals = description.totals().into_iter().map(|line| format!("<p>{line}</p>\n"));
     format!(
         "<!DOCTYPE html>\n<html lang=\"en\">\n<head><meta charset=\"utf-8\"><title>Query plan</title>\n\
          <style>\n{STYLE}\n</style></head>\n<body>\n{}<svg width=\"{width}\" height=\"{y}\">\n\
          <marker id=\"arrow\" viewBox=\"0 0 8 8\" refX=\"8\" refY=\"4\" markerWidth=\"6\" markerHeight=\"6\" \
          orient=\"auto\"><polygon points=\"0,0 8,4 0,8\" fill=\"#888\"/></marker>\n\
          {drawing}</svg>\n</body>\n</html>\n",
-        peak.unwrap_or_default()
+        String::from_iter(totals)
     )
 }
 

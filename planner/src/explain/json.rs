@@ -13,8 +13,10 @@ pub(crate) fn json(description: &Description) -> String {
     });
     let vertices: Value = description.vertices.iter().map(vertex).collect();
     let mut plan = json!({"edges": edges.collect::<Value>(), "vertices": vertices});
-    if let Some(peak) = description.peak_memory {
-        plan["peak_memory_bytes"] = peak.into();
+    if let Some(run) = description.profile {
+        plan["peak_memory_bytes"] = run.peak_memory.into();
+        plan["work_seconds"] = run.cost().work.as_secs_f64().into();
+        plan["critical_path_seconds"] = run.cost().path.as_secs_f64().into();
     }
     format!("{plan}\n")
 }
@@ -23,7 +25,10 @@ fn vertex(vertex: &VertexDescription) -> Value {
     let mut fields = json!({"name": vertex.name});
     if let Some(run) = vertex.profile {
         fields["threads"] = run.parallelism.into();
-        fields["seconds"] = run.elapsed.as_secs_f64().into();
+        fields["seconds"] = run.times.elapsed.as_secs_f64().into();
+        fields["work_seconds"] = run.times.cost.work.as_secs_f64().into();
+        fields["critical_path_seconds"] = run.times.cost.path.as_secs_f64().into();
+        fields["waited_for"] = vertex.waited_for.into();
     }
     fields["operators"] = vertex.steps.iter().map(step).collect();
     fields

@@ -1,6 +1,6 @@
 //! EXPLAIN as text.
 
-use super::description::{Description, bytes};
+use super::description::Description;
 use super::expr::list;
 
 pub(crate) fn text(description: &Description) -> String {
@@ -22,7 +22,6 @@ pub(crate) fn text(description: &Description) -> String {
             lines.extend(step.lines().map(|line| format!("      {line}")));
         }
     }
-    lines
-        .extend(description.peak_memory.map(|peak| format!("Peak memory: {}", bytes(peak as f64))));
+    lines.extend(description.totals());
     lines.join("\n") + "\n"
 }

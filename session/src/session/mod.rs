@@ -96,7 +96,7 @@ impl Session {
             configuration,
             resources: Vec::new(),
             downloads: None,
-            runner: Arc::new(Executor::new(Arc::new(BuiltIns))),
+            runner: Arc::new(Executor::new(Arc::new(BuiltIns), Default::default())),
             cancelled: Arc::default(),
             warnings,
             checking: options.check,
@@ -186,6 +186,9 @@ impl Session {
             time_zone,
             host: Arc::new(skep_types::Host {
                 time_zone: time_zone::named("LOCAL")?,
+                variables: std::env::vars_os().collect(),
+                working_folder: std::env::current_dir().ok(),
+                temp_folder: std::env::temp_dir(),
                 ..Default::default()
             }),
             policy: Arc::default(),
