@@ -1,8 +1,8 @@
 //! The provider of the built-in functions.
 
 use skep_types::function::{
-    BoundAggregate, BoundScalar, BoundTable, BoundWindow, Call, Definition, Functions,
-    WindowOptions,
+    BoundAggregate, BoundScalar, BoundTable, BoundWindow, Call, Definition, FunctionKind,
+    Functions, WindowOptions,
 };
 use skep_types::{Error, Result, codes};
 
@@ -10,7 +10,7 @@ use crate::arguments::Arguments;
 use crate::declaration::Bind;
 use crate::index::{declarations, find};
 use crate::java_classes::for_java_class;
-use crate::window;
+use crate::{scalar, window};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct BuiltIns;
@@ -31,6 +31,11 @@ impl Functions for BuiltIns {
         find(name).map(|found| Definition::Code(found.kind()))
     }
 
+    fn kind(&self, name: &str) -> Option<FunctionKind> {
+        let fused = || scalar::fused(name).map(|_| FunctionKind::Scalar);
+        find(name).map(|found| found.kind()).or_else(fused)
+    }
+
     fn names(&self) -> Vec<String> {
         let names = declarations().flat_map(|found| found.names);
         let mut names = Vec::from_iter(names.map(|name| name.to_string()));
@@ -43,6 +48,9 @@ impl Functions for BuiltIns {
     }
 
     fn scalar(&self, call: &Call) -> Result<BoundScalar> {
+        if let Some(bind) = scalar::fused(call.name) {
+            return bind(call);
+        }
         bind_with(call, |bind| match bind {
             Bind::Scalar(bind) => bind(call),
             Bind::Planner => Err(Error::unsupported(format!("calling {} by name", call.name))),

@@ -56,6 +56,9 @@ const FORMS: &[(Family, &[&str])] = &[
             "CAST(#f AS BIGINT)",
             "CAST(#b AS INT)",
             "size(split(#s, '0'))",
+            "levenshtein(#s, #s)",
+            "unix_timestamp(CAST(#t AS STRING))",
+            "array_max(array(#i, #i))",
             "hash(#i, #s)",
             "length(#y)",
         ],
@@ -103,6 +106,9 @@ const FORMS: &[(Family, &[&str])] = &[
             "regexp_extract(#s, '([0-9])$', 1)",
             "md5(#s)",
             "split(#s, '-')[0]",
+            "str_to_map(#s, '1', '-')['key']",
+            "translate(#s, 'k0', 'K')",
+            "get_json_object(concat('{\"a\":{\"b\":\"', #s, '\"}}'), '$.a.b')",
             "CAST(#i AS STRING)",
             "CAST(#m AS STRING)",
             "CAST(#d AS STRING)",
@@ -142,6 +148,7 @@ const TESTS: &[&str] = &[
     "#s LIKE 'key-0%'",
     "#s LIKE '%a_b%'",
     "#s RLIKE '0[1-3]'",
+    "array_contains(array(1, 3, NULL), #i)",
     "#b IS NOT TRUE",
 ];
 

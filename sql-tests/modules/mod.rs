@@ -15,6 +15,7 @@ mod budget;
 mod command_line;
 mod drop_in;
 mod ephemeral;
+mod function_shortcuts;
 mod functions;
 mod inference;
 mod joins;
@@ -38,6 +39,7 @@ const MODULES: &[&[Test]] = &[
     inference::TESTS,
     joins::TESTS,
     ephemeral::TESTS,
+    function_shortcuts::TESTS,
     functions::TESTS,
     lost_files::TESTS,
     leaks::TESTS,

@@ -9,6 +9,7 @@ mod context;
 pub mod decimal;
 mod error;
 pub mod function;
+pub mod fused;
 pub mod hash;
 mod hive_type;
 mod host;

@@ -81,6 +81,7 @@ shortcuts! {
     Rule EarlyAggregation "early-aggregation" "Rows are aggregated before a join too.";
     Rule NumberedKeys "numbered-keys" "A small table's texts are grouped by number.";
     Rule CommonExpressions "common-expressions" "An expression that is written twice is computed once.";
+    Rule FusedCalls "fused-calls" "A member of a `split` is taken without the array, and several JSON paths in one pass.";
     Rule SharedHashTables "shared-hash-tables" "MapJoins of the same rows probe one table.";
     Rule RuntimeFilters "runtime-filters" "A join's hashed keys filter the scans of its other side.";
     Plan PushedFilters "pushed-filters" "Filters move through subqueries, aggregations, unions and outer joins.";
@@ -115,6 +116,10 @@ shortcuts! {
     Kernel FixedDates "fixed-dates" "Dates and times in text are read and written at fixed offsets.";
     Kernel NearbyTimes "nearby-times" "Times that lie close together share the work on their calendar and zone.";
     Kernel SimplePatterns "simple-patterns" "Ordinary regular expressions are matched without an automaton.";
+    Kernel JsonSelections "json-selections" "Constant JSON paths are followed by guessing each next name.";
+    Kernel TextAsBytes "text-as-bytes" "Letter case, `translate` and `levenshtein` work on bytes where they can.";
+    Kernel ParallelDigests "parallel-digests" "MD5 takes sixteen rows at once.";
+    Kernel MemberKeys "member-keys" "Members of collections are compared by keys of 128 bits.";
     Kernel BulkValidation "bulk-validation" "Strings that lie together are tested for UTF-8 together.";
     Kernel UncheckedDecimals "unchecked-decimals" "Decimal arithmetic that cannot overflow is not checked.";
     Kernel VectorSnappy "vector-snappy" "Where there is AVX-512, Snappy is decompressed with it and not by the library.";

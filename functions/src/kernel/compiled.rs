@@ -13,7 +13,8 @@ use skep_types::{Error, Result, Value};
 pub struct Compiled<T> {
     constant: Option<T>,
     compile: fn(&str) -> Result<T>,
-    recent: HashMap<String, T, foldhash::fast::RandomState>,
+    recent: Vec<T>,
+    places: HashMap<String, usize, foldhash::fast::RandomState>,
     cancelled: Arc<AtomicBool>,
 }
 
@@ -22,36 +23,66 @@ impl<T> Compiled<T> {
 
     pub fn new(call: &Call, index: usize, compile: fn(&str) -> Result<T>) -> Result<Self> {
         let constant = call.args.get(index).and_then(|arg| arg.constant.as_ref());
-        let constant = constant.and_then(Value::as_str).map(compile).transpose()?;
+        Self::of_constant(call, constant.and_then(Value::as_str), compile)
+    }
+
+    /// For an argument that is `usual` if the call leaves it out.
+    pub fn or(
+        call: &Call,
+        index: usize,
+        usual: &str,
+        compile: fn(&str) -> Result<T>,
+    ) -> Result<Self> {
+        match index < call.args.len() {
+            true => Self::new(call, index, compile),
+            false => Self::of_constant(call, Some(usual), compile),
+        }
+    }
+
+    fn of_constant(
+        call: &Call,
+        text: Option<&str>,
+        compile: fn(&str) -> Result<T>,
+    ) -> Result<Self> {
+        let constant = text.map(compile).transpose()?;
         let cancelled = call.context.cancelled.clone();
-        Ok(Self { constant, compile, recent: HashMap::default(), cancelled })
+        Ok(Self { constant, compile, recent: Vec::new(), places: HashMap::default(), cancelled })
     }
 
     pub fn constant(&mut self) -> Option<&mut T> {
         self.constant.as_mut()
     }
 
-    /// Applies the compiled form of `text`, which is the argument's value in some row.
-    #[inline]
-    pub fn with<R>(&mut self, text: &str, apply: impl FnOnce(&mut T) -> R) -> Result<R> {
+    /// The compiled form of `text`, which is the argument's value in some row.
+    #[inline(always)]
+    pub fn of(&mut self, text: &str) -> Result<&mut T> {
         // A pattern can take so long on each row that the end of the batch is too late.
         if self.cancelled.load(Ordering::Relaxed) {
             return Err(Error::cancelled());
         }
-        let compiled = match &mut self.constant {
-            Some(compiled) => compiled,
-            None => match self.recent.get_mut(text) {
-                Some(compiled) => compiled,
-                None => self.remember(text)?,
-            },
-        };
-        Ok(apply(compiled))
+        match self.constant {
+            Some(ref mut compiled) => Ok(compiled),
+            None => self.remembered(text),
+        }
     }
 
-    fn remember(&mut self, text: &str) -> Result<&mut T> {
-        if self.recent.len() >= Self::REMEMBERED {
-            self.recent.clear();
-        }
-        Ok(self.recent.entry(text.into()).or_insert((self.compile)(text)?))
+    #[inline(always)]
+    pub fn with<R>(&mut self, text: &str, apply: impl FnOnce(&mut T) -> R) -> Result<R> {
+        self.of(text).map(apply)
+    }
+
+    fn remembered(&mut self, text: &str) -> Result<&mut T> {
+        let place = match self.places.get(text) {
+            Some(&place) => place,
+            None => {
+                if self.recent.len() >= Self::REMEMBERED {
+                    self.places.clear();
+                    self.recent.clear();
+                }
+                self.recent.push((self.compile)(text)?);
+                *self.places.entry(text.into()).or_insert(self.recent.len() - 1)
+            }
+        };
+        Ok(&mut self.recent[place])
     }
 }

@@ -1,10 +1,10 @@
 //! Reads a kernel's arguments row by row, whether they are constants or arrays.
 
 use arrow::array::*;
-use skep_types::text::decoded;
+use skep_types::text::{Chars, Strings, Texts};
 use skep_types::{Datum, HiveType};
 
-use super::{Date, Text, Timestamp};
+use super::values::{Bytes, Date, Text, Timestamp};
 
 /// One argument, as an Arrow array of type `A`.
 #[derive(Clone, Copy)]
@@ -48,32 +48,6 @@ where
     }
 }
 
-/// One argument of text as Java's strings, with U+FFFD for what is not UTF-8. Making one reads
-/// every row.
-pub struct Strings {
-    array: StringViewArray,
-    /// As in a [`Column`].
-    mask: usize,
-}
-
-impl Strings {
-    pub fn new(datum: &Datum) -> Self {
-        let Column::<BinaryViewArray> { array, mask } = Column::new(datum);
-        Self { array: decoded(array), mask }
-    }
-
-    /// The value in a row, which means nothing if the row is NULL.
-    #[inline]
-    pub fn value(&self, row: usize) -> &str {
-        self.array.value(row & self.mask)
-    }
-
-    #[inline]
-    pub fn get(&self, row: usize) -> Option<&str> {
-        self.array.is_valid(row & self.mask).then(|| self.value(row))
-    }
-}
-
 /// The Rust type of a parameter of a [`crate::row_function`].
 pub trait Input<'a> {
     const TYPE: HiveType;
@@ -82,6 +56,11 @@ pub trait Input<'a> {
 
     fn column(datum: Option<&'a Datum>) -> Self::Column;
     fn at(column: &'a Self::Column, row: usize) -> Self;
+
+    /// The strings of which a result may be a part.
+    fn texts(_column: &Self::Column) -> Option<&Texts> {
+        None
+    }
 }
 
 macro_rules! inputs {
@@ -107,24 +86,37 @@ inputs! {
     i32: Int, Int32Array, Self::from;
     i64: BigInt, Int64Array, Self::from;
     f64: Double, Float64Array, Self::from;
-    Text<'a>: String, BinaryViewArray, Text;
-    &'a [u8]: Binary, BinaryViewArray, Self::from;
     Date: Date, Date32Array, Date;
     Timestamp: Timestamp, Decimal128Array, Timestamp;
 }
 
-impl<'a> Input<'a> for &'a str {
-    const TYPE: HiveType = HiveType::String;
-    type Column = Strings;
+macro_rules! text_inputs {
+    ($($rust:ty: $hive:ident, $column:ident, $at:expr, $texts:expr;)*) => {$(
+        impl<'a> Input<'a> for $rust {
+            const TYPE: HiveType = HiveType::$hive;
+            type Column = $column;
 
-    fn column(datum: Option<&'a Datum>) -> Strings {
-        Strings::new(datum.expect("arguments have been counted"))
-    }
+            fn column(datum: Option<&'a Datum>) -> $column {
+                $column::new(datum.expect("arguments have been counted"))
+            }
 
-    #[inline]
-    fn at(column: &'a Strings, row: usize) -> Self {
-        column.value(row)
-    }
+            #[inline(always)]
+            fn at(column: &'a $column, row: usize) -> Self {
+                $at(column, row)
+            }
+
+            fn texts(column: &$column) -> Option<&Texts> {
+                Some($texts(column))
+            }
+        }
+    )*};
+}
+
+text_inputs! {
+    &'a str: String, Strings, Strings::value, Strings::texts;
+    Chars<'a>: String, Strings, Strings::chars, Strings::texts;
+    Text<'a>: String, Texts, |texts, row| Text(Texts::value(texts, row)), std::convert::identity;
+    Bytes<'a>: Binary, Texts, |texts, row| Bytes(Texts::value(texts, row)), std::convert::identity;
 }
 
 /// An argument that the call may leave out.

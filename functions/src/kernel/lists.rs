@@ -3,16 +3,18 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, ListArray, StructArray};
+use arrow::array::{Array, ArrayRef, AsArray, ListArray, StructArray, UInt32Array};
 use arrow::buffer::{NullBuffer, OffsetBuffer};
+use arrow::compute::take;
 use arrow::datatypes::Field;
-use skep_types::Datum;
-
-use super::Column;
+use skep_types::{Datum, NullRows, Result};
 
 /// An argument that is an array or a map.
 pub struct Lists<'a> {
-    column: Column<'a, ListArray>,
+    offsets: &'a [i32],
+    nulls: Option<&'a NullBuffer>,
+    /// Zero for a constant, so that every row reads its one value without a branch.
+    mask: usize,
     members: ArrayRef,
     first: usize,
 }
@@ -23,30 +25,50 @@ impl<'a> Lists<'a> {
         let offsets = lists.value_offsets();
         let (first, end) = (offsets[0] as usize, offsets[lists.len()] as usize);
         Self {
-            column: Column::new(datum),
+            offsets,
+            nulls: lists.nulls().filter(|nulls| nulls.null_count() > 0),
+            mask: if datum.is_scalar() { 0 } else { usize::MAX },
             members: lists.values().slice(first, end - first),
             first,
         }
     }
 
     /// The members of all rows. Those of a map are structs of a key and a value.
+    #[inline(always)]
     pub fn members(&self) -> &ArrayRef {
         &self.members
     }
 
+    #[inline(always)]
     pub fn is_null(&self, row: usize) -> bool {
-        self.column.is_null(row)
+        self.nulls.is_some_and(|nulls| nulls.is_null(row & self.mask))
     }
 
     /// Where a row's members are. Empty if the row is NULL.
-    #[inline]
+    #[inline(always)]
     pub fn range(&self, row: usize) -> Range<usize> {
-        if self.is_null(row) {
-            return 0..0;
-        }
-        let (offsets, at) = (self.column.array.value_offsets(), self.column.index(row));
-        offsets[at] as usize - self.first..offsets[at + 1] as usize - self.first
+        let offset = |at: usize| self.offsets[at] as usize - self.first;
+        let at = row & self.mask;
+        offset(at)..offset(at + usize::from(!self.is_null(row)))
     }
+
+    /// Whether the members are just those of so many rows, in order. A NULL list may have members
+    /// beneath it, and a constant has only one row's.
+    pub fn are_dense(&self, rows: usize) -> bool {
+        (self.mask != 0 || rows == 1)
+            && self.nulls.is_none_or(|nulls| {
+                (!nulls.inner()).set_indices().all(|row| self.offsets[row] == self.offsets[row + 1])
+            })
+    }
+}
+
+/// The values at `places`, or NULL for `None`.
+pub fn pick(
+    values: &ArrayRef,
+    places: impl IntoIterator<Item = Option<usize>>,
+) -> Result<ArrayRef> {
+    let (places, nulls) = NullRows::split(places.into_iter().map(|place| Some(place? as u32)));
+    Ok(take(values, &UInt32Array::new(places.into(), nulls), None)?)
 }
 
 pub fn list_array(

@@ -8,13 +8,11 @@ mod lists;
 mod output;
 mod rows;
 mod values;
-mod views;
 
 pub use bound::{constant, converting_text, null_aware, strict, volatile, wrapped};
 pub use compiled::Compiled;
-pub use input::{Column, Input, Strings};
-pub use lists::{Lists, list_array, map_array, struct_array};
+pub use input::{Column, Input};
+pub use lists::{Lists, list_array, map_array, pick, struct_array};
 pub use output::Output;
-pub use rows::{collect, nulls};
-pub use values::{Date, OwnedText, Text, Timestamp};
-pub use views::{ViewWriter, check_length, slice_text};
+pub use rows::{Written, collect, collect_sharing, nulls, write_each};
+pub use values::{Bytes, Date, Text, Timestamp};

@@ -2,6 +2,7 @@
 
 use arrow::array::{Array, ArrayRef};
 use arrow::buffer::NullBuffer;
+use skep_types::text::{TextBuilder, Texts};
 use skep_types::{Datum, Result};
 
 use super::output::Output;
@@ -19,42 +20,130 @@ pub fn nulls(args: &[Datum], rows: usize) -> Option<NullBuffer> {
 pub fn collect<R: Output>(
     strict_args: &[Datum],
     rows: usize,
+    value: impl FnMut(usize) -> R,
+) -> Result<ArrayRef> {
+    collect_sharing(None, strict_args, rows, value)
+}
+
+/// [`collect`] for results that may be slices of the strings of `source`.
+#[inline(always)]
+pub fn collect_sharing<R: Output>(
+    source: Option<&Texts>,
+    strict_args: &[Datum],
+    rows: usize,
     mut value: impl FnMut(usize) -> R,
 ) -> Result<ArrayRef> {
     let nulls = nulls(strict_args, rows);
-    let mut builder = R::builder(rows);
+    let mut builder = R::builder(rows, source);
     for row in 0..rows {
         match &nulls {
             Some(nulls) if nulls.is_null(row) => R::append_null_to(&mut builder),
-            _ => value(row).append_to(&mut builder)?,
+            _ => value(row).append_to(&mut builder, row)?,
         }
     }
     Ok(R::finish(builder))
+}
+
+/// How the writing of a string ended. `None` makes it NULL, and an error fails the statement.
+pub trait Written {
+    fn has_value(self) -> Result<bool>;
+}
+
+impl Written for () {
+    #[inline(always)]
+    fn has_value(self) -> Result<bool> {
+        Ok(true)
+    }
+}
+
+impl Written for Option<()> {
+    #[inline(always)]
+    fn has_value(self) -> Result<bool> {
+        Ok(self.is_some())
+    }
+}
+
+impl<T: Written> Written for Result<T> {
+    #[inline(always)]
+    fn has_value(self) -> Result<bool> {
+        self?.has_value()
+    }
+}
+
+/// [`collect`] for strings, of which `write` appends each row's to a buffer.
+#[inline(always)]
+pub fn write_each<R: Written>(
+    strict_args: &[Datum],
+    rows: usize,
+    mut write: impl FnMut(usize, &mut Vec<u8>) -> R,
+) -> Result<ArrayRef> {
+    let (nulls, mut texts) = (nulls(strict_args, rows), TextBuilder::new(rows));
+    for row in 0..rows {
+        match &nulls {
+            Some(nulls) if nulls.is_null(row) => texts.push_null(),
+            _ => texts.try_write(
+                #[inline(always)]
+                |out| write(row, out).has_value(),
+            )?,
+        }
+    }
+    Ok(texts.finish())
 }
 
 /// Binds `call` to a closure over one row, which is not called where an argument is NULL.
 ///
 /// The closure's types give the signature. Its parameters are [`super::Input`]s, of which `Option`s may
 /// be left out of the call. Its result is an [`Output`], in which `None` is NULL. It may change
-/// what it captures, of which each thread has a clone.
+/// what it captures, of which each thread has a clone. A slice of the first argument is not copied.
 ///
 /// ```text
 /// row_function!(call, |text: &str, times: Option<i32>| -> String { ... })
 /// ```
 #[macro_export]
 macro_rules! row_function {
-    ($call:expr, |$($name:ident: $ty:ty),*| -> $returns:ty $body:block) => {{
-        use $crate::kernel::{Input, Output};
-        let required = 0 $(+ usize::from(<$ty as Input>::REQUIRED))*;
-        let types = [$(<$ty as Input>::TYPE),*];
+    ($call:expr, |$($name:ident: $ty:ty),*| -> $returns:ty $body:block) => {
+        $crate::typed_function!($call, <$returns as $crate::kernel::Output>::ty(), ($($name: $ty),*), |args, rows| {
+            let source = [$(<$ty as $crate::kernel::Input>::texts(&$name)),*][0];
+            $crate::kernel::collect_sharing(source, args, rows, |row| -> $returns {
+                $(let $name = <$ty as $crate::kernel::Input>::at(&$name, row);)*
+                $body
+            })
+        })
+    };
+}
+
+/// Like [`row_function`], for a closure that appends a STRING or a BINARY to `out`, and gives a
+/// [`Written`].
+///
+/// ```text
+/// writing_function!(call, String, |out; text: Chars| -> Option<()> { ... })
+/// ```
+#[macro_export]
+macro_rules! writing_function {
+    ($call:expr, $hive:ident, |$out:ident; $($name:ident: $ty:ty),*| $body:block) => {
+        $crate::writing_function!($call, $hive, |$out; $($name: $ty),*| -> () $body)
+    };
+    ($call:expr, $hive:ident, |$out:ident; $($name:ident: $ty:ty),*| -> $returns:ty $body:block) => {
+        $crate::typed_function!($call, skep_types::HiveType::$hive, ($($name: $ty),*), |args, rows| {
+            $crate::kernel::write_each(args, rows, |row, $out: &mut Vec<u8>| -> $returns {
+                $(let $name = <$ty as $crate::kernel::Input>::at(&$name, row);)*
+                $body
+            })
+        })
+    };
+}
+
+/// Binds `call` to a strict kernel, in which each name stands for the column of its argument.
+#[macro_export]
+macro_rules! typed_function {
+    ($call:expr, $returns:expr, ($($name:ident: $ty:ty),*), |$args:ident, $rows:ident| $kernel:block) => {{
+        let required = 0 $(+ usize::from(<$ty as $crate::kernel::Input>::REQUIRED))*;
+        let types = [$(<$ty as $crate::kernel::Input>::TYPE),*];
         $crate::arguments::Arguments::takes($call, &types, required).and_then(|parameters| {
-            $crate::kernel::strict(parameters, <$returns as Output>::ty(), move |args, rows| {
-                let mut each = args.iter();
-                $(let $name = <$ty as Input>::column(each.next());)*
-                $crate::kernel::collect(args, rows, |row| -> $returns {
-                    $(let $name = <$ty as Input>::at(&$name, row);)*
-                    $body
-                })
+            $crate::kernel::strict(parameters, $returns, move |$args, $rows| {
+                let mut each = $args.iter();
+                $(let $name = <$ty as $crate::kernel::Input>::column(each.next());)*
+                $kernel
             })
         })
     }};

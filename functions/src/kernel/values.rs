@@ -1,11 +1,15 @@
 //! The Rust types that stand for Hive types in the signature of a kernel.
 
-/// A STRING as its bytes, for what Hive does on them. A `&str` has U+FFFD for what is not UTF-8.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Text<'a>(pub &'a [u8]);
+use skep_types::text::Padded;
 
-/// A STRING made of any bytes.
-pub struct OwnedText(pub Vec<u8>);
+/// A STRING as its bytes, for what Hive does on them. A `&str` or `Chars` has U+FFFD for what is
+/// not UTF-8.
+#[derive(Clone, Copy)]
+pub struct Text<'a>(pub Padded<'a>);
+
+/// A BINARY.
+#[derive(Clone, Copy)]
+pub struct Bytes<'a>(pub Padded<'a>);
 
 /// A DATE, in days since 1970.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,88 +1,50 @@
-//! Digests, ciphers and encodings.
+//! Ciphers and encodings.
 
-use std::sync::Arc;
+use std::borrow::Cow;
 
-use aes::cipher::{BlockCipherDecrypt, BlockCipherEncrypt, KeyInit, consts::U16};
+use aes::cipher::{BlockCipherDecrypt, BlockCipherEncrypt, KeyInit};
 use aes::{Aes128, Aes192, Aes256, Block};
 use base64::Engine;
 use base64::engine::general_purpose::{GeneralPurpose, NO_PAD, STANDARD};
-use sha2::Digest;
 use skep_types::function::{BoundScalar, Call};
-use skep_types::text::Charset;
+use skep_types::text::{Charset, Padded, PaddedBuf};
 use skep_types::{Error, HiveType, Result};
 
-use crate::arguments::{Arguments, is_primitive};
+use super::digest::unpadded;
+use crate::arguments::Arguments;
 use crate::declaration::{Declaration, scalar};
-use crate::kernel::{Compiled, Output, Text, converting_text};
-use crate::row_function;
+use crate::kernel::{Bytes, Compiled, Text};
+use crate::{row_function, writing_function};
 
 pub const FUNCTIONS: &[Declaration] = &[
-    scalar(
-        &["md5"],
-        "md5(data)",
-        "The MD5 digest of a text or a binary, in hexadecimal.",
-        ("substr(md5('bee'), 1, 8)", "9dfd70fd"),
-        |call| of_bytes(call, hex_digest::<md5::Md5>),
-    ),
-    scalar(
-        &["sha1", "sha"],
-        "sha1(data)",
-        "The SHA-1 digest, in hexadecimal.",
-        ("substr(sha1('bee'), 1, 8)", "917ee46d"),
-        |call| of_bytes(call, hex_digest::<sha1::Sha1>),
-    ),
-    scalar(
-        &["sha2"],
-        "sha2(data, bits)",
-        "The SHA-2 digest of 224, 256 (or 0), 384 or 512 bits, in hexadecimal. NULL for other \
-         sizes.",
-        ("substr(sha2('bee', 256), 1, 8)", "62cb81b5"),
-        |call| {
-            let function = row_function!(call, |data: &[u8], bits: i32| -> Option<String> {
-                Some(match bits {
-                    // Hive pastes the number into the algorithm's name.
-                    1 => hex_digest::<sha1::Sha1>(data),
-                    224 => hex_digest::<sha2::Sha224>(data),
-                    0 | 256 => hex_digest::<sha2::Sha256>(data),
-                    384 => hex_digest::<sha2::Sha384>(data),
-                    512 => hex_digest::<sha2::Sha512>(data),
-                    _ => return None,
-                })
-            });
-            Ok(unpadded(call, function?))
-        },
-    ),
-    scalar(
-        &["crc32"],
-        "crc32(data)",
-        "The CRC-32 checksum.",
-        ("crc32('bee')", "2436942953"),
-        |call| of_bytes(call, |data| i64::from(crc32fast::hash(data))),
-    ),
     scalar(
         &["aes_encrypt"],
         "aes_encrypt(data, key)",
         "Encrypted with AES in ECB mode and PKCS #5 padding. NULL unless the key has 16, 24 or 32 \
          bytes.",
         ("base64(aes_encrypt('bee', '0123456789abcdef'))", "i4mhiv9LcQULFcvpGA7d+Q=="),
-        |call| bind_aes(call, true),
+        |call| bind_aes(call, Direction::Encrypt),
     ),
     scalar(
         &["aes_decrypt"],
         "aes_decrypt(data, key)",
         "Undoes aes_encrypt. NULL if the key or the data does not fit.",
         ("aes_decrypt(unbase64('i4mhiv9LcQULFcvpGA7d+Q=='), '0123456789abcdef')", "bee"),
-        |call| bind_aes(call, false),
+        |call| bind_aes(call, Direction::Decrypt),
     ),
     scalar(&["base64"], "base64(data)", "In Base64.", ("base64(binary('bee'))", "YmVl"), |call| {
-        row_function!(call, |data: &[u8]| -> String { STANDARD.encode(data) })
+        writing_function!(call, String, |out; data: Bytes| -> Option<()> {
+            let start = out.len();
+            out.resize(start + data.0.len().div_ceil(3) * 4, 0);
+            STANDARD.encode_slice(data.0.bytes(), &mut out[start..]).ok().map(drop)
+        })
     }),
     scalar(
         &["unbase64"],
         "unbase64(text)",
         "The bytes of Base64 text. Characters that are not Base64 are skipped.",
         ("unbase64('YmVl')", "bee"),
-        |call| row_function!(call, |text: &str| -> Option<Vec<u8>> { unbase64(text) }),
+        |call| writing_function!(call, Binary, |out; text: Text| -> Option<()> { unbase64(text.0, out) }),
     ),
     scalar(
         &["encode"],
@@ -106,9 +68,9 @@ pub const FUNCTIONS: &[Declaration] = &[
         |call| {
             call.require(0, "binary", |ty| *ty == HiveType::Binary)?;
             let mut charset = Compiled::new(call, 1, charset)?;
-            row_function!(call, |bytes: &[u8], name: &str| -> Result<String> {
-                let (text, malformed) = charset.with(name, |charset| charset.decode(bytes))?;
-                (!malformed).then(|| text.into_owned()).ok_or_else(|| {
+            row_function!(call, |bytes: Bytes, name: &str| -> Result<Cow<str>> {
+                let (text, malformed) = charset.of(name)?.decode(bytes.0.bytes());
+                (!malformed).then_some(text).ok_or_else(|| {
                     Error::execution(format!("decode: the bytes are not valid {name}"))
                 })
             })
@@ -116,81 +78,86 @@ pub const FUNCTIONS: &[Declaration] = &[
     ),
 ];
 
-/// A function of a binary's bytes, or of those of any other primitive as text.
-fn of_bytes<R: Output + 'static>(call: &Call, function: fn(&[u8]) -> R) -> Result<BoundScalar> {
-    call.count(1..=1)?;
-    call.require(0, "text or binary", is_primitive)?;
-    if *call.ty(0) == HiveType::Binary {
-        return row_function!(call, |data: &[u8]| -> R { function(data) });
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Direction {
+    Encrypt,
+    Decrypt,
+}
+
+#[derive(Clone)]
+enum Cipher {
+    Short(Box<Aes128>),
+    Middle(Box<Aes192>),
+    Long(Box<Aes256>),
+}
+
+impl Cipher {
+    fn new(key: &[u8]) -> Option<Self> {
+        Some(match key.len() {
+            16 => Self::Short(Aes128::new_from_slice(key).ok()?.into()),
+            24 => Self::Middle(Aes192::new_from_slice(key).ok()?.into()),
+            _ => Self::Long(Aes256::new_from_slice(key).ok()?.into()),
+        })
     }
-    row_function!(call, |text: Text| -> R { function(text.0) })
+
+    fn append(&self, data: Padded, direction: Direction, out: &mut Vec<u8>) -> Option<()> {
+        let start = out.len();
+        data.append_to(out);
+        if direction == Direction::Encrypt {
+            let padding = 16 - data.len() % 16;
+            Padded::new(&[padding as u8]).append_times(padding, out);
+        }
+        let (blocks, []) = Block::slice_as_chunks_mut(&mut out[start..]) else { return None };
+        match (self, direction) {
+            (Self::Short(cipher), Direction::Encrypt) => cipher.encrypt_blocks(blocks),
+            (Self::Middle(cipher), Direction::Encrypt) => cipher.encrypt_blocks(blocks),
+            (Self::Long(cipher), Direction::Encrypt) => cipher.encrypt_blocks(blocks),
+            (Self::Short(cipher), Direction::Decrypt) => cipher.decrypt_blocks(blocks),
+            (Self::Middle(cipher), Direction::Decrypt) => cipher.decrypt_blocks(blocks),
+            (Self::Long(cipher), Direction::Decrypt) => cipher.decrypt_blocks(blocks),
+        }
+        if direction == Direction::Decrypt
+            && let Some(&padding) = out[start..].last()
+        {
+            let end = start + data.len().checked_sub(padding.into())?;
+            if !(1..=16).contains(&padding) || out[end..].iter().any(|&byte| byte != padding) {
+                return None;
+            }
+            out.truncate(end);
+        }
+        Some(())
+    }
 }
 
-/// Unlike a cast to BINARY, Hive's functions leave out the padding of a CHAR.
-fn unpadded(call: &Call, function: BoundScalar) -> BoundScalar {
-    converting_text(call, function, HiveType::Binary, |texts| Arc::new(texts.clone()))
-}
-
-pub fn hex_digest<D: Digest>(data: &[u8]) -> String {
-    let digits = D::digest(data).into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
-    digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])).collect()
-}
-
-fn bind_aes(call: &Call, encrypt: bool) -> Result<BoundScalar> {
-    let function = row_function!(call, |data: &[u8], key: &[u8]| -> Option<Vec<u8>> {
-        aes(data, key, encrypt)
+fn bind_aes(call: &Call, direction: Direction) -> Result<BoundScalar> {
+    let (mut last_key, mut cipher) = (PaddedBuf::new(b""), None);
+    let function = writing_function!(call, Binary, |out; data: Bytes, key: Bytes| -> Option<()> {
+        if !key.0.equals(last_key.get()) {
+            (last_key, cipher) = (PaddedBuf::new(key.0.bytes()), Cipher::new(key.0.bytes()));
+        }
+        cipher.as_ref().and_then(|cipher: &Cipher| cipher.append(data.0, direction, out))
     });
     Ok(unpadded(call, function?))
 }
 
-fn aes(data: &[u8], key: &[u8], encrypt: bool) -> Option<Vec<u8>> {
-    let mut data = data.to_vec();
-    if encrypt {
-        let padding = 16 - data.len() % 16;
-        data.resize(data.len() + padding, padding as u8);
-    }
-    let (blocks, []) = Block::slice_as_chunks_mut(&mut data) else { return None };
-    match key.len() {
-        16 => run_cipher::<Aes128>(blocks, key, encrypt)?,
-        24 => run_cipher::<Aes192>(blocks, key, encrypt)?,
-        _ => run_cipher::<Aes256>(blocks, key, encrypt)?,
-    }
-    if !encrypt && let Some(&padding) = data.last() {
-        let length = data.len().checked_sub(padding.into())?;
-        if !(1..=16).contains(&padding) || data[length..].iter().any(|&byte| byte != padding) {
-            return None;
-        }
-        data.truncate(length);
-    }
-    Some(data)
-}
-
-fn run_cipher<C>(blocks: &mut [Block], key: &[u8], encrypt: bool) -> Option<()>
-where
-    C: KeyInit + BlockCipherEncrypt<BlockSize = U16> + BlockCipherDecrypt,
-{
-    let cipher = C::new_from_slice(key).ok()?;
-    if encrypt {
-        cipher.encrypt_blocks(blocks)
-    } else {
-        cipher.decrypt_blocks(blocks)
-    };
-    Some(())
-}
-
 /// As lenient as Hive: both alphabets count, and the first `=` ends the text.
-fn unbase64(text: &str) -> Option<Vec<u8>> {
+fn unbase64(text: Padded, out: &mut Vec<u8>) -> Option<()> {
     const LENIENT: GeneralPurpose = GeneralPurpose::new(
         &base64::alphabet::STANDARD,
         NO_PAD.with_decode_allow_trailing_bits(true),
     );
-    let digits = text.bytes().take_while(|&byte| byte != b'=').filter_map(|byte| match byte {
+    let text = &text.bytes()[..text.find_byte(0, b'=').unwrap_or(text.len())];
+    let start = out.len();
+    if LENIENT.decode_vec(text, out).is_ok() {
+        return Some(());
+    }
+    out.truncate(start);
+    let digits = Vec::from_iter(text.iter().filter_map(|&byte| match byte {
         b'+' | b'-' => Some(b'+'),
         b'/' | b'_' => Some(b'/'),
         _ => byte.is_ascii_alphanumeric().then_some(byte),
-    });
-    let digits: Vec<u8> = digits.collect();
-    LENIENT.decode(&digits[..digits.len() - usize::from(digits.len() % 4 == 1)]).ok()
+    }));
+    LENIENT.decode_vec(&digits[..digits.len() - usize::from(digits.len() % 4 == 1)], out).ok()
 }
 
 fn charset(name: &str) -> Result<Charset> {

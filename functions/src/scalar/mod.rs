@@ -3,16 +3,21 @@
 mod binary;
 mod collections;
 mod dates;
-mod format;
+mod digest;
+pub(crate) mod format;
 pub(crate) mod json;
 mod logic;
 mod math;
+mod md5;
 pub(crate) mod operators;
 mod pattern;
 mod session;
 mod text;
 pub(crate) mod url;
 mod xml;
+
+use skep_types::function::{BoundScalar, Call};
+use skep_types::{Result, fused};
 
 use crate::declaration::Group;
 
@@ -34,6 +39,7 @@ pub const GROUPS: &[Group] = &[
     ("Text", format::number::FUNCTIONS),
     ("Patterns", pattern::like::FUNCTIONS),
     ("Patterns", pattern::regex::FUNCTIONS),
+    ("Patterns", pattern::split::FUNCTIONS),
     ("Fields of dates and times", dates::parts::FUNCTIONS),
     ("Date arithmetic", dates::arithmetic::FUNCTIONS),
     ("Converting dates and times", dates::convert::FUNCTIONS),
@@ -43,7 +49,19 @@ pub const GROUPS: &[Group] = &[
     ("JSON, URLs and XML", json::FUNCTIONS),
     ("JSON, URLs and XML", url::FUNCTIONS),
     ("JSON, URLs and XML", xml::FUNCTIONS),
+    ("Digests, ciphers and encodings", digest::FUNCTIONS),
     ("Digests, ciphers and encodings", binary::FUNCTIONS),
     ("Masks", text::mask::FUNCTIONS),
     ("The session", session::FUNCTIONS),
 ];
+
+/// How to bind a call that the planner has made of several.
+pub fn fused(name: &str) -> Option<fn(&Call) -> Result<BoundScalar>> {
+    Some(match name {
+        fused::SPLIT_AT => pattern::split::split_at,
+        fused::SPLIT_SIZE => pattern::split::split_size,
+        fused::STR_TO_MAP_AT => pattern::split::str_to_map_at,
+        fused::GET_JSON_OBJECTS => json::get_json_objects,
+        _ => return None,
+    })
+}

@@ -1,15 +1,18 @@
 //! Functions of the session and its surroundings.
 
 use std::collections::HashSet;
+use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
+use arrow::array::ArrayRef;
 use skep_types::function::{BoundScalar, Call};
+use skep_types::text::{Padded, write_hex};
 use skep_types::{Error, HiveType, Result, Value};
 
 use crate::arguments::Arguments;
 use crate::declaration::{Declaration, FAILS, VARIES, scalar};
-use crate::kernel::{collect, constant, null_aware, volatile};
+use crate::kernel::{constant, null_aware, volatile, write_each};
 use crate::row_function;
 
 pub const FUNCTIONS: &[Declaration] = &[
@@ -60,7 +63,7 @@ pub const FUNCTIONS: &[Declaration] = &[
     ),
     scalar(&["uuid"], "uuid()", "A random UUID.", ("length(uuid())", "36"), |call| {
         call.count(0..=0)?;
-        null_aware(vec![], HiveType::String, |_, rows| collect(&[], rows, |_| uuid())).map(volatile)
+        null_aware(vec![], HiveType::String, |_, rows| uuids(rows)).map(volatile)
     }),
     scalar(
         &["in_file"],
@@ -101,15 +104,21 @@ fn fixed_text(call: &Call, value: Value) -> Result<BoundScalar> {
     constant(vec![], value, HiveType::String)
 }
 
-fn uuid() -> String {
+fn uuids(rows: usize) -> Result<ArrayRef> {
     // The standard library's hashers are keyed by the operating system's random numbers.
-    let half = |salt: u8| {
-        u128::from(std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), salt))
-    };
-    // Version 4, variant 1.
-    let bits = (half(0) << 64 | half(1)) & !(0xF << 76 | 0x3 << 62) | 0x4 << 76 | 0x2 << 62;
-    let hex = format!("{bits:032x}");
-    [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
+    let (random, mut digits) = (RandomState::new(), Vec::new());
+    write_each(&[], rows, |row, out| {
+        let half = |number: usize| u128::from(random.hash_one(2 * row + number));
+        // Version 4, variant 1.
+        let bits = (half(0) << 64 | half(1)) & !(0xF << 76 | 0x3 << 62) | 0x4 << 76 | 0x2 << 62;
+        digits.clear();
+        write_hex(Padded::new(&bits.to_be_bytes()), b'a', &mut digits);
+        let mut uuid = [b'-'; 36];
+        for (dashes, group) in [0..8, 8..12, 12..16, 16..20, 20..32].into_iter().enumerate() {
+            uuid[dashes..][group.clone()].copy_from_slice(&digits[group]);
+        }
+        out.extend_from_slice(&uuid);
+    })
 }
 
 fn in_file(call: &Call) -> Result<BoundScalar> {

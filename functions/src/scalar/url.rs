@@ -3,6 +3,7 @@
 use std::net::Ipv6Addr;
 
 use skep_types::Result;
+use skep_types::text::{Chars, Chunk, PaddedBuf};
 
 use super::pattern::matcher::JavaRegex;
 use crate::declaration::{Declaration, scalar};
@@ -17,12 +18,10 @@ pub const FUNCTIONS: &[Declaration] = &[scalar(
     ("parse_url('https://example.org/a?q=bee', 'QUERY', 'q')", "bee"),
     |call| {
         let mut keys = Compiled::new(call, 2, QueryKey::new)?;
-        row_function!(call, |url: &str, part: &str, key: Option<&str>| -> Result<Option<&str>> {
+        row_function!(call, |url: Chars, part: &str, key: Option<&str>| -> Result<Option<Chars>> {
             match (Url::parse(url), key) {
                 (Some(url), None) => Ok(url.part(part)),
-                (Some(url), Some(key)) if part == "QUERY" => {
-                    keys.with(key, |key| key.value(&url))?
-                }
+                (Some(url), Some(key)) if part == "QUERY" => keys.of(key)?.value(&url),
                 _ => Ok(None),
             }
         })
@@ -34,68 +33,103 @@ const PROTOCOLS: [&str; 7] = ["http", "https", "ftp", "file", "jar", "mailto", "
 
 pub struct Url<'a> {
     protocol: &'static str,
-    authority: Option<&'a str>,
-    user_info: Option<&'a str>,
-    host: &'a str,
+    authority: Option<Chars<'a>>,
+    user_info: Option<Chars<'a>>,
+    host: Chars<'a>,
     /// The path and the query.
-    file: &'a str,
-    reference: Option<&'a str>,
+    file: Chars<'a>,
+    reference: Option<Chars<'a>>,
+}
+
+/// What comes before the first `byte`, and what comes after it if there is one.
+#[inline(always)]
+fn cut(text: Chars, byte: u8) -> (Chars, Option<Chars>) {
+    text.find_byte(0, byte).map_or((text, None), |at| (text.before(at), Some(text.after(at + 1))))
+}
+
+/// The protocol, and what follows its colon.
+#[inline(always)]
+fn take_protocol(text: Chars<'_>) -> Option<(&'static str, Chars<'_>)> {
+    let bytes = text.bytes();
+    let text = text.before(bytes.iter().rposition(|&byte| byte > b' ')? + 1);
+    if let [b'h', b't', b't', b'p', fifth, sixth, ..] = *text.bytes() {
+        let is_secure = fifth == b's';
+        if [fifth, sixth][usize::from(is_secure)] == b':' {
+            return Some((
+                PROTOCOLS[usize::from(is_secure)],
+                text.after(5 + usize::from(is_secure)),
+            ));
+        }
+    }
+    let (mut protocol, mut rest) =
+        cut(text.after(bytes.iter().position(|&byte| byte > b' ')?), b':');
+    if protocol.as_str().eq_ignore_ascii_case("url") {
+        (protocol, rest) = cut(rest?, b':');
+    }
+    let known = PROTOCOLS.into_iter().find(|known| known.eq_ignore_ascii_case(protocol.as_str()));
+    known.zip(rest)
 }
 
 impl<'a> Url<'a> {
-    pub fn parse(text: &'a str) -> Option<Self> {
-        let (mut protocol, mut rest) = text.trim_matches(|c| c <= ' ').split_once(':')?;
-        if protocol.eq_ignore_ascii_case("url") {
-            (protocol, rest) = rest.split_once(':')?;
-        }
-        let protocol = PROTOCOLS.into_iter().find(|known| known.eq_ignore_ascii_case(protocol))?;
-        let (rest, reference) = rest.split_once('#').map_or((rest, None), |(a, b)| (a, Some(b)));
-        let mut url =
-            Self { protocol, authority: None, user_info: None, host: "", file: rest, reference };
+    #[inline(always)]
+    pub fn parse(text: Chars<'a>) -> Option<Self> {
+        let (protocol, rest) = take_protocol(text)?;
+        let (file, reference) = cut(rest, b'#');
+        let host = file.before(0);
+        let mut url = Self { protocol, authority: None, user_info: None, host, file, reference };
         match protocol {
-            "mailto" => return (!rest.is_empty()).then_some(Self { reference: None, ..url }),
-            "jar" if !rest.contains("!/") => return None,
+            "mailto" => return (!file.is_empty()).then_some(Self { reference: None, ..url }),
+            "jar" if !file.as_str().contains("!/") => return None,
             _ => {}
         }
-        if let Some(rest) = rest.strip_prefix("//").filter(|rest| !rest.starts_with("//")) {
-            let (authority, file) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
-            (url.authority, url.file) = (Some(authority), file);
-            let address;
-            (url.user_info, address) = match authority.split_once('@') {
-                Some((_, address)) if address.contains('@') => (None, ""),
-                Some((user_info, address)) => (Some(user_info), address),
+        if file.as_str().starts_with("//") && !file.as_str().starts_with("////") {
+            let end = file.position(2, |chunk| chunk.equal(b'/') | chunk.equal(b'?'));
+            let authority = file.slice(2..end.unwrap_or(file.len()));
+            (url.authority, url.file) = (Some(authority), file.after(2 + authority.len()));
+            let is_special = |chunk: Chunk| {
+                chunk.test(|l| l.equal(b'@') | l.equal(b':') | l.equal(b'[') | l.between(0, 0x1F))
+            };
+            (url.user_info, url.host) = match authority.position(0, is_special) {
                 None => (None, authority),
+                Some(_) => user_and_host(authority)?,
             };
-            let host_end = match address.starts_with('[') {
-                true => address.find(']').filter(|&end| is_ipv6(&address[1..end]))? + 1,
-                false => address.find(':').unwrap_or(address.len()),
-            };
-            url.host =
-                Some(&address[..host_end]).filter(|host| !host.bytes().any(|byte| byte < b' '))?;
-            if !matches!(&address[host_end..], "" | ":") {
-                address[host_end..]
-                    .strip_prefix(':')?
-                    .parse::<i32>()
-                    .ok()
-                    .filter(|&port| port >= -1)?;
-            }
         }
         Some(url)
     }
 
-    pub fn part(&self, name: &str) -> Option<&'a str> {
+    #[inline(always)]
+    pub fn part(&self, name: &str) -> Option<Chars<'a>> {
         match name {
-            "PROTOCOL" => Some(self.protocol),
+            "PROTOCOL" => Some(Chars::new(self.protocol)),
             "AUTHORITY" => self.authority,
             "USERINFO" => self.user_info,
             "HOST" => Some(self.host),
             "FILE" => Some(self.file),
-            "PATH" => self.file.split('?').next(),
-            "QUERY" => self.file.split_once('?').map(|(_, query)| query),
+            "PATH" => Some(cut(self.file, b'?').0),
+            "QUERY" => cut(self.file, b'?').1,
             "REF" => self.reference,
             _ => None,
         }
     }
+}
+
+/// Gives nothing if the host or the port is invalid.
+fn user_and_host(authority: Chars) -> Option<(Option<Chars>, Chars)> {
+    let (user_info, address) = match cut(authority, b'@') {
+        (_, Some(address)) if address.as_str().contains('@') => (None, address.before(0)),
+        (user_info, Some(address)) => (Some(user_info), address),
+        (address, None) => (None, address),
+    };
+    let text = address.as_str();
+    let host_end = match text.starts_with('[') {
+        true => text.find(']').filter(|&end| is_ipv6(&text[1..end]))? + 1,
+        false => cut(address, b':').0.len(),
+    };
+    if !matches!(&text[host_end..], "" | ":") {
+        text[host_end..].strip_prefix(':')?.parse::<i32>().ok().filter(|&port| port >= -1)?;
+    }
+    let host = address.before(host_end);
+    host.position(0, |chunk| chunk.between(0, 0x1F)).is_none().then_some((user_info, host))
 }
 
 fn is_ipv6(address: &str) -> bool {
@@ -105,25 +139,31 @@ fn is_ipv6(address: &str) -> bool {
 /// Hive puts a key into a regular expression as it is, so `a.b` also finds `a_b`.
 #[derive(Clone)]
 pub enum QueryKey {
-    /// A key in which no character has a meaning.
-    Word(String),
+    /// A key in which no character has a meaning, between `&` and `=`.
+    Word(PaddedBuf),
     Pattern(Box<JavaRegex>),
 }
 
 impl QueryKey {
     pub fn new(key: &str) -> Result<Self> {
         Ok(match key.chars().all(|c| c.is_alphanumeric() || "_-%".contains(c)) {
-            true => Self::Word(key.into()),
+            true => Self::Word(PaddedBuf::new(format!("&{key}=").as_bytes())),
             false => Self::Pattern(JavaRegex::new(&format!("(&|^){key}=([^&]*)"))?.into()),
         })
     }
 
     /// The key's first value in a URL's query, not decoded.
-    pub fn value<'a>(&self, url: &Url<'a>) -> Result<Option<&'a str>> {
+    #[inline(always)]
+    pub fn value<'a>(&mut self, url: &Url<'a>) -> Result<Option<Chars<'a>>> {
         let Some(query) = url.part("QUERY") else { return Ok(None) };
         Ok(match self {
             Self::Word(key) => {
-                query.split('&').find_map(|pair| pair.strip_prefix(key.as_str())?.strip_prefix('='))
+                let key = key.get();
+                let start = match query.has_at(0, key.after(1)) {
+                    true => Some(key.len() - 1),
+                    false => query.find(0, key).map(|at| at + key.len()),
+                };
+                start.map(|start| cut(query.after(start), b'&').0)
             }
             Self::Pattern(regex) => regex.extract(query, 2)?.flatten(),
         })

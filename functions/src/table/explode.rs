@@ -1,14 +1,15 @@
 //! `explode`, `posexplode` and `inline`: a row for each member of a collection.
 
+use std::hint::select_unpredictable;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, Int32Array, UInt32Array};
-use arrow::compute::{is_null, nullif, take};
+use arrow::array::{Array, ArrayRef, AsArray, Int32Array};
+use arrow::compute::{is_null, nullif};
 use skep_types::function::{BoundTable, Call, Generated};
 use skep_types::{Datum, Field, HiveType, Result};
 
 use crate::arguments::Arguments;
-use crate::kernel::Lists;
+use crate::kernel::{Lists, pick};
 
 pub fn explode(call: &Call) -> Result<BoundTable> {
     let (columns, is_map) = member_columns(call, "col")?;
@@ -46,19 +47,31 @@ fn unnest(call: &Call, columns: Vec<Field>, by_field: bool, numbers: bool) -> Bo
     BoundTable::new(call.types(), columns, move |args, rows| {
         let collections = Datum::Array(args[0].clone());
         let lists = Lists::new(&collections);
-        let mut sources = Vec::with_capacity(lists.members().len());
-        (0..rows)
-            .for_each(|row| sources.resize(sources.len() + lists.range(row).len(), row as u32));
         let mut members = lists.members().clone();
-        // A NULL list may still have members beneath it.
-        if members.len() != sources.len() {
-            let kept = (0..rows).flat_map(|row| lists.range(row)).map(|at| at as u32);
-            members = take(&members, &UInt32Array::from_iter_values(kept), None)?;
+        if !lists.are_dense(rows) {
+            members = pick(&members, (0..rows).flat_map(|row| lists.range(row)).map(Some))?;
         }
+        // A loop for each row would end where the processor cannot guess. So each row is only noted
+        // at its first member, and then carried on to the others.
+        let (mut sources, mut start) = (vec![0; members.len() + 1], 0);
+        for row in 0..rows {
+            sources[start] = row as u32;
+            start += lists.range(row).len();
+        }
+        sources.pop();
+        sources.iter_mut().fold(0, |last, source| {
+            *source = last.max(*source);
+            *source
+        });
         let mut columns = if by_field { fields_of(&members)? } else { vec![members] };
         if numbers {
-            let positions = (0..rows).flat_map(|row| 0..lists.range(row).len() as i32);
-            columns.insert(0, Arc::new(Int32Array::from_iter_values(positions)));
+            let (mut last, mut position) = (u32::MAX, 0);
+            let positions = sources.iter().map(|&source| {
+                position = select_unpredictable(source == last, position + 1, 0);
+                last = source;
+                position
+            });
+            columns.insert(0, Arc::new(Int32Array::from(Vec::from_iter(positions))));
         }
         Ok(Generated::new(columns, sources))
     })

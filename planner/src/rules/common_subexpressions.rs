@@ -37,14 +37,18 @@ pub(super) fn apply(planning: &mut Planning, node: &mut Plan) -> Result<()> {
     for expr in node.exprs_mut() {
         replace(expr, 0, &mut repeated, &mut computed, planning);
     }
+    compute_below(node, computed);
+    node.inputs_mut().into_iter().try_for_each(|input| apply(planning, input))
+}
+
+/// Puts a projection below a node that has one input, and whose expressions read `computed`.
+pub(super) fn compute_below(node: &mut Plan, mut computed: Vec<Named>) {
     let read = ColumnSet::read_by(node.exprs());
     for input in node.inputs_mut() {
         let passed = input.columns().into_iter().filter(|column| read.contains(column.id));
         let columns = passed.map(|column| Named::from(&column)).chain(computed.drain(..)).collect();
         *input = input.take().project(columns);
-        apply(planning, input)?;
     }
-    Ok(())
 }
 
 fn count<'a>(expr: &'a Expr, certain: bool, depth: usize, all: &mut HashMap<&'a Expr, Uses>) {

@@ -10,6 +10,7 @@ mod distinct_aggregates;
 mod drop_sorts;
 mod early_sizes;
 mod flatten_unions;
+mod fuse_calls;
 mod grouping_sets;
 mod imply_column_filters;
 mod inline_shared;
@@ -95,11 +96,21 @@ pub(crate) fn optimize(planning: &mut Planning) -> Result<()> {
         if Shortcut::EarlySizes.is_on() {
             early_sizes::apply(planning, node);
         }
+        if Shortcut::FusedCalls.is_on() {
+            fuse_calls::json_paths(planning, node);
+        }
         if Shortcut::CommonExpressions.is_on() {
             common_subexpressions::apply(planning, node)?;
         }
         Ok(())
     })?;
+    // An array that is used twice has become a column by now, and is built once.
+    if Shortcut::FusedCalls.is_on() {
+        planning.rewrite_nodes(&|planning, node| {
+            fuse_calls::apply(planning, node);
+            Ok(())
+        })?;
+    }
     prune_columns::apply(planning);
     Ok(())
 }

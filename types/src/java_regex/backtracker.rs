@@ -137,6 +137,11 @@ impl Backtracker {
         Some(backtracker)
     }
 
+    /// How many groups there are, with the whole match.
+    pub fn groups(&self) -> usize {
+        self.slots / 2
+    }
+
     pub fn simple(&self) -> Option<Simple> {
         let [only, Step::Match] = &self.program.steps[..] else { return None };
         match only {

@@ -89,6 +89,22 @@ impl TextBuilder {
         self.views.push(view(text, buffer.wrapping_sub(1), start));
     }
 
+    /// Adds `text`. It shares the bytes if it is a slice of the source's string in `row`.
+    #[inline(always)]
+    pub fn push_from(&mut self, row: usize, text: &[u8]) -> Result<()> {
+        if let Some(source) = &self.source {
+            let (buffer, whole) = source.address(row);
+            let bytes = source.buffers[buffer].as_slice();
+            let start = text.as_ptr().addr().wrapping_sub(bytes.as_ptr().addr());
+            if whole.start <= start && start <= whole.end && text.len() <= whole.end - start {
+                let text = Padded::within(bytes, start..start + text.len());
+                self.views.push(view(text, buffer.wrapping_sub(1), start));
+                return Ok(());
+            }
+        }
+        self.push(text)
+    }
+
     /// Adds the string that `write` appends.
     #[inline(always)]
     pub fn write(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
@@ -174,7 +190,7 @@ impl TextBuilder {
 
 /// The view of `text`, which lies at `offset` in that buffer. It is made without a branch.
 #[inline(always)]
-fn view(text: Padded, buffer: usize, offset: usize) -> u128 {
+pub fn view(text: Padded, buffer: usize, offset: usize) -> u128 {
     let held =
         u128::from_le_bytes(padded(text.room(), 0)) << 32 & HELD_BYTES[text.len().min(INLINE + 1)];
     let address = u64::from(buffer as u32) | (offset as u64) << 32;

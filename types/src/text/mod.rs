@@ -2,10 +2,12 @@
 
 mod builder;
 mod byte_set;
+mod chars;
 mod charset;
 mod chunk;
 mod column;
 mod digits;
+mod hex;
 mod number;
 mod padded;
 pub mod plain_numbers;
@@ -15,12 +17,14 @@ mod texts;
 mod unicode;
 mod write;
 
-pub use self::builder::{TextBuilder, check_length};
+pub use self::builder::{TextBuilder, check_length, view};
 pub use self::byte_set::ByteSet;
+pub use self::chars::Chars;
 pub use self::charset::Charset;
 pub use self::chunk::Chunk;
 pub use self::column::{parse_array, parse_column};
 pub use self::digits::Digits;
+pub use self::hex::write_hex;
 pub use self::number::{
     parse_boolean, parse_decimal, parse_decimal_literal, parse_double, parse_float, parse_integer,
 };

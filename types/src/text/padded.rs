@@ -188,6 +188,22 @@ impl<'a> Padded<'a> {
         }
     }
 
+    #[inline(always)]
+    pub fn append_times(self, times: usize, out: &mut Vec<u8>) {
+        let (start, bytes) = (out.len(), self.len * times);
+        if self.len == 1 && times <= Chunk::LEN {
+            out.extend_from_slice(&[self.room[0]; Chunk::LEN]);
+            return out.truncate(start + times);
+        }
+        // Copies of one chunk are cheap. After some, what has been written is doubled.
+        (0..times.min(8)).for_each(|_| self.append_to(out));
+        while let written = out.len() - start
+            && written < bytes
+        {
+            out.extend_from_within(start..start + written.min(bytes - written));
+        }
+    }
+
     /// Appends what `convert` makes of each byte.
     #[inline(always)]
     pub fn append_converted(self, out: &mut Vec<u8>, convert: impl Fn(u8) -> u8) {

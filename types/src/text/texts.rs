@@ -6,6 +6,7 @@ use std::ops::Range;
 use arrow::array::{Array, AsArray, BinaryViewArray, ByteView, MAX_INLINE_VIEW_LEN};
 use arrow::buffer::{Buffer, NullBuffer, ScalarBuffer};
 
+use super::chars::Chars;
 use super::chunk::Chunk;
 use super::padded::Padded;
 use super::unicode::{Encoding, encoding, with_replacements};
@@ -116,9 +117,14 @@ impl Strings {
 
     /// The value in a row, which means nothing if the row is NULL.
     #[inline(always)]
-    pub fn value(&self, row: usize) -> &str {
+    pub fn chars(&self, row: usize) -> Chars<'_> {
         // SAFETY: every value, also those under NULLs, has been found or made to be UTF-8.
-        unsafe { str::from_utf8_unchecked(self.texts.value(row).bytes()) }
+        unsafe { Chars::trusting(self.texts.value(row), self.is_ascii) }
+    }
+
+    #[inline(always)]
+    pub fn value(&self, row: usize) -> &str {
+        self.chars(row).as_str()
     }
 
     #[inline(always)]

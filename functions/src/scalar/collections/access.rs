@@ -2,19 +2,17 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Int64Array, ListArray};
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Int32Array, Int64Array, ListArray};
 use arrow::compute::nullif;
 use arrow::datatypes::Field as ArrowField;
 use skep_types::coerce::is_implicit;
 use skep_types::function::{BoundScalar, Call};
 use skep_types::{Error, Field, HiveType, Result, Value, codes};
 
-use super::{comparator, pick};
+use super::search::Search;
 use crate::arguments::Arguments;
 use crate::declaration::{Declaration, scalar};
-use crate::kernel::{
-    Column, Lists, collect, constant, list_array, null_aware, strict, struct_array,
-};
+use crate::kernel::{Column, Lists, constant, list_array, null_aware, pick, strict, struct_array};
 
 pub const FUNCTIONS: &[Declaration] = &[
     scalar(
@@ -78,17 +76,13 @@ fn index(call: &Call) -> Result<BoundScalar> {
             // A cast to CHAR or VARCHAR would cut a longer key down to one that is there.
             let keeps_type =
                 key.is_text() && index.is_text() && !matches!(**key, HiveType::Char(_));
+            let mut search = Search::default();
             let parameter = if keeps_type { index } else { key }.clone();
-            strict(vec![collection.clone(), parameter], (**value).clone(), |args, rows| {
-                let (maps, wanted) = (Lists::new(&args[0]), args[1].stored());
+            strict(vec![collection.clone(), parameter], (**value).clone(), move |args, rows| {
+                let maps = Lists::new(&args[0]);
                 let entries = maps.members().as_struct();
-                let compare = comparator(entries.column(0), wanted)?;
-                let place = |row| {
-                    let key = Some(if args[1].is_scalar() { 0 } else { row });
-                    let key = key.filter(|&key| wanted.is_valid(key))?;
-                    maps.range(row).find(|&entry| compare(entry, key).is_eq())
-                };
-                pick(entries.column(1), (0..rows).map(place))
+                let places = search.places(args, &maps, entries.column(0), rows)?;
+                pick(entries.column(1), places.into_iter().map(|place| Some(place? as usize)))
             })
         }
         HiveType::Array(_) => {
@@ -157,11 +151,8 @@ fn size(call: &Call) -> Result<BoundScalar> {
     }
     null_aware(call.types(), HiveType::Int, |args, rows| {
         let lists = Lists::new(&args[0]);
-        collect(
-            &[],
-            rows,
-            |row| if lists.is_null(row) { -1 } else { lists.range(row).len() as i32 },
-        )
+        let size = |row| lists.range(row).len() as i32 - i32::from(lists.is_null(row));
+        Ok(Arc::new(Int32Array::from(Vec::from_iter((0..rows).map(size)))))
     })
 }
 
@@ -170,8 +161,10 @@ fn map_side(call: &Call, side: usize) -> Result<BoundScalar> {
     let HiveType::Map(key, value) = call.ty(0) else { return Err(call.wrong_type(0, "a map")) };
     null_aware(call.types(), HiveType::Array([key, value][side].clone()), move |args, rows| {
         let maps = Lists::new(&args[0]);
-        let places = (0..rows).flat_map(|row| maps.range(row)).map(Some);
-        let members = pick(maps.members().as_struct().column(side), places)?;
+        let mut members = maps.members().as_struct().column(side).clone();
+        if !maps.are_dense(rows) {
+            members = pick(&members, (0..rows).flat_map(|row| maps.range(row)).map(Some))?;
+        }
         Ok(list_array(members, (0..rows).map(|row| maps.range(row).len()), None))
     })
 }

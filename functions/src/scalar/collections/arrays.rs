@@ -1,20 +1,25 @@
 //! Searches, sorts and combines arrays.
 
 use std::cmp::Ordering;
-use std::collections::HashSet;
+use std::hint::select_unpredictable;
 
-use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray, Int32Array};
-use arrow::compute::concat;
-use arrow::row::{RowConverter, SortField};
+use arrow::array::{Array, ArrayRef, AsArray, Int32Array, UInt32Array};
+use arrow::compute::{concat, take};
 use skep_types::coerce::for_branches;
 use skep_types::function::{BoundScalar, Call};
+use skep_types::text::Texts;
 use skep_types::{Datum, HiveType, Result};
 
+use super::comparer::Comparer;
+use super::member_type;
 use super::order::sort_key;
-use super::{comparator, member_type, pick};
+use super::search::Search;
+use super::sets::{SetOperation, combine};
 use crate::arguments::{Arguments, is_primitive};
 use crate::declaration::{Declaration, scalar};
-use crate::kernel::{Column, Lists, collect, list_array, null_aware, nulls, strict};
+use crate::kernel::{
+    Column, Lists, collect, list_array, null_aware, nulls, pick, strict, write_each,
+};
 
 pub const FUNCTIONS: &[Declaration] = &[
     scalar(
@@ -23,9 +28,11 @@ pub const FUNCTIONS: &[Declaration] = &[
         "Whether the value is a member. False if either is NULL.",
         ("array_contains(array(1, 2), 2)", "true"),
         |call| {
-            null_aware(array_and_value(call)?, HiveType::Boolean, |args, rows| {
-                let (lists, equals) = (Lists::new(&args[0]), equals_value(args)?);
-                collect(&[], rows, |row| lists.range(row).any(|member| equals(member, row)))
+            let mut search = Search::default();
+            null_aware(array_and_value(call)?, HiveType::Boolean, move |args, rows| {
+                let lists = Lists::new(&args[0]);
+                let places = search.places(args, &lists, lists.members(), rows)?;
+                collect(&[], rows, |row| places[row].is_some())
             })
         },
     ),
@@ -35,11 +42,12 @@ pub const FUNCTIONS: &[Declaration] = &[
         "The value's first position, from 1, or 0.",
         ("array_position(array('a', 'b'), 'b')", "2"),
         |call| {
-            strict(array_and_value(call)?, HiveType::Int, |args, rows| {
-                let (lists, equals) = (Lists::new(&args[0]), equals_value(args)?);
+            let mut search = Search::default();
+            strict(array_and_value(call)?, HiveType::Int, move |args, rows| {
+                let lists = Lists::new(&args[0]);
+                let places = search.places(args, &lists, lists.members(), rows)?;
                 collect(args, rows, |row| {
-                    let found = lists.range(row).position(|member| equals(member, row));
-                    found.map_or(0, |at| at as i32 + 1)
+                    places[row].map_or(0, |at| (at as usize - lists.range(row).start) as i32 + 1)
                 })
             })
         },
@@ -87,8 +95,9 @@ pub const FUNCTIONS: &[Declaration] = &[
             call.count(1..=1)?;
             same_type(vec![HiveType::array(member_type(call, 0)?)], |args, rows| {
                 let lists = Lists::new(&args[0]);
+                let Some(nulls) = lists.members().nulls() else { return args[0].to_array(rows) };
                 select(lists.members(), args, rows, |row, places| {
-                    places.extend(lists.range(row).filter(|&at| lists.members().is_valid(at)));
+                    places.extend(lists.range(row).filter(|&at| nulls.is_valid(at)));
                 })
             })
         },
@@ -100,9 +109,10 @@ pub const FUNCTIONS: &[Declaration] = &[
         ("array_remove(array(1, 2, 1), 1)", "[2]"),
         |call| {
             same_type(array_and_value(call)?, |args, rows| {
-                let (lists, equals) = (Lists::new(&args[0]), equals_value(args)?);
+                let (lists, step) = (Lists::new(&args[0]), usize::from(!args[1].is_scalar()));
+                let comparer = Comparer::between(lists.members(), args[1].stored())?;
                 select(lists.members(), args, rows, |row, places| {
-                    places.extend(lists.range(row).filter(|&member| !equals(member, row)));
+                    places.extend(lists.range(row).filter(|&at| !comparer.equal(at, row * step)));
                 })
             })
         },
@@ -173,13 +183,6 @@ fn array_and_value(call: &Call) -> Result<Vec<HiveType>> {
     Ok(vec![HiveType::array(member.clone()), member])
 }
 
-/// Whether a member of argument 1 equals argument 2 in a row. NULL equals nothing.
-fn equals_value(args: &[Datum]) -> Result<impl Fn(usize, usize) -> bool> {
-    let (values, step) = (args[1].stored(), usize::from(!args[1].is_scalar()));
-    let compare = comparator(Lists::new(&args[0]).members(), values)?;
-    Ok(move |member, row| values.is_valid(row * step) && compare(member, row * step).is_eq())
-}
-
 /// A strict function whose result has the type of its first parameter.
 fn same_type(
     parameters: Vec<HiveType>,
@@ -189,7 +192,7 @@ fn same_type(
     strict(parameters, returns, kernel)
 }
 
-/// Arrays of the `members` whose places `choose` lists for each row.
+/// Arrays of the `members` whose places `choose` appends for each row.
 fn select(
     members: &ArrayRef,
     strict_args: &[Datum],
@@ -197,15 +200,16 @@ fn select(
     mut choose: impl FnMut(usize, &mut Vec<usize>),
 ) -> Result<ArrayRef> {
     let nulls = nulls(strict_args, rows);
-    let (mut all, mut places, mut lengths) = (Vec::new(), Vec::new(), Vec::with_capacity(rows));
+    let (mut places, mut lengths) = (Vec::with_capacity(members.len()), Vec::with_capacity(rows));
     for row in 0..rows {
+        let start = places.len();
         if nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)) {
             choose(row, &mut places);
         }
-        lengths.push(places.len());
-        all.append(&mut places);
+        lengths.push(places.len() - start);
     }
-    Ok(list_array(pick(members, all.into_iter().map(Some))?, lengths, nulls))
+    let places = UInt32Array::from(Vec::from_iter(places.iter().map(|&at| at as u32)));
+    Ok(list_array(take(members, &places, None)?, lengths, nulls))
 }
 
 /// Sorts by `fields` of the members, or by the members themselves if there are none.
@@ -220,12 +224,14 @@ fn sort(call: &Call, fields: Vec<usize>, descending: bool) -> Result<BoundScalar
             true => vec![members.clone()],
             false => fields.iter().map(|&at| members.as_struct().column(at).clone()).collect(),
         };
-        let keys = keys.iter().map(|key| comparator(key, key)).collect::<Result<Vec<_>>>()?;
+        let keys = keys.iter().map(Comparer::new).collect::<Result<Vec<_>>>()?;
         select(lists.members(), args, rows, |row, places| {
+            let start = places.len();
             places.extend(lists.range(row));
-            places.sort_by(|&a, &b| {
+            places[start..].sort_by(|&a, &b| {
                 let (a, b) = if descending { (b, a) } else { (a, b) };
-                keys.iter().fold(Ordering::Equal, |order, key| order.then_with(|| key(a, b)))
+                keys.iter()
+                    .fold(Ordering::Equal, |order, key| order.then_with(|| key.compare(a, b)))
             });
         })
     })
@@ -251,10 +257,14 @@ fn extreme(call: &Call, better: Ordering) -> Result<BoundScalar> {
     let member = member_type(call, 0)?;
     strict(vec![HiveType::array(member.clone())], member, move |args, rows| {
         let lists = Lists::new(&args[0]);
-        let (members, compare) = (lists.members(), comparator(lists.members(), lists.members())?);
+        let (members, comparer) = (lists.members(), Comparer::new(lists.members())?);
+        let nulls = members.nulls();
         let best = |row| {
-            let present = lists.range(row).filter(|&at| members.is_valid(at));
-            present.reduce(|best, at| if compare(at, best) == better { at } else { best })
+            let present =
+                lists.range(row).filter(|&at| nulls.is_none_or(|nulls| nulls.is_valid(at)));
+            present.reduce(|best, at| {
+                select_unpredictable(comparer.compare(at, best) == better, at, best)
+            })
         };
         pick(members, (0..rows).map(best))
     })
@@ -289,35 +299,21 @@ fn array_slice(call: &Call) -> Result<BoundScalar> {
     })
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum SetOperation {
-    Union,
-    Intersect,
-    Except,
-}
-
 /// The distinct members that `operation` leaves of `count` arrays, which is one or two.
 fn set_operation(call: &Call, count: usize, operation: SetOperation) -> Result<BoundScalar> {
     call.count(count..=count)?;
     let member = shared_type(call, &member_type(call, count - 1)?)?;
     same_type(vec![HiveType::array(member); count], move |args, rows| {
         let (first, second) = (Lists::new(&args[0]), Lists::new(&args[count - 1]));
-        let both = concat(&[first.members(), second.members()])?;
-        let converter = RowConverter::new(vec![SortField::new(both.data_type().clone())])?;
-        let keys = converter.convert_columns(std::slice::from_ref(&both))?;
+        let (both, offset) = match count {
+            1 => (first.members().clone(), None),
+            _ => (concat(&[first.members(), second.members()])?, Some(first.members().len())),
+        };
+        let (comparer, mut scratch) = (Comparer::new(&both)?, Vec::new());
         select(&both, args, rows, |row, places| {
-            let others = second.range(row).map(|at| first.members().len() + at);
-            places.extend(first.range(row));
-            match operation {
-                SetOperation::Intersect | SetOperation::Except => {
-                    let wanted = operation == SetOperation::Intersect;
-                    let others: HashSet<_> = others.map(|at| keys.row(at)).collect();
-                    places.retain(|&at| others.contains(&keys.row(at)) == wanted);
-                }
-                SetOperation::Union => places.extend(others),
-            }
-            let mut seen = HashSet::new();
-            places.retain(|&at| seen.insert(keys.row(at)));
+            let others = second.range(row);
+            let others = offset.map_or(0..0, |offset| offset + others.start..offset + others.end);
+            combine(operation, [first.range(row), others], &comparer, &mut scratch, places);
         })
     })
 }
@@ -331,15 +327,17 @@ fn array_join(call: &Call) -> Result<BoundScalar> {
     let mut parameters = vec![HiveType::String; call.args.len()];
     parameters[0] = HiveType::array(HiveType::String);
     null_aware(parameters, HiveType::String, |args, rows| {
-        let (lists, separators) = (Lists::new(&args[0]), Column::<BinaryViewArray>::new(&args[1]));
-        let for_null = args.get(2).map(Column::<BinaryViewArray>::new);
-        let members = lists.members().as_binary_view();
-        collect(&args[..2], rows, |row| {
-            let text = |at| match members.is_valid(at) {
-                true => Some(members.value(at)),
-                false => for_null.as_ref()?.get(row),
-            };
-            lists.range(row).filter_map(text).collect::<Vec<_>>().join(separators.value(row))
+        let (lists, separators) = (Lists::new(&args[0]), Texts::new(&args[1]));
+        let for_null = args.get(2).map(Texts::new);
+        let members = Texts::of(lists.members().as_binary_view());
+        write_each(&args[..2], rows, |row, out| {
+            let (start, separator) = (out.len(), separators.value(row));
+            let text = |at| members.get(at).or_else(|| for_null.as_ref()?.get(row));
+            for text in lists.range(row).filter_map(text) {
+                text.append_to(out);
+                separator.append_to(out);
+            }
+            out.truncate(start.max(out.len().saturating_sub(separator.len())));
         })
     })
 }

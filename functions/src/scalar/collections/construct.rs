@@ -3,18 +3,18 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, AsArray, BooleanArray, Int8Array, StructArray, new_empty_array,
+    Array, ArrayRef, AsArray, BooleanArray, Int8Array, StructArray, UInt32Array, new_empty_array,
 };
-use arrow::compute::{concat, nullif};
+use arrow::compute::{concat, nullif, take};
 use arrow::datatypes::Int32Type;
 use skep_types::coerce::for_branches;
 use skep_types::function::{BoundScalar, Call};
 use skep_types::{Datum, Error, Field, HiveType, Result};
 
-use super::{comparator, pick};
+use super::comparer::Comparer;
 use crate::arguments::{Arguments, is_primitive};
 use crate::declaration::{Declaration, scalar};
-use crate::kernel::{list_array, map_array, null_aware, struct_array};
+use crate::kernel::{list_array, map_array, null_aware, pick, struct_array};
 
 pub const FUNCTIONS: &[Declaration] = &[
     scalar(&["array"], "array(a, ...)", "An array.", ("array(1, NULL)", "[1,null]"), array),
@@ -91,6 +91,17 @@ impl Pooled {
         Ok(Self { values: concat(&arrays)?, layout })
     }
 
+    /// The values of some of the arguments in the first row, then those in the second, and so on.
+    fn by_rows(&self, args: impl ExactSizeIterator<Item = usize>, rows: usize) -> Result<ArrayRef> {
+        let width = args.len();
+        let mut places = vec![0; width * rows];
+        for (column, arg) in args.enumerate() {
+            let slots = places.iter_mut().skip(column).step_by(width);
+            slots.enumerate().for_each(|(row, slot)| *slot = self.place(arg, row) as u32);
+        }
+        Ok(take(&self.values, &UInt32Array::from(places), None)?)
+    }
+
     fn place(&self, arg: usize, row: usize) -> usize {
         let (start, step) = self.layout[arg];
         start + step * row
@@ -102,9 +113,7 @@ fn array(call: &Call) -> Result<BoundScalar> {
     let parameters = vec![member.clone(); call.args.len()];
     null_aware(parameters, HiveType::array(member.clone()), move |args, rows| {
         let pooled = &Pooled::new(args.iter(), &member)?;
-        let places =
-            (0..rows).flat_map(|row| (0..args.len()).map(move |arg| Some(pooled.place(arg, row))));
-        Ok(list_array(pick(&pooled.values, places)?, vec![args.len(); rows], None))
+        Ok(list_array(pooled.by_rows(0..args.len(), rows)?, vec![args.len(); rows], None))
     })
 }
 
@@ -118,22 +127,24 @@ fn map(call: &Call) -> Result<BoundScalar> {
     null_aware(parameters, HiveType::map(key.clone(), value.clone()), move |args, rows| {
         let keys = Pooled::new(args.iter().step_by(2), &key)?;
         let values = Pooled::new(args.iter().skip(1).step_by(2), &value)?;
-        let compare = comparator(&keys.values, &keys.values)?;
+        let comparer = Comparer::new(&keys.values)?;
         let keys_vary = !args.iter().step_by(2).all(Datum::is_scalar);
         // The first and the last pair with each key.
         let mut pairs: Vec<(usize, usize)> = Vec::new();
         let (mut key_places, mut value_places, mut lengths) = (Vec::new(), Vec::new(), Vec::new());
         for row in 0..rows {
-            if keys_vary || row == 0 {
-                pairs.clear();
-                for pair in 0..count / 2 {
-                    let same =
-                        |other| compare(keys.place(other, row), keys.place(pair, row)).is_eq();
-                    match pairs.iter_mut().find(|(first, _)| same(*first)) {
-                        Some((_, last)) => *last = pair,
-                        None => pairs.push((pair, pair)),
-                    }
+            pairs.clear();
+            for pair in 0..count / 2 {
+                let same = |other| comparer.equal(keys.place(other, row), keys.place(pair, row));
+                match pairs.iter_mut().find(|(first, _)| same(*first)) {
+                    Some((_, last)) => *last = pair,
+                    None => pairs.push((pair, pair)),
                 }
+            }
+            if !keys_vary {
+                let keys = keys.by_rows(pairs.iter().map(|pair| pair.0), rows)?;
+                let values = values.by_rows(pairs.iter().map(|pair| pair.1), rows)?;
+                return Ok(map_array(keys, values, vec![pairs.len(); rows]));
             }
             key_places.extend(pairs.iter().map(|&(first, _)| Some(keys.place(first, row))));
             value_places.extend(pairs.iter().map(|&(_, last)| Some(values.place(last, row))));

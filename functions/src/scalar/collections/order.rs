@@ -4,8 +4,8 @@ use arrow::array::{Array, ArrayRef, AsArray};
 use skep_types::{Datum, HiveType, Result};
 
 use super::access::with_members;
-use super::{comparator, pick};
-use crate::kernel::{Lists, collect, list_array, struct_array};
+use super::comparer::Comparer;
+use crate::kernel::{Lists, collect, list_array, pick, struct_array};
 
 /// An array that Arrow orders as Hive orders `values`: a map by its size, and then by its entries
 /// in the order of the keys.
@@ -24,10 +24,10 @@ pub fn sort_key(values: &ArrayRef, ty: &HiveType) -> Result<ArrayRef> {
             let maps = Lists::new(&maps);
             let entries = maps.members().as_struct();
             let sides = vec![entries.column(0).clone(), sort_key(entries.column(1), value)?];
-            let compare = comparator(&sides[0], &sides[0])?;
+            let keys = Comparer::new(&sides[0])?;
             let places = (0..rows).flat_map(|row| {
                 let mut places: Vec<_> = maps.range(row).collect();
-                places.sort_by(|&a, &b| compare(a, b));
+                places.sort_by(|&a, &b| keys.compare(a, b));
                 places
             });
             let sorted = pick(&struct_array(["key", "value"], sides, None), places.map(Some))?;

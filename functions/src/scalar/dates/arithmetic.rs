@@ -1,23 +1,22 @@
 //! Moves, truncates and subtracts dates.
 
-use std::sync::Arc;
-
-use arrow::array::{AsArray, Date32Array, Int32Array};
-use arrow::datatypes::Decimal128Type;
+use arrow::array::AsArray;
+use arrow::datatypes::{Date32Type, Decimal128Type, Int32Type};
 use skep_types::decimal::{self, Shape};
 use skep_types::function::{BoundScalar, Call};
-use skep_types::text::{self, Dialect};
+use skep_types::text::{self, Dialect, write_date};
 use skep_types::time::{self, Civil, NANOS_PER_SECOND, WEEKDAYS};
 use skep_types::{Error, HiveType, Result};
 
-use super::java_pattern::JavaPattern;
+use super::layout::{DatePattern, millis_of};
 use super::moment::Moment;
 use super::strict_dates;
 use crate::arguments::Arguments;
 use crate::declaration::{Declaration, scalar};
-use crate::kernel::{Column, Compiled, Date, Input, Timestamp, collect, nulls, strict};
-use crate::row_function;
+use crate::kernel::{Compiled, Date, Input, Timestamp, collect, strict};
 use crate::scalar::math::rounding;
+use crate::scalar::operators::elementwise::binary;
+use crate::{row_function, writing_function};
 
 macro_rules! floor {
     ($unit:literal, $result:literal, $floor:expr) => {
@@ -52,15 +51,9 @@ pub const FUNCTIONS: &[Declaration] = &[
         "The days from one date to another.",
         ("datediff('2024-03-01', '2024-02-01 23:00:00')", "29"),
         |call| {
-            strict(
-                call.takes(&[HiveType::Date, HiveType::Date], 2)?,
-                HiveType::Int,
-                |args, rows| {
-                    let [end, start] = [&args[0], &args[1]].map(Column::<Date32Array>::new);
-                    let days = (0..rows).map(|row| end.value(row).wrapping_sub(start.value(row)));
-                    Ok(Arc::new(Int32Array::new(days.collect(), nulls(args, rows))))
-                },
-            )
+            let dates = [HiveType::Date, HiveType::Date];
+            call.takes(&dates, 2)?;
+            binary::<Date32Type, Date32Type, Int32Type>(dates, HiveType::Int, i32::wrapping_sub)
         },
     ),
     scalar(
@@ -98,8 +91,8 @@ pub const FUNCTIONS: &[Declaration] = &[
         |call| {
             strict_dates(
                 call,
-                row_function!(call, |date: Date| -> Option<String> {
-                    last_day(date.0).map(date_text)
+                writing_function!(call, String, |out; date: Date| -> Option<()> {
+                    last_day(date.0).map(|last| write_date(last, out))
                 }),
             )
         },
@@ -139,20 +132,11 @@ pub const FUNCTIONS: &[Declaration] = &[
     ),
 ];
 
-fn date_text(days: i32) -> String {
-    let mut text = Vec::with_capacity(10);
-    text::write_date(days, &mut text);
-    String::from_utf8(text).unwrap_or_default()
-}
-
 fn add_days(call: &Call, sign: i32) -> Result<BoundScalar> {
-    let parameters = call.takes(&[HiveType::Date, HiveType::Int], 2)?;
-    strict(parameters, HiveType::Date, move |args, rows| {
-        let (dates, days) =
-            (Column::<Date32Array>::new(&args[0]), Column::<Int32Array>::new(&args[1]));
-        let moved =
-            (0..rows).map(|row| dates.value(row).wrapping_add(days.value(row).wrapping_mul(sign)));
-        Ok(Arc::new(Date32Array::new(moved.collect(), nulls(args, rows))))
+    let parameters = [HiveType::Date, HiveType::Int];
+    call.takes(&parameters, 2)?;
+    binary::<Date32Type, Int32Type, Date32Type>(parameters, HiveType::Date, move |date, days| {
+        date.wrapping_add(days.wrapping_mul(sign))
     })
 }
 
@@ -163,34 +147,26 @@ fn last_day(days: i32) -> Option<i32> {
 
 fn next_day(call: &Call) -> Result<BoundScalar> {
     call.require(1, "text", HiveType::is_text)?;
-    row_function!(call, |date: Date, name: &str| -> Option<String> {
-        let is_named =
-            |day: &&str| [&day[..2], &day[..3], day].iter().any(|n| n.eq_ignore_ascii_case(name));
+    writing_function!(call, String, |out; date: Date, name: &str| -> Option<()> {
+        let is_named = |day: &&str| {
+            day[..if matches!(name.len(), 2 | 3) { name.len() } else { day.len() }].eq_ignore_ascii_case(name)
+        };
         let wanted = WEEKDAYS.iter().position(is_named)? as i32;
-        date.0.checked_add((wanted + 7 - i32::from(time::weekday(date.0))) % 7 + 1).map(date_text)
+        let next = date.0.checked_add((wanted + 7 - i32::from(time::weekday(date.0))) % 7 + 1);
+        next.map(|next| write_date(next, out))
     })
 }
 
 fn add_months(call: &Call) -> Result<BoundScalar> {
-    let (mut given, usual) =
-        (Compiled::new(call, 2, JavaPattern::new)?, JavaPattern::new("yyyy-MM-dd")?);
-    row_function!(call, |start: Timestamp,
-                         months: i32,
-                         pattern: Option<&str>|
-     -> Result<Option<String>> {
+    let mut patterns = Compiled::or(call, 2, "yyyy-MM-dd", DatePattern::new)?;
+    writing_function!(call, String, |out; start: Timestamp, months: i32, pattern: Option<&str>| -> Result<Option<()>> {
         let (days, time_of_day) = time::split_days(start.0);
         let moved = time::add_months(days, months);
         let moved = if last_day(days) == Some(days) { moved.and_then(last_day) } else { moved };
         let Some(moved) = moved else { return Ok(None) };
-        let mut text = String::new();
-        let mut write = |pattern: &JavaPattern| {
-            pattern.write(time::midnight(moved) + i128::from(time_of_day), &mut text);
-        };
-        match pattern {
-            Some(pattern) => given.with(pattern, |given| write(given))?,
-            None => write(&usual),
-        }
-        Ok(Some(text))
+        let millis = millis_of(time::midnight(moved) + i128::from(time_of_day));
+        patterns.of(pattern.unwrap_or_default())?.write(millis, out);
+        Ok(Some(()))
     })
 }
 
@@ -204,6 +180,7 @@ fn months_between(end: &Moment, start: &Moment) -> f64 {
 }
 
 /// The first day of the period of so many `months`, of which the year is made.
+#[inline(always)]
 fn first_day(days: i32, months: u8) -> Option<i32> {
     let date = Civil::from_days(days);
     time::days_from_civil(date.year, ((date.month - 1) / months * months + 1).into(), 1)
@@ -217,26 +194,31 @@ fn trunc(call: &Call) -> Result<BoundScalar> {
         return rounding::truncate(call);
     }
     call.require(1, "text", HiveType::is_text)?;
-    row_function!(call, |date: Date, unit: &str| -> Option<String> {
+    writing_function!(call, String, |out; date: Date, unit: &str| -> Option<()> {
         let months = match unit {
             "MONTH" | "MON" | "MM" => 1,
             "QUARTER" | "Q" => 3,
             "YEAR" | "YYYY" | "YY" => 12,
             _ => return None,
         };
-        first_day(date.0, months).map(date_text)
+        first_day(date.0, months).map(|first| write_date(first, out))
     })
 }
 
+#[inline(always)]
 fn floor_to_months(time: i128, months: u8) -> i128 {
     time::midnight(first_day(time::split_days(time).0, months).unwrap_or(i32::MIN))
 }
 
+#[inline(always)]
 fn floor_to_seconds(time: i128, seconds: i64) -> i128 {
     time.wrapping_sub((time::split_days(time).1 % (seconds * NANOS_PER_SECOND)).into())
 }
 
-fn floor(call: &Call, floor: fn(i128) -> i128) -> Result<BoundScalar> {
+fn floor(
+    call: &Call,
+    floor: impl Fn(i128) -> i128 + Clone + Send + Sync + 'static,
+) -> Result<BoundScalar> {
     let zone =
         (call.types() == [HiveType::TimestampLocalTz]).then(|| call.context.time_zone.clone());
     let ty = if zone.is_some() { HiveType::TimestampLocalTz } else { HiveType::Timestamp };

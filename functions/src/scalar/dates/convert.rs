@@ -2,23 +2,24 @@
 
 use std::sync::{Arc, Once};
 
-use arrow::array::{Decimal128Array, Int64Array, NullBufferBuilder};
-use arrow::buffer::NullBuffer;
+use arrow::array::{ArrayRef, AsArray, Decimal128Array};
+use arrow::datatypes::{Decimal128Type, Int64Type};
 use jiff::tz::TimeZone;
 use skep_types::function::{BoundScalar, Call};
-use skep_types::time::{self, NANOS_PER_SECOND};
-use skep_types::{Datum, Error, HiveType, Result, Value, text};
+use skep_types::text::{Strings, TextBuilder};
+use skep_types::time::{self, Shift};
+use skep_types::{Error, HiveType, Result, Value, text};
 
-use super::java_pattern::JavaPattern;
+use super::layout::{DatePattern, millis_of};
 use super::moment::Moment;
 use super::sql_pattern::SqlPattern;
 use super::strict_dates;
 use crate::arguments::Arguments;
 use crate::declaration::{Declaration, VARIES, scalar};
 use crate::kernel::{
-    Column, Compiled, Date, Input, Strings, Timestamp, ViewWriter, collect, constant, nulls, strict,
+    Column, Compiled, Date, Input, Text, Timestamp, collect, constant, nulls, strict, write_each,
 };
-use crate::row_function;
+use crate::{row_function, typed_function};
 
 pub const FUNCTIONS: &[Declaration] = &[
     scalar(
@@ -61,8 +62,9 @@ pub const FUNCTIONS: &[Declaration] = &[
         "Seconds since 1970 as text, in UTC. The pattern is by default `yyyy-MM-dd HH:mm:ss`.",
         ("from_unixtime(86400)", "1970-01-02 00:00:00"),
         |call| {
-            print(call, call.takes(&[HiveType::BigInt, HiveType::String], 1)?, |arg, row| {
-                i128::from(Column::<Int64Array>::new(arg).value(row)) * i128::from(NANOS_PER_SECOND)
+            print(call, call.takes(&[HiveType::BigInt, HiveType::String], 1)?, |seconds| {
+                let seconds = seconds.as_primitive::<Int64Type>().values();
+                seconds.iter().map(|seconds| seconds.saturating_mul(1000)).collect()
             })
         },
     ),
@@ -79,7 +81,7 @@ pub const FUNCTIONS: &[Declaration] = &[
         "to_epoch_milli(timestamp)",
         "Milliseconds since 1970.",
         ("to_epoch_milli(timestamp '1970-01-01 00:00:01.5')", "1500"),
-        |call| since_epoch(call, 1, 1_000_000),
+        |call| since_epoch(call, 1, millis_of),
     ),
     scalar(
         &["from_utc_timestamp"],
@@ -87,14 +89,14 @@ pub const FUNCTIONS: &[Declaration] = &[
         "What the clocks of a zone show at a time in UTC. An unknown zone counts as UTC, with a \
          warning.",
         ("from_utc_timestamp('2024-07-01 12:00:00', 'Asia/Tokyo')", "2024-07-01 21:00:00"),
-        |call| shift(call, time::to_local),
+        |call| shift(call, Shift::ToLocal),
     ),
     scalar(
         &["to_utc_timestamp"],
         "to_utc_timestamp(timestamp, zone)",
         "The time in UTC at which the clocks of a zone show a timestamp.",
         ("to_utc_timestamp('2024-07-01 12:00:00', 'PST')", "2024-07-01 19:00:00"),
-        |call| shift(call, time::to_utc),
+        |call| shift(call, Shift::ToUtc),
     ),
     scalar(
         &["cast_format"],
@@ -134,36 +136,54 @@ fn today(call: &Call) -> i32 {
     time::split_days(now(call)).0
 }
 
-/// Prints the times that `time` reads of argument 1, by the pattern in argument 2.
+/// Prints argument 1, of which `millis` gives the milliseconds, by the pattern in argument 2.
 fn print(
     call: &Call,
     parameters: Vec<HiveType>,
-    time: fn(&Datum, usize) -> i128,
+    millis: fn(&ArrayRef) -> Vec<i64>,
 ) -> Result<BoundScalar> {
-    let (mut given, usual) =
-        (Compiled::new(call, 1, JavaPattern::new)?, JavaPattern::new(USUAL_PATTERN)?);
+    let mut patterns = Compiled::or(call, 1, USUAL_PATTERN, DatePattern::new)?;
+    let dates = millis_of(time::midnight(i32::MIN))..millis_of(time::midnight(i32::MAX));
     strict(parameters, HiveType::String, move |args, rows| {
-        let (patterns, nulls) = (args.get(1).map(Strings::new), nulls(args, rows));
-        let mut writer = ViewWriter::<String>::new(rows);
-        let mut in_range = NullBufferBuilder::new(rows);
-        for row in 0..rows {
-            let time = time::checked(time(&args[0], row));
-            in_range.append(time.is_some());
-            let time = time.unwrap_or_default();
-            let mut write = |pattern: &JavaPattern| writer.push(|out| pattern.write(time, out));
-            match patterns.as_ref().and_then(|patterns| patterns.get(row)) {
-                Some(pattern) => given.with(pattern, |given| write(given))??,
-                None => write(&usual)?,
+        let times = millis(&args[0].to_array(rows)?);
+        let Some(pattern) = patterns.constant() else {
+            let sources = Strings::new(&args[1]);
+            return write_each(args, rows, |row, out| -> Result<Option<()>> {
+                let pattern = patterns.of(sources.value(row))?;
+                Ok(dates.contains(&times[row]).then(|| pattern.write(times[row], out)))
+            });
+        };
+        // The times that have the text of the last row.
+        let (mut texts, mut alike) = (TextBuilder::new(rows), 0..0);
+        for time in times {
+            if (time.wrapping_sub(alike.start) as u64) < (alike.end - alike.start) as u64 {
+                texts.repeat_last();
+            } else if dates.contains(&time) {
+                texts.write(|out| pattern.write(time, out))?;
+                if pattern.resolution > 1000 {
+                    let start = time - time.rem_euclid(pattern.resolution);
+                    alike = start..start + pattern.resolution;
+                }
+            } else {
+                texts.push_null();
+                alike = 0..0;
             }
         }
-        Ok(writer.finish(NullBuffer::union(nulls.as_ref(), in_range.finish().as_ref())))
+        Ok(texts.finish_with(nulls(args, rows)))
     })
 }
 
 fn date_format(call: &Call) -> Result<BoundScalar> {
     let parameters = call.takes(&[HiveType::Timestamp, HiveType::String], 2)?;
-    let time = |arg: &Datum, row| Column::<Decimal128Array>::new(arg).value(row);
-    print(call, parameters.clone(), time).or_else(|invalid| {
+    let millis = |times: &ArrayRef| {
+        times
+            .as_primitive::<Decimal128Type>()
+            .values()
+            .iter()
+            .map(|&time| millis_of(time))
+            .collect()
+    };
+    print(call, parameters.clone(), millis).or_else(|invalid| {
         call.context.warnings.add(format!("date_format gives NULL: {invalid}"));
         constant(parameters, Value::Null, HiveType::String)
     })
@@ -175,23 +195,28 @@ fn unix_timestamp(call: &Call) -> Result<BoundScalar> {
     }
     call.count(1..=2)?;
     if !call.ty(0).is_text() {
-        return since_epoch(call, 2, NANOS_PER_SECOND);
+        return since_epoch(call, 2, |time| time::split_seconds(time).0);
     }
-    let (mut given, usual) =
-        (Compiled::new(call, 1, JavaPattern::new)?, JavaPattern::new(USUAL_PATTERN)?);
-    let today = today(call);
-    row_function!(call, |text: &str, pattern: Option<&str>| -> Result<Option<i64>> {
-        let seconds =
-            |pattern: &JavaPattern| pattern.parse(text, today).map(|millis| millis / 1000);
-        match pattern {
-            Some(pattern) => given.with(pattern, |given| seconds(given)),
-            None => Ok(seconds(&usual)),
+    let (mut patterns, today) =
+        (Compiled::or(call, 1, USUAL_PATTERN, DatePattern::new)?, today(call));
+    typed_function!(call, HiveType::BigInt, (texts: Text, sources: Option<&str>), |args, rows| {
+        let read = |pattern: &DatePattern, row| Some(pattern.read(texts.value(row), today)? / 1000);
+        if let Some(pattern) = patterns.constant() {
+            return collect(args, rows, |row| read(pattern, row));
         }
+        collect(args, rows, |row| {
+            let source = sources.as_ref().map_or(USUAL_PATTERN, |sources| sources.value(row));
+            patterns.with(source, |pattern| read(pattern, row))
+        })
     })
 }
 
-/// Counts units of so many nanoseconds. Hive ignores a pattern after a time.
-fn since_epoch(call: &Call, most_arguments: usize, unit: i64) -> Result<BoundScalar> {
+/// Hive ignores a pattern after a time.
+fn since_epoch(
+    call: &Call,
+    most_arguments: usize,
+    count: impl Fn(i128) -> i64 + Clone + Send + Sync + 'static,
+) -> Result<BoundScalar> {
     let mut parameters =
         call.takes(&[HiveType::Timestamp, HiveType::String][..most_arguments], 1)?;
     if *call.ty(0) == HiveType::TimestampLocalTz {
@@ -199,10 +224,7 @@ fn since_epoch(call: &Call, most_arguments: usize, unit: i64) -> Result<BoundSca
     }
     let function = strict(parameters, HiveType::BigInt, move |args, rows| {
         let times = Column::<Decimal128Array>::new(&args[0]);
-        collect(&args[..1], rows, |row| {
-            let (seconds, nanos) = time::split_seconds(times.value(row));
-            seconds.wrapping_mul(NANOS_PER_SECOND / unit) + i64::from(nanos) / unit
-        })
+        collect(&args[..1], rows, |row| count(times.value(row)))
     });
     Ok(BoundScalar { strict: call.args.len() == 1, ..function? })
 }
@@ -216,7 +238,7 @@ fn java_zone(name: &str) -> Option<TimeZone> {
     })
 }
 
-fn shift(call: &Call, convert: fn(i128, &TimeZone) -> i128) -> Result<BoundScalar> {
+fn shift(call: &Call, shift: Shift) -> Result<BoundScalar> {
     call.count(2..=2)?;
     call.require(0, "a time, a number or text", |ty| {
         ty.is_temporal() || ty.is_numeric() || ty.is_text()
@@ -225,6 +247,11 @@ fn shift(call: &Call, convert: fn(i128, &TimeZone) -> i128) -> Result<BoundScala
     let mut zones = Compiled::new(call, 1, |name| Ok(java_zone(name)))?;
     let (warnings, warned) = (call.context.warnings.clone(), Arc::new(Once::new()));
     strict(vec![HiveType::Timestamp, HiveType::String], HiveType::Timestamp, move |args, rows| {
+        if let Some(Some(zone)) = zones.constant() {
+            let times = args[0].to_array(rows)?;
+            let shifted = shift.each(times.as_primitive::<Decimal128Type>().values(), zone);
+            return collect(args, rows, |row| time::checked(shifted[row]).map(Timestamp));
+        }
         let (times, names) = (Timestamp::column(args.first()), <&str>::column(args.get(1)));
         collect(args, rows, |row| {
             let (time, name) = (times.value(row), names.value(row));
@@ -234,7 +261,8 @@ fn shift(call: &Call, convert: fn(i128, &TimeZone) -> i128) -> Result<BoundScala
                         warnings.add(format!("unknown time zone '{name:.40}' counts as UTC"))
                     });
                 }
-                time::checked(zone.as_ref().map_or(time, |zone| convert(time, zone))).map(Timestamp)
+                time::checked(zone.as_ref().map_or(time, |zone| shift.one(time, zone)))
+                    .map(Timestamp)
             })
         })
     })

@@ -5,6 +5,7 @@ pub mod convert;
 mod java_parse;
 mod java_pattern;
 mod java_zone;
+mod layout;
 mod moment;
 pub mod parts;
 mod sql_pattern;
@@ -14,7 +15,7 @@ use std::sync::Arc;
 use arrow::array::Date32Array;
 use skep_types::function::{BoundScalar, Call};
 use skep_types::text::{Dialect, parse_date};
-use skep_types::{HiveType, Result};
+use skep_types::{HiveType, NullRows, Result};
 
 use crate::kernel::converting_text;
 
@@ -25,6 +26,7 @@ fn strict_dates(call: &Call, function: Result<BoundScalar>) -> Result<BoundScala
         // A field of a file is no date if it is as short as `21-1-1`, but an argument is.
         let dialect = |text: &[u8]| if text.len() < 8 { Dialect::Cast } else { Dialect::Stored };
         let dates = texts.iter().map(|text| parse_date(text?, dialect(text?)));
-        Arc::new(dates.collect::<Date32Array>())
+        let (dates, nulls) = NullRows::split(dates);
+        Arc::new(Date32Array::new(dates.into(), nulls))
     }))
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow::array::{Array, AsArray, Int32Array};
 use arrow::datatypes::{Date32Type, Decimal128Type, Int32Type};
 use skep_types::function::{BoundScalar, Call};
+use skep_types::shortcuts::Shortcut;
 use skep_types::simd::vectorized;
 use skep_types::time::{self, Civil, NANOS_PER_SECOND};
 use skep_types::{HiveType, Result};
@@ -93,11 +94,20 @@ fn of_date(
     strict(call.takes(&[HiveType::Date], 1)?, HiveType::Int, move |args, rows| {
         let dates = args[0].to_array(rows)?;
         let dates = dates.as_primitive::<Date32Type>();
-        let mut parts = dates.values().to_vec();
-        vectorized(
+        let values = dates.values();
+        let (first, last) = vectorized(
             #[inline(always)]
-            || parts.iter_mut().for_each(|days| *days = part(*days)),
+            || values.iter().fold((i32::MAX, i32::MIN), |(a, z), &days| (a.min(days), z.max(days))),
         );
+        // The rows of a batch mostly fall on a few days.
+        let parts =
+            match (first.abs_diff(last) as usize) < rows / 2 && Shortcut::NearbyTimes.is_on() {
+                true => {
+                    let table = Vec::from_iter((first..=last).map(&part));
+                    Vec::from_iter(values.iter().map(|&days| table[(days - first) as usize]))
+                }
+                false => Vec::from_iter(values.iter().map(|&days| part(days))),
+            };
         Ok(Arc::new(Int32Array::new(parts.into(), dates.nulls().cloned())))
     })
 }

@@ -3,23 +3,36 @@
 
 use std::borrow::Cow;
 
+use skep_types::json::{Reader, Syntax, unescape};
+use skep_types::lanes;
 use skep_types::text::{write_double, write_json_string};
-
-/// A document that nests deeper is taken to be invalid.
-const DEEPEST: usize = 500;
 
 /// The text of one valid value.
 #[derive(Clone, Copy)]
 pub struct Json<'a>(&'a str);
 
+fn reader(text: &str) -> Reader<'_> {
+    Reader::new(text.as_bytes(), Syntax::Lenient)
+}
+
 impl<'a> Json<'a> {
     pub fn parse(text: &'a str) -> Option<Self> {
-        Scanner { text, at: 0 }.value(0)
+        Some(Self(&text[reader(text).value().ok()?]))
+    }
+
+    /// A value that a reader has checked.
+    #[inline(always)]
+    pub fn checked(text: &'a str) -> Self {
+        Self(text)
     }
 
     /// Reads an object, and gives each of its members to `visit`, also if a later one is invalid.
-    pub fn parse_object(text: &'a str, mut visit: impl FnMut(&str, Self)) -> Option<()> {
-        Scanner { text, at: 0 }.object(0, |key, value| visit(&key.unescaped(), value))
+    pub fn parse_object(text: &'a str, mut visit: impl FnMut(Cow<'a, str>, Self)) -> Option<()> {
+        let read = reader(text).object(|reader, key| {
+            visit(Self(&text[key]).unescaped(), Self(&text[reader.value()?]));
+            Ok(())
+        });
+        read.ok()
     }
 
     pub fn is_null(self) -> bool {
@@ -50,9 +63,9 @@ impl<'a> Json<'a> {
     /// Each key of an object once, in its first place and with its last value.
     pub fn members(self) -> Vec<(Cow<'a, str>, Self)> {
         let (mut members, mut places) = (Vec::new(), foldhash::HashMap::default());
-        Scanner { text: self.0, at: 0 }.object(0, |key, value| {
-            let place = *places.entry(key.unescaped()).or_insert(members.len());
-            members.resize(members.len().max(place + 1), (key.unescaped(), value));
+        Self::parse_object(self.0, |key, value| {
+            let place = *places.entry(key.clone()).or_insert(members.len());
+            members.resize(members.len().max(place + 1), (key, value));
             members[place].1 = value;
         });
         members
@@ -61,11 +74,25 @@ impl<'a> Json<'a> {
     /// The elements of an array. Other values have none.
     pub fn elements(self) -> Vec<Self> {
         let mut elements = Vec::new();
-        Scanner { text: self.0, at: 0 }.array(0, |element| elements.push(element));
+        self.each_element(|element| elements.push(element));
         elements
     }
 
+    pub fn element(self, index: usize) -> Option<Self> {
+        let (mut found, mut at) = (None, 0);
+        self.each_element(|element| {
+            (found, at) = (if at == index { Some(element) } else { found }, at + 1);
+        });
+        found
+    }
+
+    fn each_element(self, mut visit: impl FnMut(Self)) {
+        let _is_array =
+            reader(self.0).array(|reader| reader.value().map(|at| visit(Self(&self.0[at]))));
+    }
+
     /// A string's characters, or any other value written anew. Nothing for `null`.
+    #[inline]
     pub fn text(self) -> Option<Cow<'a, str>> {
         match self.0.as_bytes()[0] {
             b'n' => None,
@@ -79,10 +106,25 @@ impl<'a> Json<'a> {
         self.0
     }
 
-    /// Whether this is a word or a whole number, which is written as it was read.
+    /// Whether this is written as it was read. So are words and whole numbers. A double is if it has
+    /// few digits and no needless zero, and is of a size that Java prints without an exponent.
+    #[inline]
     fn is_canonical(self) -> bool {
-        self.0.starts_with(['t', 'f', 'n'])
-            || !self.0.contains(['"', '[', '{', '.', 'e', 'E']) && self.0 != "-0"
+        let magnitude = self.0.as_bytes().strip_prefix(b"-").unwrap_or(self.0.as_bytes());
+        if !lanes::any(magnitude, |lanes| !lanes.between(b'0', b'9')) {
+            return self.0 != "-0";
+        }
+        let whole = magnitude.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        match &magnitude[whole..] {
+            [b't' | b'f' | b'n', ..] => true,
+            [b'.', fraction @ ..] => {
+                (whole <= 7 && whole + fraction.len() <= 15)
+                    && (fraction.len() == 1 || !fraction.ends_with(b"0"))
+                    && !magnitude.starts_with(b"0.000")
+                    && fraction.iter().all(u8::is_ascii_digit)
+            }
+            _ => false,
+        }
     }
 
     /// JSON has no infinite number, so inside an array or an object one becomes a string.
@@ -107,29 +149,14 @@ impl<'a> Json<'a> {
         }
     }
 
-    fn unescaped(self) -> Cow<'a, str> {
+    /// The characters of a string.
+    #[inline]
+    pub fn unescaped(self) -> Cow<'a, str> {
         let inside = &self.0[1..self.0.len() - 1];
-        if !inside.contains('\\') {
-            return inside.into();
+        match lanes::any(inside.as_bytes(), |lanes| lanes.equal(b'\\')) {
+            true => written(|out| unescape(inside.as_bytes(), out)).into(),
+            false => inside.into(),
         }
-        let (mut units, mut chars) = (Vec::new(), inside.chars());
-        while let Some(c) = chars.next() {
-            let c = match (c, if c == '\\' { chars.next() } else { None }) {
-                (_, Some('u')) => {
-                    units.push(u16::from_str_radix(&chars.as_str()[..4], 16).unwrap_or_default());
-                    chars.nth(3);
-                    continue;
-                }
-                (_, Some('b')) => '\x08',
-                (_, Some('f')) => '\x0c',
-                (_, Some('n')) => '\n',
-                (_, Some('r')) => '\r',
-                (_, Some('t')) => '\t',
-                (c, escaped) => escaped.unwrap_or(c),
-            };
-            units.extend(&*c.encode_utf16(&mut [0; 2]));
-        }
-        char::decode_utf16(units).map(|c| c.unwrap_or('?')).collect()
     }
 }
 
@@ -172,112 +199,3 @@ fn write_list<T>(
     }
     out.push(close);
 }
-
-struct Scanner<'a> {
-    text: &'a str,
-    at: usize,
-}
-
-impl<'a> Scanner<'a> {
-    fn rest(&self) -> &'a [u8] {
-        &self.text.as_bytes()[self.at..]
-    }
-
-    /// Skips white space, and gives the byte after it.
-    fn peek(&mut self) -> Option<u8> {
-        while let [b' ' | b'\t' | b'\n' | b'\r', ..] = self.rest() {
-            self.at += 1;
-        }
-        self.rest().first().copied()
-    }
-
-    fn take(&mut self, expected: u8) -> Option<()> {
-        (self.peek()? == expected).then(|| self.at += 1)
-    }
-
-    fn take_any(&mut self, expected: &[u8]) -> bool {
-        let found = self.rest().first().is_some_and(|byte| expected.contains(byte));
-        self.at += usize::from(found);
-        found
-    }
-
-    fn value(&mut self, depth: usize) -> Option<Json<'a>> {
-        let (first, start) = (self.peek().filter(|_| depth < DEEPEST)?, self.at);
-        match first {
-            b'"' => self.string()?,
-            b'{' => self.object(depth + 1, ignore_member)?,
-            b'[' => self.array(depth + 1, drop)?,
-            b'-' | b'0'..=b'9' => self.number()?,
-            _ => {
-                let words = ["true", "false", "null"];
-                self.at +=
-                    words.iter().find(|word| self.rest().starts_with(word.as_bytes()))?.len();
-            }
-        }
-        Some(Json(&self.text[start..self.at]))
-    }
-
-    fn string(&mut self) -> Option<()> {
-        self.at += 1;
-        loop {
-            self.at += memchr::memchr2(b'"', b'\\', self.rest())? + 1;
-            match (self.text.as_bytes()[self.at - 1], self.rest()) {
-                (b'"', _) => return Some(()),
-                (_, [b'u', digits @ ..]) if !digits.get(..4)?.iter().all(u8::is_ascii_hexdigit) => {
-                    return None;
-                }
-                (_, rest) => self.at += rest.len().min(1),
-            }
-        }
-    }
-
-    fn digits(&mut self) -> Option<()> {
-        let count = self.rest().iter().take_while(|byte| byte.is_ascii_digit()).count();
-        (count > 0).then(|| self.at += count)
-    }
-
-    fn number(&mut self) -> Option<()> {
-        self.take_any(b"-");
-        if !self.take_any(b"0") {
-            self.digits()?;
-        }
-        if self.take_any(b".") {
-            self.digits()?;
-        }
-        if self.take_any(b"eE") {
-            self.take_any(b"+-");
-            self.digits()?;
-        }
-        Some(())
-    }
-
-    fn list(
-        &mut self,
-        [open, close]: [u8; 2],
-        mut item: impl FnMut(&mut Self) -> Option<()>,
-    ) -> Option<()> {
-        self.take(open)?;
-        if self.peek()? != close {
-            item(self)?;
-            while self.take(b',').is_some() {
-                item(self)?;
-            }
-        }
-        self.take(close)
-    }
-
-    fn array(&mut self, depth: usize, mut visit: impl FnMut(Json<'a>)) -> Option<()> {
-        self.list(*b"[]", |scanner| scanner.value(depth).map(&mut visit))
-    }
-
-    fn object(&mut self, depth: usize, mut visit: impl FnMut(Json<'a>, Json<'a>)) -> Option<()> {
-        self.list(*b"{}", |scanner| {
-            scanner.peek().filter(|&first| first == b'"')?;
-            let key = scanner.value(depth)?;
-            scanner.take(b':')?;
-            scanner.value(depth).map(|value| visit(key, value))
-        })
-    }
-}
-
-fn ignore_member(_key: Json, _value: Json) {}

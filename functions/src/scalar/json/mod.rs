@@ -1,18 +1,25 @@
 //! Functions of JSON text.
 
 mod document;
+mod path;
+mod read;
+mod selection;
 
 use std::borrow::Cow;
 
-use skep_types::cast::cast_value;
+use arrow::array::ArrayRef;
 use skep_types::function::{BoundScalar, Call};
-use skep_types::{Error, HiveType, QueryContext, Result, Value};
+use skep_types::shortcuts::Shortcut;
+use skep_types::text::{Strings, TextBuilder};
+use skep_types::{Datum, HiveType, Result, Value, fused};
 
 pub use self::document::Json;
-use self::document::array_text;
+use self::path::{Step, extract, parse_path};
+use self::read::json_read;
+use self::selection::Selection;
 use crate::arguments::Arguments;
 use crate::declaration::{Declaration, scalar};
-use crate::kernel::{Compiled, Input, strict};
+use crate::kernel::{Compiled, null_aware, strict, struct_array};
 use crate::row_function;
 
 pub const FUNCTIONS: &[Declaration] = &[
@@ -22,12 +29,7 @@ pub const FUNCTIONS: &[Declaration] = &[
         "The value at a path of `$`, `.key`, `[n]` and `[*]`, as text. NULL if it is missing or \
          the JSON is invalid.",
         (r#"get_json_object('{"a": [{"b": 1}, {"b": 2}]}', '$.a[*].b')"#, "[1,2]"),
-        |call| {
-            let mut paths = Compiled::new(call, 1, |path| Ok(parse_path(path)))?;
-            row_function!(call, |json: &str, path: &str| -> Result<Option<Cow<str>>> {
-                paths.with(path, |steps| extract(json, steps.as_ref()?))
-            })
-        },
+        get_json_object,
     ),
     scalar(
         &["json_read"],
@@ -39,152 +41,77 @@ pub const FUNCTIONS: &[Declaration] = &[
     ),
 ];
 
+/// The arguments after the first, if all are constant texts and may be looked for together.
+fn constant_texts<'a>(call: &'a Call) -> Option<Vec<&'a str>> {
+    let texts = call.args[1..].iter().map(|arg| arg.constant.as_ref().and_then(Value::as_str));
+    texts.collect::<Option<_>>().filter(|_| Shortcut::JsonSelections.is_on())
+}
+
+/// Makes a column for each of several constant paths or keys.
 #[derive(Clone)]
-enum Step {
-    /// Starts a path such as `$[0]`, which only an array has.
-    RootArray,
-    Key(String),
-    /// `[n]` or, for `None`, `[*]`, one after the other.
-    Indices(Vec<Option<usize>>),
+pub struct Extractor {
+    selection: Selection,
+    columns: usize,
 }
 
-fn parse_path(path: &str) -> Option<Vec<Step>> {
-    let rest =
-        path.strip_prefix('$').filter(|rest| rest.is_empty() || rest.starts_with(['.', '[']))?;
-    // `$.[0]` is `$[0]`.
-    let rest = rest.strip_prefix('.').filter(|rest| rest.starts_with('[')).unwrap_or(rest);
-    let mut steps = Vec::from_iter(rest.starts_with('[').then_some(Step::RootArray));
-    for (at, part) in rest.split('.').enumerate() {
-        // In Hive a key ends, unnoticed, at the first character that is not one of these.
-        let in_key = |c: char| c.is_ascii_alphanumeric() || "_-: \t\n\x0B\x0C\r".contains(c);
-        match part.split(|c| !in_key(c)).next()? {
-            "" if at == 0 => {}
-            "" => return None,
-            key => steps.push(Step::Key(key.into())),
-        }
-        let indices = part.split('[').skip(1).filter_map(|index| match index.split_once(']')?.0 {
-            "*" => Some(None),
-            digits => digits
-                .starts_with(|c: char| c.is_ascii_digit())
-                .then(|| digits.parse().ok())?
-                .map(Some),
-        });
-        steps.extend(
-            Some(indices.collect::<Vec<_>>()).filter(|all| !all.is_empty()).map(Step::Indices),
-        );
-    }
-    Some(steps)
-}
-
-enum Found<'a> {
-    One(Json<'a>),
-    /// An array of values gathered from several places.
-    Gathered(Vec<Json<'a>>),
-}
-
-impl<'a> Found<'a> {
-    fn into_elements(self) -> Vec<Json<'a>> {
-        match self {
-            Self::One(value) => value.elements(),
-            Self::Gathered(values) => values,
-        }
+impl Extractor {
+    fn of_paths(paths: &[&str]) -> Self {
+        let selection = Selection::new(paths.iter().map(|path| parse_path(path)));
+        Self { selection, columns: paths.len() }
     }
 
-    fn follow(self, step: &Step) -> Option<Self> {
-        match (self, step) {
-            (Self::One(value), Step::RootArray) if !value.is_array() => None,
-            (array, Step::RootArray) => Some(array),
-            (Self::One(value), Step::Key(key)) if !value.is_array() => {
-                value.member(key).map(Self::One)
+    /// For a call of `json_tuple`.
+    pub fn of_keys(call: &Call) -> Option<Self> {
+        let keys = constant_texts(call)?;
+        let selection = Selection::new(keys.iter().map(|&key| Some(vec![Step::Key(key.into())])));
+        Some(Self { selection, columns: keys.len() })
+    }
+
+    pub fn extract(&mut self, documents: &Datum, rows: usize) -> Result<Vec<ArrayRef>> {
+        let documents = Strings::new(documents);
+        let column = |_| TextBuilder::sharing(documents.texts(), rows);
+        let mut columns = Vec::from_iter((0..self.columns).map(column));
+        for row in 0..rows {
+            if documents.texts().is_null(row) {
+                columns.iter_mut().for_each(TextBuilder::push_null);
+                continue;
             }
-            // A key of an array is that key of each of its objects, with arrays flattened.
-            (array, Step::Key(key)) => {
-                let values =
-                    array.into_elements().into_iter().filter_map(|element| element.member(key));
-                let values = values.filter(|value| !value.is_null());
-                let values: Vec<_> = values
-                    .flat_map(|v| if v.is_array() { v.elements() } else { vec![v] })
-                    .collect();
-                (!values.is_empty()).then_some(Self::Gathered(values))
-            }
-            (array, Step::Indices(indices)) => {
-                let mut found = vec![array];
-                for index in indices {
-                    let (skipped, taken) = index.map_or((0, usize::MAX), |index| (index, 1));
-                    let chosen =
-                        |array: Self| array.into_elements().into_iter().skip(skipped).take(taken);
-                    found = found.into_iter().flat_map(chosen).map(Self::One).collect();
+            let text = documents.chars(row);
+            self.selection.read(text);
+            for (path, column) in columns.iter_mut().enumerate() {
+                match self.selection.value(text, path) {
+                    Some(value) => column.push_from(row, value.as_bytes())?,
+                    None => column.push_null(),
                 }
-                if found.len() < 2 {
-                    return found.pop();
-                }
-                let value = |found| if let Self::One(value) = found { Some(value) } else { None };
-                Some(Self::Gathered(found.into_iter().filter_map(value).collect()))
             }
         }
+        Ok(columns.into_iter().map(TextBuilder::finish).collect())
     }
 }
 
-fn extract<'a>(json: &'a str, steps: &[Step]) -> Option<Cow<'a, str>> {
-    let (start, steps) = match steps {
-        // Validates the document and finds the key in one pass.
-        [Step::Key(key), rest @ ..] => (Json::member_of(json, key)?, rest),
-        _ => (Json::parse(json).filter(|root| root.is_array() || root.is_object())?, steps),
-    };
-    match steps.iter().try_fold(Found::One(start), Found::follow)? {
-        Found::One(value) => value.text(),
-        Found::Gathered(values) => Some(array_text(&values).into()),
-    }
-}
-
-fn json_read(call: &Call) -> Result<BoundScalar> {
+fn get_json_object(call: &Call) -> Result<BoundScalar> {
     let parameters = call.takes(&[HiveType::String, HiveType::String], 2)?;
-    let (ty, context) =
-        (call.constant_text(1)?.parse::<HiveType>()?, std::sync::Arc::new(call.context.clone()));
-    strict(parameters, ty.clone(), move |args, rows| {
-        let texts = <&str>::column(args.first());
-        let values =
-            (0..rows).map(|row| match texts.get(row).filter(|text| !text.trim().is_empty()) {
-                Some(text) => {
-                    let invalid =
-                        || Error::execution(format!("json_read: invalid JSON '{text:.60}'"));
-                    to_value(Json::parse(text).ok_or_else(invalid)?, &ty, &context)
-                }
-                None => Ok(Value::Null),
-            });
-        Ok(Value::all_to_array(&values.collect::<Result<Vec<_>>>()?, &ty))
+    if let Some(mut extractor) = constant_texts(call).map(|path| Extractor::of_paths(&path)) {
+        return strict(parameters, HiveType::String, move |args, rows| {
+            Ok(extractor.extract(&args[0], rows)?.remove(0))
+        });
+    }
+    let mut paths = Compiled::new(call, 1, |path| Ok(parse_path(path)))?;
+    row_function!(call, |json: &str, path: &str| -> Result<Option<Cow<str>>> {
+        paths.with(path, |steps| extract(json, steps.as_ref()?))
     })
 }
 
-fn to_value(json: Json, ty: &HiveType, context: &QueryContext) -> Result<Value> {
-    let from_text =
-        |text: &str, ty| cast_value(&Value::string(text), &HiveType::String, ty, context);
-    Ok(match ty {
-        _ if json.is_null() => Value::Null,
-        HiveType::Array(member) if json.is_array() => Value::Array(
-            json.elements()
-                .into_iter()
-                .map(|element| to_value(element, member, context))
-                .collect::<Result<_>>()?,
-        ),
-        HiveType::Map(key, value) if json.is_object() => {
-            let entry = |(name, member): (Cow<str>, _)| {
-                Ok((from_text(&name, key)?, to_value(member, value, context)?))
-            };
-            Value::Map(json.members().into_iter().map(entry).collect::<Result<_>>()?)
-        }
-        HiveType::Struct(fields) if json.is_object() => {
-            let members = json.members();
-            let values = fields.iter().map(|field| {
-                let member = members.iter().rfind(|(name, _)| name.to_lowercase() == field.name);
-                member.map_or(Ok(Value::Null), |(_, member)| to_value(*member, &field.ty, context))
-            });
-            Value::Struct(values.collect::<Result<_>>()?)
-        }
-        _ if ty.is_complex() => {
-            return Err(Error::execution(format!("json_read: '{:.60}' is no {ty}", json.raw())));
-        }
-        _ if json.raw().starts_with('"') => from_text(&json.text().unwrap_or_default(), ty)?,
-        _ => from_text(json.raw(), ty)?,
+/// A struct, which is never NULL, of `get_json_object` for each of several constant paths.
+pub fn get_json_objects(call: &Call) -> Result<BoundScalar> {
+    call.count(2..)?;
+    let paths = (1..call.args.len()).map(|index| call.constant_text(index));
+    let paths = paths.collect::<Result<Vec<_>>>()?;
+    let mut extractor = Extractor::of_paths(&Vec::from_iter(paths.iter().map(String::as_str)));
+    let fields = fused::json_fields(paths.len());
+    let names = Vec::from_iter(fields.iter().map(|field| field.name.clone()));
+    let parameters = vec![HiveType::String; call.args.len()];
+    null_aware(parameters, HiveType::Struct(fields.into()), move |args, rows| {
+        Ok(struct_array(&names, extractor.extract(&args[0], rows)?, None))
     })
 }

@@ -1,18 +1,23 @@
 //! Functions that place a value among others.
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Float64Array, Int32Array};
-use arrow::compute::kernels::cmp::gt;
-use arrow::compute::kernels::zip::zip;
-use arrow::compute::{is_null, nullif};
-use arrow::datatypes::{ArrowPrimitiveType, DataType, Float32Type, Float64Type, i256};
+use std::cmp::Ordering;
+use std::convert::identity;
+use std::hint::select_unpredictable;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, Float64Array, Int32Array, PrimitiveArray};
+use arrow::compute::concat;
+use arrow::datatypes::*;
 use skep_types::coerce::{for_comparison, is_implicit};
 use skep_types::decimal::{Decimals, Shape};
 use skep_types::function::{BoundScalar, Call};
-use skep_types::{Error, HiveType, Result, TotalF64};
+use skep_types::{Datum, Error, HiveType, Result};
 
 use crate::arguments::{Arguments, is_primitive};
 use crate::declaration::{Declaration, scalar};
-use crate::kernel::{Column, collect, strict};
+use crate::kernel::{Column, collect, nulls, pick, strict};
+use crate::scalar::collections::comparer::Comparer;
+use crate::scalar::operators::elementwise::Slots;
 
 pub const FUNCTIONS: &[Declaration] = &[
     scalar(
@@ -20,14 +25,14 @@ pub const FUNCTIONS: &[Declaration] = &[
         "greatest(a, b, ...)",
         "The largest argument, or NULL if any is NULL.",
         ("greatest(3, 9, 4)", "9"),
-        |call| extreme(call, above),
+        |call| extreme(call, Ordering::Greater),
     ),
     scalar(
         &["least"],
         "least(a, b, ...)",
         "The smallest argument, or NULL if any is NULL.",
         ("least('pear', 'fig')", "fig"),
-        |call| extreme(call, |a, b| above(b, a)),
+        |call| extreme(call, Ordering::Less),
     ),
     scalar(
         &["width_bucket"],
@@ -51,37 +56,60 @@ fn common_type(call: &Call, count: usize) -> Result<HiveType> {
     })
 }
 
-fn extreme(
-    call: &Call,
-    beats: fn(&ArrayRef, &ArrayRef) -> Result<BooleanArray>,
-) -> Result<BoundScalar> {
+/// Of equal values, the first is taken.
+fn extreme(call: &Call, better: Ordering) -> Result<BoundScalar> {
     call.count(2..)?;
     let ty = common_type(call, call.args.len())?;
     strict(vec![ty.clone(); call.args.len()], ty, move |args, rows| {
-        args[1..].iter().try_fold(args[0].to_array(rows)?, |best, next| {
-            let next = next.to_array(rows)?;
-            let wins = beats(&next, &best)?;
-            Ok(nullif(&zip(&wins, &next, &best)?, &is_null(&wins)?)?)
+        // NaN is the largest whatever its sign, and the two zeros are equal.
+        let total = |x: f64| match x.is_nan() {
+            true => i64::MAX,
+            false => (x.abs().to_bits() as i64).wrapping_mul(if x < 0.0 { -1 } else { 1 }),
+        };
+        Ok(match args[0].stored().data_type() {
+            DataType::Int32 => best::<Int32Type, _>(args, rows, better, identity),
+            DataType::Date32 => best::<Date32Type, _>(args, rows, better, identity),
+            DataType::Int64 => best::<Int64Type, _>(args, rows, better, identity),
+            DataType::Decimal64(..) => best::<Decimal64Type, _>(args, rows, better, identity),
+            DataType::Decimal128(..) => best::<Decimal128Type, _>(args, rows, better, identity),
+            DataType::Float32 => best::<Float32Type, _>(args, rows, better, |x| total(x.into())),
+            DataType::Float64 => best::<Float64Type, _>(args, rows, better, total),
+            _ => {
+                let columns = args.iter().map(|arg| arg.stored().as_ref());
+                let all = concat(&Vec::from_iter(columns))?;
+                let (comparer, mut start, mut places) = (Comparer::new(&all)?, 0, vec![0; rows]);
+                for arg in args {
+                    for (row, place) in places.iter_mut().enumerate() {
+                        let next = start + row * usize::from(!arg.is_scalar());
+                        let wins = start == 0 || comparer.compare(next, *place) == better;
+                        *place = select_unpredictable(wins, next, *place);
+                    }
+                    start += arg.stored().len();
+                }
+                let nulls = nulls(args, rows);
+                let is_valid = |row| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row));
+                pick(&all, (0..rows).map(|row| is_valid(row).then_some(places[row])))?
+            }
         })
     })
 }
 
-fn above(a: &ArrayRef, b: &ArrayRef) -> Result<BooleanArray> {
-    /// NaN is the largest whatever its sign, and the two zeros are equal.
-    fn floating<T: ArrowPrimitiveType<Native: Into<f64>>>(
-        a: &ArrayRef,
-        b: &ArrayRef,
-    ) -> BooleanArray {
-        let key = |value: T::Native| TotalF64(value.into() + 0.0);
-        BooleanArray::from_binary(a.as_primitive::<T>(), b.as_primitive::<T>(), |a, b| {
-            key(a) > key(b)
-        })
+fn best<T: ArrowPrimitiveType, K: Ord>(
+    args: &[Datum],
+    rows: usize,
+    better: Ordering,
+    key: impl Fn(T::Native) -> K,
+) -> ArrayRef {
+    let choose = |best, next| match better {
+        Ordering::Greater => select_unpredictable(key(next) > key(best), next, best),
+        _ => select_unpredictable(key(next) < key(best), next, best),
+    };
+    let mut values = Slots::of::<T>(&args[0]).zip(Slots::of::<T>(&args[1]), rows, choose);
+    for next in &args[2..] {
+        values = Slots::Each(&values).zip(Slots::of::<T>(next), rows, choose);
     }
-    Ok(match a.data_type() {
-        DataType::Float32 => floating::<Float32Type>(a, b),
-        DataType::Float64 => floating::<Float64Type>(a, b),
-        _ => gt(a, b)?,
-    })
+    let values = PrimitiveArray::<T>::new(values.into(), nulls(args, rows));
+    Arc::new(values.with_data_type(args[0].stored().data_type().clone()))
 }
 
 fn width_bucket(call: &Call) -> Result<BoundScalar> {
@@ -106,10 +134,18 @@ fn width_bucket(call: &Call) -> Result<BoundScalar> {
         let numbers = [0, 1, 2].map(|index| Decimals::of(&numbers[index]));
         let counts = Column::<Int32Array>::new(&args[3]);
         collect(args, rows, |row| {
-            let [x, first, last] = numbers.map(|column| i256::from_i128(column.get(row)));
-            let count = counts.value(row);
-            let within = || (i256::from(count) * (x - first) / (last - first)).as_i128() as i32;
-            bucket([x, first, last], count, within)
+            let (values, count) = (numbers.map(|column| column.get(row)), counts.value(row));
+            let within = || match values.map(i32::try_from) {
+                [Ok(x), Ok(first), Ok(last)] => {
+                    let distance = |to: i32| u64::from(to.abs_diff(first));
+                    (count as u64 * distance(x) / distance(last)) as i32
+                }
+                _ => {
+                    let [x, first, last] = values.map(i256::from_i128);
+                    (i256::from(count) * (x - first) / (last - first)).as_i128() as i32
+                }
+            };
+            bucket(values, count, within)
         })
     })
 }

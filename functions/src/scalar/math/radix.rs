@@ -1,12 +1,13 @@
 //! Numbers and bytes as digits in other bases.
 
 use skep_types::function::{BoundScalar, Call};
+use skep_types::text::{Padded, write_hex, write_integer};
 use skep_types::{HiveType, Result};
 
 use crate::arguments::Arguments;
 use crate::declaration::{Declaration, scalar};
-use crate::kernel::Text;
-use crate::row_function;
+use crate::kernel::{Bytes, Text};
+use crate::writing_function;
 
 const DIGITS: &[u8; 36] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
@@ -16,7 +17,7 @@ pub const FUNCTIONS: &[Declaration] = &[
         "bin(n)",
         "The integer in binary. A negative one has 64 digits.",
         ("bin(10)", "1010"),
-        |call| row_function!(call, |n: i64| -> String { format!("{n:b}") }),
+        |call| writing_function!(call, String, |out; n: i64| { write_binary(n as u64, out) }),
     ),
     scalar(
         &["hex"],
@@ -30,7 +31,7 @@ pub const FUNCTIONS: &[Declaration] = &[
         "unhex(digits)",
         "The bytes that hexadecimal digits stand for, or NULL if there is another character.",
         ("unhex('4869')", "Hi"),
-        |call| row_function!(call, |digits: &str| -> Option<Vec<u8>> { unhex(digits) }),
+        |call| writing_function!(call, Binary, |out; digits: Text| -> Option<()> { unhex(digits.0, out) }),
     ),
     scalar(
         &["conv"],
@@ -39,8 +40,8 @@ pub const FUNCTIONS: &[Declaration] = &[
          negative.",
         ("conv('ff', 16, 2)", "11111111"),
         |call| {
-            row_function!(call, |digits: &str, from: i32, to: i32| -> Option<String> {
-                convert(digits, from, to)
+            writing_function!(call, String, |out; digits: Text, from: i32, to: i32| -> Option<()> {
+                convert(digits.0.bytes(), from, to, out)
             })
         },
     ),
@@ -50,36 +51,71 @@ fn hex(call: &Call) -> Result<BoundScalar> {
     call.count(1..=1)?;
     call.require(0, "a number, text or binary", |ty| !ty.is_complex() && *ty != HiveType::Boolean)?;
     match call.ty(0) {
-        ty if ty.is_integer() => row_function!(call, |n: i64| -> String { format!("{n:X}") }),
-        HiveType::Binary => row_function!(call, |bytes: &[u8]| -> String { hex_bytes(bytes) }),
-        _ => row_function!(call, |text: Text| -> String { hex_bytes(text.0) }),
+        ty if ty.is_integer() => {
+            writing_function!(call, String, |out; n: i64| { write_hexadecimal(n as u64, out) })
+        }
+        HiveType::Binary => {
+            writing_function!(call, String, |out; bytes: Bytes| { write_hex(bytes.0, b'A', out) })
+        }
+        _ => writing_function!(call, String, |out; text: Text| { write_hex(text.0, b'A', out) }),
     }
 }
 
-fn hex_bytes(bytes: &[u8]) -> String {
-    let halves = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-    halves.map(|half| char::from(DIGITS[usize::from(half)])).collect()
+fn write_hexadecimal(number: u64, out: &mut Vec<u8>) {
+    let zeros = (number | 1).leading_zeros() as usize / 4;
+    let (end, top) = (out.len() + 16 - zeros, u128::from(number) << (64 + 4 * zeros));
+    write_hex(Padded::new(&top.to_be_bytes()), b'A', out);
+    out.truncate(end);
 }
 
+fn write_binary(number: u64, out: &mut Vec<u8>) {
+    let zeros = (number | 1).leading_zeros() as usize;
+    let (end, mut digits) = (out.len() + 64 - zeros, [[0; 8]; 8]);
+    for (eight, byte) in digits.iter_mut().zip((number << zeros).to_be_bytes()) {
+        // The product has a copy of the byte at every ninth bit.
+        let bits = u64::from(byte).wrapping_mul(0x8040_2010_0804_0201) >> 7 & 0x0101_0101_0101_0101;
+        *eight = (bits | u64::from_ne_bytes([b'0'; 8])).to_le_bytes();
+    }
+    out.extend_from_slice(digits.as_flattened());
+    out.truncate(end);
+}
+
+/// The value of each byte as a digit, which is above 36 if it is none.
+static VALUES: [u8; 256] = {
+    let (mut values, mut value) = ([u8::MAX; 256], 0);
+    while value < DIGITS.len() {
+        values[DIGITS[value] as usize] = value as u8;
+        values[DIGITS[value].to_ascii_lowercase() as usize] = value as u8;
+        value += 1;
+    }
+    values
+};
+
 /// An odd number of digits has a zero put before it.
-fn unhex(digits: &str) -> Option<Vec<u8>> {
-    let byte = |pair: &[u8]| {
-        pair.iter()
-            .try_fold(0, |high, &digit| Some(high * 16 + char::from(digit).to_digit(16)? as u8))
+fn unhex(digits: Padded, out: &mut Vec<u8>) -> Option<()> {
+    let (odd, pairs) = digits.bytes().as_rchunks();
+    let mut seen = 0;
+    let mut byte = |pair: [u8; 2]| {
+        let [high, low] = pair.map(|digit| VALUES[usize::from(digit)]);
+        seen |= high | low;
+        high << 4 | low
     };
-    digits.as_bytes().rchunks(2).rev().map(byte).collect()
+    out.extend(odd.iter().map(|&digit| byte([b'0', digit])));
+    out.extend(pairs.iter().map(|&pair| byte(pair)));
+    (seen < 16).then_some(())
 }
 
 /// Reads up to the first character that is no digit. A number that is too large has all bits set.
-fn convert(text: &str, from: i32, to: i32) -> Option<String> {
+fn convert(text: &[u8], from: i32, to: i32, out: &mut Vec<u8>) -> Option<()> {
     let (base, signed) = (u64::from(to.unsigned_abs()), to < 0);
     if !(2..=36).contains(&from) || !(2..=36).contains(&base) || text.is_empty() {
         return None;
     }
-    let (minus, digits) = text.strip_prefix('-').map_or((false, text), |digits| (true, digits));
+    let (minus, digits) = text.strip_prefix(b"-").map_or((false, text), |digits| (true, digits));
     let read = digits
-        .chars()
-        .map_while(|digit| digit.to_digit(from as u32))
+        .iter()
+        .map(|&digit| VALUES[usize::from(digit)])
+        .take_while(|&value| i32::from(value) < from)
         .fold(0u64, |all, digit| all.saturating_mul(from as u64).saturating_add(digit.into()));
     let top_bit = (read as i64) < 0;
     let (mut value, minus) = match (signed, minus, top_bit) {
@@ -88,11 +124,19 @@ fn convert(text: &str, from: i32, to: i32) -> Option<String> {
         (false, true, false) => (read.wrapping_neg(), false),
         _ => (read, minus),
     };
-    let mut backwards = Vec::new();
-    while value > 0 || backwards.is_empty() {
-        backwards.push(char::from(DIGITS[(value % base) as usize]));
-        value /= base;
+    out.extend(minus.then_some(b'-'));
+    match base {
+        2 => write_binary(value, out),
+        10 => write_integer(value, out),
+        16 => write_hexadecimal(value, out),
+        _ => {
+            let start = out.len();
+            while value > 0 || out.len() == start {
+                out.push(DIGITS[(value % base) as usize]);
+                value /= base;
+            }
+            out[start..].reverse();
+        }
     }
-    backwards.extend(minus.then_some('-'));
-    Some(backwards.into_iter().rev().collect())
+    Some(())
 }

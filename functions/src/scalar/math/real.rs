@@ -1,17 +1,20 @@
 //! Signs, powers, logarithms and trigonometry.
 
 use std::f64::consts::{E, LN_2, PI};
+use std::sync::Arc;
 
-use arrow::array::Float64Array;
+use arrow::array::{Array, AsArray, Float64Array};
+use arrow::buffer::NullBuffer;
 use arrow::datatypes::*;
 use skep_types::function::{BoundScalar, Call};
-use skep_types::{HiveType, Result, Value};
+use skep_types::simd::test_each;
+use skep_types::{HiveType, NullRows, Result, Value};
 
 use crate::arguments::Arguments;
 use crate::declaration::{Declaration, scalar};
-use crate::kernel::{Column, collect, constant, strict};
+use crate::kernel::{constant, strict};
 use crate::row_function;
-use crate::scalar::operators::elementwise::{unary, uniform};
+use crate::scalar::operators::elementwise::{fill, unary, uniform};
 use crate::scalar::operators::is_operand;
 
 /// Declares a function from a double to a double or NULL.
@@ -101,11 +104,20 @@ pub const FUNCTIONS: &[Declaration] = &[
         ("factorial(5)", "120"),
         |call| {
             row_function!(call, |n: i64| -> Option<i64> {
-                (0..=20).contains(&n).then(|| (1..=n).product())
+                FACTORIALS.get(usize::try_from(n).ok()?).copied()
             })
         },
     ),
 ];
+
+static FACTORIALS: [i64; 21] = {
+    let (mut factorials, mut n) = ([1; 21], 1);
+    while n < factorials.len() {
+        factorials[n] = factorials[n - 1] * n as i64;
+        n += 1;
+    }
+    factorials
+};
 
 fn unless(undefined: bool, value: f64) -> Option<f64> {
     (!undefined).then_some(value)
@@ -119,10 +131,23 @@ fn number(call: &Call, value: f64) -> Result<BoundScalar> {
     constant(call.takes(&[], 0)?, Value::double(value), HiveType::Double)
 }
 
-fn of_double(call: &Call, apply: fn(f64) -> Option<f64>) -> Result<BoundScalar> {
+fn of_double(
+    call: &Call,
+    apply: impl Fn(f64) -> Option<f64> + Clone + Send + Sync + 'static,
+) -> Result<BoundScalar> {
     strict(call.takes(&[HiveType::Double], 1)?, HiveType::Double, move |args, rows| {
-        let values = Column::<Float64Array>::new(&args[0]);
-        collect(args, rows, |row| apply(values.value(row)))
+        let numbers = args[0].to_array(rows)?;
+        let values = numbers.as_primitive::<Float64Type>().values();
+        // Only a NaN can stand for a NULL, and mostly there is none.
+        let results = fill(values.iter().map(|&x| apply(x).unwrap_or(f64::NAN)));
+        let mut undefined = NullRows::default();
+        let doubtful = test_each(&results, f64::is_nan);
+        doubtful
+            .set_indices()
+            .filter(|&row| apply(values[row]).is_none())
+            .for_each(|row| undefined.add(row));
+        let nulls = NullBuffer::union(numbers.nulls(), undefined.finish(rows).as_ref());
+        Ok(Arc::new(Float64Array::new(results.into(), nulls)))
     })
 }
 

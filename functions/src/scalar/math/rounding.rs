@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Int32Array, PrimitiveArray};
+use arrow::array::{Array, Int32Array, PrimitiveArray};
 use arrow::datatypes::*;
 use skep_types::decimal::{self, Decimals, Shape, pow10};
 use skep_types::function::{BoundScalar, Call};
+use skep_types::shortcuts::Shortcut;
 use skep_types::text::Digits;
 use skep_types::{Datum, HiveType, Result};
 
@@ -78,6 +79,25 @@ impl Mode {
         ((kept + u128::from(away)) as i128).wrapping_mul(value.signum())
     }
 
+    /// [`Self::drop_digits`] for values of at most 18 digits, without a branch on any.
+    fn drop_narrow_digits(self, values: &[i64], count: u8) -> Vec<i64> {
+        let unit = pow10(count) as u64;
+        // What is added to the magnitude of a positive number, and of a negative one.
+        let nudges = match self {
+            Self::HalfUp | Self::HalfEven => [unit / 2; 2],
+            Self::TowardZero => [0; 2],
+            Self::Floor => [0, unit - 1],
+            Self::Ceiling => [unit - 1, 0],
+        };
+        let ties_matter = self == Self::HalfEven && count > 0;
+        let round = |&value: &i64| {
+            let nudged = value.unsigned_abs() + nudges[usize::from(value < 0)];
+            let kept = (nudged / unit) & !u64::from(ties_matter & nudged.is_multiple_of(unit));
+            (kept as i64).wrapping_mul(value.signum())
+        };
+        values.iter().map(round).collect()
+    }
+
     /// Rounds digits of scale `from` to `places`, and gives digits of scale `to`.
     #[inline]
     fn exact(self, value: i128, from: u8, places: i32, to: u8) -> Option<i128> {
@@ -111,7 +131,11 @@ impl Mode {
     }
 }
 
-fn whole(call: &Call, mode: Mode, double: fn(f64) -> f64) -> Result<BoundScalar> {
+fn whole(
+    call: &Call,
+    mode: Mode,
+    double: impl Fn(f64) -> f64 + Clone + Send + Sync + 'static,
+) -> Result<BoundScalar> {
     use HiveType::{BigInt, Double};
     match number_type(call)? {
         HiveType::Decimal { precision, scale } => {
@@ -175,6 +199,22 @@ fn parameters(call: &Call, number: HiveType) -> Vec<HiveType> {
 fn of_decimal(call: &Call, mode: Mode, scale: u8, to: Shape) -> Result<BoundScalar> {
     strict(parameters(call, call.ty(0).clone()), to.into(), move |args, rows| {
         let numbers = args[0].to_array(rows)?;
+        let same_places = match args.get(1) {
+            None => Some(0),
+            Some(places) => {
+                places.is_scalar().then(|| Column::<Int32Array>::new(places).get(0)).flatten()
+            }
+        };
+        if let Decimals::Narrow(values) = Decimals::of(&numbers)
+            && let Some(places) = same_places
+            && to.is_narrow()
+            && i32::from(to.scale) == places
+            && to.scale <= scale
+            && Shortcut::UncheckedDecimals.is_on()
+        {
+            let rounded = mode.drop_narrow_digits(values, scale - to.scale);
+            return Ok(decimal::narrow_array(rounded, numbers.nulls().cloned(), to));
+        }
         let places = args.get(1).map(Column::<Int32Array>::new);
         let rounded = Decimals::each(&numbers).enumerate().map(|(row, value)| {
             let places = places.as_ref().map_or(Some(0), |places| places.get(row))?;

@@ -3,12 +3,12 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, PrimitiveArray};
+use arrow::array::{Array, ArrayRef, AsArray, PrimitiveArray};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::datatypes::{ArrowNativeType, ArrowPrimitiveType};
 use skep_types::function::BoundScalar;
 use skep_types::simd::vectorized;
-use skep_types::{Datum, HiveType, Result};
+use skep_types::{Datum, HiveType, NullRows, Result};
 
 use crate::kernel::{Column, nulls, strict};
 
@@ -97,7 +97,9 @@ pub fn unary<A: ArrowPrimitiveType, R: ArrowPrimitiveType>(
     apply: impl Fn(A::Native) -> R::Native + Clone + Send + Sync + 'static,
 ) -> Result<BoundScalar> {
     strict(vec![parameter], returns.clone(), move |args, rows| {
-        Ok(typed(args[0].to_array(rows)?.as_primitive::<A>().unary::<_, R>(&apply), &returns))
+        let operands = args[0].to_array(rows)?;
+        let values = fill(operands.as_primitive::<A>().values().iter().map(|&value| apply(value)));
+        Ok(typed(PrimitiveArray::<R>::new(values.into(), operands.nulls().cloned()), &returns))
     })
 }
 
@@ -151,6 +153,7 @@ pub fn partial<A: ArrowPrimitiveType, B: ArrowPrimitiveType, R: ArrowPrimitiveTy
         let left = Column::<PrimitiveArray<A>>::new(&args[0]);
         let right = Column::<PrimitiveArray<B>>::new(&args[1]);
         let values = (0..rows).map(|row| apply(left.get(row)?, right.get(row)?));
-        Ok(typed(values.collect::<PrimitiveArray<R>>(), &returns))
+        let (values, nulls) = NullRows::split(values);
+        Ok(typed(PrimitiveArray::<R>::new(values.into(), nulls), &returns))
     })
 }

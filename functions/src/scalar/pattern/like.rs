@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, AsArray, BinaryViewArray, BooleanArray};
+use arrow::array::{ArrayRef, AsArray, BooleanArray};
 use arrow::buffer::BooleanBuffer;
-use memchr::memmem::Finder;
 use skep_types::function::{BoundScalar, Call};
-use skep_types::text::decoded;
-use skep_types::{HiveType, Result};
+use skep_types::simd::{test_each, vectorized};
+use skep_types::text::{Padded, PaddedBuf, Strings, Texts};
+use skep_types::{Datum, HiveType, Result};
 
 use crate::arguments::Arguments;
 use crate::declaration::{Declaration, scalar};
-use crate::kernel::{Column, Compiled, Strings, collect, strict};
+use crate::kernel::{Compiled, collect, nulls, strict};
 
 pub const FUNCTIONS: &[Declaration] = &[
     scalar(
@@ -37,18 +37,85 @@ pub const FUNCTIONS: &[Declaration] = &[
     ),
 ];
 
+/// So many `_`s, and then a literal.
+#[derive(Clone)]
+struct Part {
+    skipped: usize,
+    literal: PaddedBuf,
+}
+
+/// What lies between two `%`s. It has at least one part, and only the last may have no literal.
+#[derive(Clone)]
+struct Stretch(Vec<Part>);
+
+impl Stretch {
+    /// `None` stands for `_`.
+    fn new(characters: &[Option<char>]) -> Self {
+        let part = |group: &[Option<char>]| Part {
+            skipped: group.iter().filter(|c| c.is_none()).count(),
+            literal: PaddedBuf::new(String::from_iter(group.iter().flatten()).as_bytes()),
+        };
+        let groups = characters.chunk_by(|c, next| c.is_none() || next.is_some());
+        Self(groups.map(part).collect())
+    }
+
+    /// Where it starts, if it ends the text.
+    #[inline(always)]
+    fn start_as_last(&self, text: Padded) -> Option<usize> {
+        let mut end = text.len();
+        for Part { skipped, literal } in self.0.iter().rev() {
+            end = end
+                .checked_sub(literal.get().len())
+                .filter(|&at| text.has_at(at, literal.get()))?;
+            for _ in 0..*skipped {
+                end = text.char_before(end)?;
+            }
+        }
+        Some(end)
+    }
+
+    /// Where it first ends, if it starts at `from` or later.
+    #[inline(always)]
+    fn earliest_end(&self, text: Padded, from: usize) -> Option<usize> {
+        let (first, others) = self.0.split_first()?;
+        let mut from = skip(text, from, first.skipped)?;
+        loop {
+            let start = text.find(from, first.literal.get())?;
+            if let Some(end) = end_of(others, text, start + first.literal.get().len()) {
+                return Some(end);
+            }
+            from = start + 1;
+        }
+    }
+}
+
+#[inline(always)]
+fn skip(text: Padded, mut at: usize, characters: usize) -> Option<usize> {
+    for _ in 0..characters {
+        at += (at < text.len()).then(|| text.char_width(at))?;
+    }
+    Some(at)
+}
+
+/// Where `parts` end, if they start at `at`.
+#[inline(always)]
+fn end_of(parts: &[Part], text: Padded, mut at: usize) -> Option<usize> {
+    for Part { skipped, literal } in parts {
+        at = skip(text, at, *skipped).filter(|&at| text.has_at(at, literal.get()))?;
+        at += literal.get().len();
+    }
+    Some(at)
+}
+
 /// A pattern, as the stretches around its `%`s.
 #[derive(Clone)]
-enum Like {
-    Exact(String),
-    /// With `%` and without `_`.
-    Literals {
-        prefix: String,
-        middle: Vec<Finder<'static>>,
-        suffix: String,
-    },
-    /// `None` stands for `_`.
-    Wildcards(Vec<Vec<Option<char>>>),
+struct Like {
+    first: Option<Stretch>,
+    middle: Vec<Stretch>,
+    last: Option<Stretch>,
+    has_percent: bool,
+    /// A `_` is one character, so the text must be decoded. Otherwise its bytes count.
+    has_underscore: bool,
 }
 
 impl Like {
@@ -65,121 +132,98 @@ impl Like {
             }
         }
         stretches.push(stretch);
-        let literals: Option<Vec<String>> =
-            stretches.iter().map(|stretch| stretch.iter().copied().collect()).collect();
-        Ok(match literals.as_deref() {
-            Some([only]) => Self::Exact(only.clone()),
-            Some([prefix, middle @ .., suffix]) => Self::Literals {
-                prefix: prefix.clone(),
-                middle: middle.iter().map(|part| Finder::new(part).into_owned()).collect(),
-                suffix: suffix.clone(),
-            },
-            _ => Self::Wildcards(stretches),
+        let mut each =
+            stretches.iter().map(|chars| (!chars.is_empty()).then(|| Stretch::new(chars)));
+        Ok(Self {
+            first: each.next().flatten(),
+            last: each.next_back().flatten(),
+            middle: each.flatten().collect(),
+            has_percent: stretches.len() > 1,
+            has_underscore: stretches.iter().flatten().any(Option::is_none),
         })
     }
 
-    #[inline]
-    fn matches(&self, text: &[u8]) -> bool {
-        match self {
-            Self::Exact(only) => text == only.as_bytes(),
-            Self::Literals { prefix, middle, suffix } => {
-                let mut rest = Some(text);
-                if !prefix.is_empty() {
-                    rest = text.strip_prefix(prefix.as_bytes());
-                }
-                if !suffix.is_empty() {
-                    rest = rest.and_then(|rest| rest.strip_suffix(suffix.as_bytes()));
-                }
-                let after =
-                    |rest: &'_ [u8], part: &Finder| Some(part.find(rest)? + part.needle().len());
-                rest.and_then(|rest| {
-                    middle.iter().try_fold(rest, |rest, part| Some(&rest[after(rest, part)?..]))
-                })
-                .is_some()
-            }
-            Self::Wildcards(stretches) => {
-                match_wildcards(stretches, &String::from_utf8_lossy(text)).is_some()
-            }
-        }
-    }
-
-    fn matches_each(&self, strings: &BinaryViewArray) -> BooleanBuffer {
-        let matches = |row| self.matches(strings.value(row));
-        let start = match self {
-            Self::Exact(start) | Self::Literals { prefix: start, .. } if !start.is_empty() => start,
-            Self::Wildcards(stretches) => {
-                let texts = decoded(strings);
-                let matches = |row| match_wildcards(stretches, texts.value(row)).is_some();
-                return BooleanBuffer::collect_bool(strings.len(), matches);
-            }
-            _ => return BooleanBuffer::collect_bool(strings.len(), matches),
+    /// The text is UTF-8 if the pattern has a `_`.
+    #[inline(always)]
+    fn end_of_match(&self, mut text: Padded) -> Option<usize> {
+        let mut at = match &self.first {
+            Some(first) => end_of(&first.0, text, 0)?,
+            None => 0,
         };
-        // A view holds its string's first four bytes, which rule out most rows.
-        let start = &start.as_bytes()[..start.len().min(4)];
-        let expected = start.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte));
-        let (mask, views) = (u32::MAX >> (32 - 8 * start.len()), strings.views());
-        BooleanBuffer::collect_bool(strings.len(), |row| {
-            (views[row] >> 32) as u32 & mask == expected && matches(row)
-        })
-    }
-}
-
-/// Takes the characters of a stretch from `text`, if they are there.
-fn consume<'a>(
-    mut stretch: impl Iterator<Item = &'a Option<char>>,
-    mut text: impl Iterator<Item = char>,
-) -> Option<()> {
-    stretch.try_for_each(|wanted| text.next().filter(|&c| wanted.is_none_or(|w| w == c)).map(drop))
-}
-
-fn match_wildcards(stretches: &[Vec<Option<char>>], text: &str) -> Option<()> {
-    let mut rest = text.chars();
-    consume(stretches[0].iter(), &mut rest)?;
-    let Some((last, middle)) = stretches[1..].split_last() else {
-        return rest.as_str().is_empty().then_some(());
-    };
-    consume(last.iter().rev(), rest.by_ref().rev())?;
-    // The earliest place for each stretch leaves the most room for the others.
-    for stretch in middle {
-        let mut attempt = rest.clone();
-        while consume(stretch.iter(), &mut attempt).is_none() {
-            rest.next()?;
-            attempt = rest.clone();
+        if let Some(last) = &self.last {
+            text = text.slice(0..last.start_as_last(text).filter(|&start| start >= at)?);
         }
-        rest = attempt;
+        // The earliest place for each stretch leaves the most room for the others.
+        for stretch in &self.middle {
+            at = stretch.earliest_end(text, at)?;
+        }
+        (self.has_percent || at == text.len()).then_some(at)
     }
-    Some(())
+
+    fn matches(&self, text: Padded) -> bool {
+        match self.has_underscore {
+            true => {
+                self.end_of_match(Padded::new(String::from_utf8_lossy(text.bytes()).as_bytes()))
+            }
+            false => self.end_of_match(text),
+        }
+        .is_some()
+    }
+
+    fn matches_each(&self, strings: &ArrayRef) -> BooleanBuffer {
+        let argument = Datum::Array(strings.clone());
+        let texts = match self.has_underscore {
+            true => Strings::new(&argument).texts().clone(),
+            false => Texts::new(&argument),
+        };
+        // A view holds its string's first four bytes, which may rule out most rows.
+        let start = self.first.as_ref().map(|first| &first.0[0]).filter(|part| part.skipped == 0);
+        let start = start.map_or(&[][..], |part| part.literal.get().bytes());
+        let start = Vec::from_iter(start.iter().take(4).take_while(|byte| byte.is_ascii()));
+        let expected = start.iter().rev().fold(0, |word, &&byte| word << 8 | u32::from(byte));
+        let mask = u32::MAX.unbounded_shr(32 - 8 * start.len() as u32);
+        let views = strings.as_binary_view().views();
+        let mut matches = vec![false; views.len()];
+        vectorized(
+            #[inline(always)]
+            || {
+                for (row, (matches, view)) in matches.iter_mut().zip(views.iter()).enumerate() {
+                    *matches = (view >> 32) as u32 & mask == expected
+                        && self.end_of_match(texts.value(row)).is_some();
+                }
+            },
+        );
+        test_each(&matches, |matches| matches)
+    }
 }
 
 fn like(call: &Call) -> Result<BoundScalar> {
-    let parameters = call.takes(&[HiveType::String, HiveType::String], 2)?;
-    let mut pattern = Compiled::new(call, 1, Like::new)?;
-    strict(parameters, HiveType::Boolean, move |args, rows| {
-        if let Some(pattern) = pattern.constant() {
-            let strings = args[0].to_array(rows)?;
-            let matches = pattern.matches_each(strings.as_binary_view());
-            return Ok(Arc::new(BooleanArray::new(matches, strings.nulls().cloned())));
-        }
-        let (texts, patterns) = (Column::<BinaryViewArray>::new(&args[0]), Strings::new(&args[1]));
-        collect(args, rows, |row| {
-            pattern.with(patterns.value(row), |p| p.matches(texts.value(row)))
-        })
-    })
+    call.takes(&[HiveType::String, HiveType::String], 2)?;
+    bind(call, true)
 }
 
-/// The result is `decisive` if that of one pattern is. In Hive any NULL pattern makes it NULL.
 fn like_several(call: &Call, decisive: bool) -> Result<BoundScalar> {
     call.count(2..)?;
     (0..call.args.len()).try_for_each(|index| call.require(index, "text", HiveType::is_text))?;
+    bind(call, decisive)
+}
+
+/// The result is `decisive` if that of one pattern is. In Hive any NULL pattern makes it NULL.
+fn bind(call: &Call, decisive: bool) -> Result<BoundScalar> {
     let patterns = (1..call.args.len()).map(|index| Compiled::new(call, index, Like::new));
     let mut patterns = patterns.collect::<Result<Vec<_>>>()?;
     strict(vec![HiveType::String; call.args.len()], HiveType::Boolean, move |args, rows| {
-        let texts = Column::<BinaryViewArray>::new(&args[0]);
-        let columns: Vec<_> = args[1..].iter().map(Strings::new).collect();
+        let strings = args[0].to_array(rows)?;
+        let constants: Option<Vec<_>> = patterns.iter_mut().map(Compiled::constant).collect();
+        let each = constants.iter().flatten().map(|pattern| pattern.matches_each(&strings));
+        if let Some(matches) = each.reduce(|a, b| if decisive { &a | &b } else { &a & &b }) {
+            return Ok(Arc::new(BooleanArray::new(matches, nulls(args, rows))));
+        }
+        let (texts, columns) =
+            (Texts::new(&args[0]), Vec::from_iter(args[1..].iter().map(Strings::new)));
         collect(args, rows, |row| -> Result<bool> {
-            let text = texts.value(row);
             for (pattern, column) in patterns.iter_mut().zip(&columns) {
-                if pattern.with(column.value(row), |pattern| pattern.matches(text))? == decisive {
+                if pattern.of(column.value(row))?.matches(texts.value(row)) == decisive {
                     return Ok(decisive);
                 }
             }

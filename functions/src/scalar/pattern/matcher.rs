@@ -1,199 +1,263 @@
 //! A compiled regular expression that searches, splits and replaces as Java does.
+//!
+//! The matches of a literal or of a lone class are read off bit masks. Other patterns go to the
+//! backtracker, and what that refuses or gives up on goes to the library.
 
 use std::ops::Range;
-use std::sync::OnceLock;
 
-use fancy_regex::{Captures, Regex, RegexBuilder};
-use skep_types::{Error, Result, java_regex};
+use skep_types::Result;
+use skep_types::java_regex::{self, Backtracker, Outcome, Scratch, Simple};
+use skep_types::simd::vectorized;
+use skep_types::text::{Chars, Chunk, Padded};
 
-/// How often one search may backtrack. It cannot be cancelled, so a short text gets a limit that
-/// takes under a second. In a long one, merely trying each place counts as many steps.
-const MOST_STEPS: usize = 5_000_000;
-const MOST_STEPS_IN_LONG_TEXT: usize = 100_000_000;
-const LONG_TEXT_BYTES: usize = 1000;
-
-/// What a search needs beyond the usual translation of its pattern.
-#[derive(Clone, Copy, Default)]
-struct Variant {
-    final_line_end: bool,
-    /// No match may start where the search does.
-    skips_start: bool,
-    is_long: bool,
-}
-
-impl Variant {
-    fn number(self) -> usize {
-        usize::from(self.final_line_end)
-            | usize::from(self.skips_start) << 1
-            | usize::from(self.is_long) << 2
-    }
-}
+use super::library::{Library, Wanted};
+use super::replacement::{self, Part};
 
 #[derive(Clone)]
 pub struct JavaRegex {
-    pattern: String,
+    library: Library,
+    backtracker: Option<Box<Backtracker>>,
+    simple: Option<Simple>,
+    /// With the whole match.
+    groups: usize,
+    /// The pattern has a `$`, which also matches before a final line end.
+    minds_final_line_end: bool,
     may_use_previous_match: bool,
-    /// One for each `Variant`, compiled when it is first needed.
-    compiled: [OnceLock<Result<Regex>>; 8],
+    scratch: Scratch,
+    /// The matches in the last text, each perhaps followed by its groups.
+    found: Vec<Range<usize>>,
+    /// The last replacement with a `$` or a backslash, and its parts.
+    replacement: (String, Vec<Part>),
 }
 
 impl JavaRegex {
     pub fn new(pattern: &str) -> Result<Self> {
-        let regex = Self {
-            pattern: pattern.into(),
+        let (library, translated) = (Library::new(pattern), java_regex::translate(pattern, false)?);
+        let backtracker = Backtracker::new(&translated).map(Box::new);
+        Ok(Self {
+            simple: backtracker.as_ref().and_then(|backtracker| backtracker.simple()),
+            groups: match &backtracker {
+                Some(backtracker) => backtracker.groups(),
+                None => library.usual()?.captures_len(),
+            },
+            minds_final_line_end: translated != java_regex::translate(pattern, true)?,
             may_use_previous_match: pattern.contains(r"\G"),
-            compiled: Default::default(),
-        };
-        regex.variant(Variant::default())?;
-        Ok(regex)
-    }
-
-    fn variant(&self, variant: Variant) -> Result<&Regex> {
-        let slot = &self.compiled[variant.number()];
-        slot.get_or_init(|| self.compile(variant)).as_ref().map_err(Error::clone)
-    }
-
-    fn compile(&self, variant: Variant) -> Result<Regex> {
-        let mut translated = java_regex::translate(&self.pattern, variant.final_line_end)?;
-        if variant.skips_start {
-            translated = format!(r"(?!\G)(?:{translated})");
-        }
-        let steps = if variant.is_long { MOST_STEPS_IN_LONG_TEXT } else { MOST_STEPS };
-        let built = RegexBuilder::new(&translated).backtrack_limit(steps).build();
-        built.map_err(|error| match error {
-            // The position would be one in the translation.
-            fancy_regex::Error::ParseError(_, problem) => {
-                java_regex::invalid(&self.pattern, problem)
-            }
-            error => java_regex::invalid(&self.pattern, error),
+            library,
+            backtracker,
+            scratch: Scratch::default(),
+            found: Vec::new(),
+            replacement: Default::default(),
         })
     }
 
-    fn for_text(&self, text: &str, skips_start: bool) -> Result<&Regex> {
-        let final_line_end = java_regex::has_final_line_end(text);
-        self.variant(Variant { final_line_end, skips_start, is_long: text.len() > LONG_TEXT_BYTES })
+    /// Whether the backtracker finds a match, unless it cannot say.
+    #[inline(always)]
+    fn backtrack(&mut self, text: Chars, from: usize) -> Option<bool> {
+        let backtracker = self.backtracker.as_ref()?;
+        if self.minds_final_line_end && java_regex::has_final_line_end(text.as_str()) {
+            return None;
+        }
+        let outcome = backtracker.search(*text, from, &mut self.scratch);
+        (outcome != Outcome::GaveUp).then_some(outcome == Outcome::Found)
     }
 
-    fn failure(&self, problem: impl std::fmt::Display) -> Error {
-        Error::execution(format!("regular expression '{:.80}': {problem}", self.pattern))
+    #[inline(always)]
+    fn find_first(&mut self, text: Chars, wanted: Wanted) -> Result<bool> {
+        match self.backtrack(text, 0) {
+            Some(is_found) => Ok(is_found),
+            None => self.library.search(text.as_str(), 0, false, wanted, &mut self.scratch),
+        }
     }
 
-    pub fn is_match(&self, text: &str) -> Result<bool> {
-        self.for_text(text, false)?.is_match(text).map_err(|error| self.failure(error))
+    #[inline]
+    pub fn is_match(&mut self, text: Chars) -> Result<bool> {
+        self.find_first(text, Wanted::Whether)
     }
 
     /// If there is a match, what a group of the first one took, if it took part.
-    pub fn extract<'a>(&self, text: &'a str, group: i32) -> Result<Option<Option<&'a str>>> {
-        let found = self.for_text(text, false)?.captures(text);
-        let Some(groups) = found.map_err(|error| self.failure(error))? else { return Ok(None) };
+    #[inline]
+    pub fn extract<'a>(
+        &mut self,
+        text: Chars<'a>,
+        group: i32,
+    ) -> Result<Option<Option<Chars<'a>>>> {
+        if !self.find_first(text, Wanted::Groups)? {
+            return Ok(None);
+        }
         match usize::try_from(group) {
-            Ok(index) if index < groups.len() => Ok(Some(groups.get(index).map(|g| g.as_str()))),
-            _ => Err(self.failure(format!("there is no group {group}"))),
-        }
-    }
-
-    /// Each match, with whatever else `search` finds out about it. Unlike Rust, Java also finds an
-    /// empty match right after another match.
-    fn matches<T>(
-        &self,
-        text: &str,
-        search: impl Fn(&Regex, usize) -> fancy_regex::Result<Option<(Range<usize>, T)>>,
-    ) -> impl Iterator<Item = Result<(Range<usize>, T)>> {
-        let mut from = Some((0, false));
-        let mut next = move || {
-            let Some((start, skips_start)) = from.take() else { return Ok(None) };
-            let found = search(self.for_text(text, skips_start)?, start);
-            let found = found.map_err(|error| self.failure(error))?;
-            from = found.as_ref().and_then(|(place, _)| match place.is_empty() {
-                false => Some((place.end, false)),
-                // To the library `\G` is where a search starts, so that must stay at the match's end.
-                true if self.may_use_previous_match => Some((place.end, true)),
-                true => text[place.end..].chars().next().map(|c| (place.end + c.len_utf8(), false)),
-            });
-            Ok(found)
-        };
-        std::iter::from_fn(move || next().transpose())
-    }
-
-    fn places(&self, text: &str) -> impl Iterator<Item = Result<Range<usize>>> {
-        let search = move |regex: &Regex, start| {
-            Ok(regex.find_from_pos(text, start)?.map(|found| (found.range(), ())))
-        };
-        self.matches(text, search).map(|found| found.map(|(place, ())| place))
-    }
-
-    pub fn split<'a>(&self, text: &'a str, most_pieces: usize) -> Result<Vec<&'a str>> {
-        let (mut pieces, mut start) = (Vec::new(), 0);
-        // An empty match at the start makes no piece.
-        let delimiters = self.places(text).filter(|found| *found != Ok(0..0));
-        for found in delimiters.take(most_pieces - 1) {
-            let found = found?;
-            pieces.push(&text[start..found.start]);
-            start = found.end;
-        }
-        pieces.push(&text[start..]);
-        Ok(pieces)
-    }
-
-    pub fn replace(&self, text: &str, replacement: &str) -> Result<String> {
-        let (mut out, mut copied) = (String::with_capacity(text.len()), 0);
-        let mut copy_up_to = |place: Range<usize>, out: &mut String| {
-            out.push_str(&text[copied..place.start]);
-            copied = place.end;
-        };
-        if replacement.contains(['$', '\\']) {
-            let search = |regex: &Regex, start| {
-                let groups = regex.captures_from_pos(text, start)?;
-                Ok(groups.and_then(|groups| Some((groups.get(0)?.range(), groups))))
-            };
-            for found in self.matches(text, search) {
-                let (place, groups) = found?;
-                copy_up_to(place, &mut out);
-                self.expand(&groups, replacement, &mut out)?;
+            Ok(group) if group < self.groups => {
+                Ok(Some(self.scratch.group(group).map(|place| text.slice(place))))
             }
-        } else {
-            for place in self.places(text) {
-                copy_up_to(place?, &mut out);
-                out.push_str(replacement);
-            }
+            _ => Err(self.library.failure(format!("there is no group {group}"))),
         }
-        Ok(out + &text[copied..])
     }
 
-    /// Appends the replacement of one match.
-    fn expand(&self, groups: &Captures<str>, replacement: &str, out: &mut String) -> Result<()> {
-        let invalid = || {
-            let rule = "$ must name one of its groups, and \\ must precede a character";
-            self.failure(format!("in the replacement '{replacement:.80}', {rule}"))
-        };
-        let mut chars = replacement.chars().peekable();
-        while let Some(c) = chars.next() {
-            let group = match (c, if matches!(c, '$' | '\\') { chars.next() } else { Some(c) }) {
-                ('$', Some('{')) => {
-                    let name: String =
-                        std::iter::from_fn(|| chars.next_if(|&c| c != '}')).collect();
-                    let mut names = self.variant(Variant::default())?.capture_names();
-                    chars.next().and(names.position(|known| known == Some(&name)))
-                }
-                ('$', Some(digit)) => digit.to_digit(10).map(|digit| {
-                    // Further digits count while they still name a group.
-                    let mut group = digit as usize;
-                    while let Some(digit) = chars.peek().and_then(|c| c.to_digit(10))
-                        && group * 10 + (digit as usize) < groups.len()
-                    {
-                        group = group * 10 + digit as usize;
-                        chars.next();
-                    }
-                    group
-                }),
-                (_, literal) => {
-                    out.push(literal.ok_or_else(invalid)?);
-                    continue;
-                }
-            };
-            let group = group.filter(|&group| group < groups.len()).ok_or_else(invalid)?;
-            out.extend(groups.get(group).map(|found| found.as_str()));
+    /// Leaves the first `most` matches in `found`, or perhaps more.
+    #[inline(always)]
+    fn find_all(&mut self, text: Chars, most: usize, wanted: Wanted) -> Result<()> {
+        self.found.clear();
+        match &self.simple {
+            Some(simple) => find_simple(simple, *text, most, &mut self.found),
+            None => self.find_one_by_one(text, most, wanted)?,
         }
         Ok(())
     }
+
+    /// Unlike Rust, Java also finds an empty match right after another match.
+    fn find_one_by_one(&mut self, text: Chars, most: usize, wanted: Wanted) -> Result<()> {
+        let (mut from, mut skips_start, mut may_backtrack) = (0, false, true);
+        for _ in 0..most {
+            let is_found = match may_backtrack.then(|| self.backtrack(text, from)).flatten() {
+                Some(is_found) => is_found,
+                None => {
+                    may_backtrack = false;
+                    self.library.search(
+                        text.as_str(),
+                        from,
+                        skips_start,
+                        wanted,
+                        &mut self.scratch,
+                    )?
+                }
+            };
+            let Some(place) = is_found.then(|| self.scratch.group(0)).flatten() else { break };
+            self.found.push(place.clone());
+            if wanted == Wanted::Groups {
+                let groups = (1..self.groups).map(|group| self.scratch.group(group));
+                self.found.extend(groups.map(Option::unwrap_or_default));
+            }
+            (from, skips_start) = match place.is_empty() {
+                false => (place.end, false),
+                // To the library `\G` is where a search starts, so that must stay at the match's end.
+                true if self.may_use_previous_match => (place.end, true),
+                true if place.end == text.len() => break,
+                true => (place.end + text.char_width(place.end), false),
+            };
+        }
+        Ok(())
+    }
+
+    /// The pieces between the matches. Of those after the first `most`, some may still be joined.
+    #[inline(always)]
+    pub fn split(&mut self, text: Chars, most: usize) -> Result<Pieces<'_>> {
+        // An empty match at the start makes no piece.
+        let spare = usize::from(self.simple.is_none());
+        self.find_all(text, most.saturating_add(spare), Wanted::Place)?;
+        let skipped = usize::from(self.found.first() == Some(&(0..0)));
+        Ok(Pieces { delimiters: &self.found[skipped..], end: text.len() })
+    }
+
+    #[inline]
+    pub fn replace(&mut self, text: Chars, with: Chars, out: &mut Vec<u8>) -> Result<()> {
+        let mut copied = 0;
+        let mut copy_up_to = |place: &Range<usize>, out: &mut Vec<u8>| {
+            Padded::slice(*text, copied..place.start).append_to(out);
+            copied = place.end;
+        };
+        if with.position(0, |chunk| chunk.equal(b'$') | chunk.equal(b'\\')).is_none() {
+            self.find_all(text, usize::MAX, Wanted::Place)?;
+            check_growth(self.found.len(), with.len())?;
+            for place in &self.found {
+                copy_up_to(place, out);
+                with.append_to(out);
+            }
+        } else {
+            self.find_all(text, usize::MAX, Wanted::Groups)?;
+            // Java only reads the replacement once there is a match.
+            if !self.found.is_empty() && self.replacement.0 != with.as_str() {
+                let parts = replacement::parse(with.as_str(), self.groups, &self.library)?;
+                self.replacement = (with.as_str().into(), parts);
+            }
+            for groups in self.found.chunks(self.groups) {
+                copy_up_to(&groups[0], out);
+                for part in &self.replacement.1 {
+                    match part {
+                        Part::Text(text) => text.get(),
+                        Part::Group(group) => Padded::slice(*text, groups[*group].clone()),
+                    }
+                    .append_to(out);
+                }
+            }
+        }
+        Padded::after(*text, copied).append_to(out);
+        Ok(())
+    }
+}
+
+#[inline(always)]
+fn check_growth(matches: usize, bytes: usize) -> Result<()> {
+    skep_types::text::check_length(matches.saturating_mul(bytes))
+}
+
+/// The places of the pieces of a text. There is at least one.
+#[derive(Clone, Copy)]
+pub struct Pieces<'a> {
+    delimiters: &'a [Range<usize>],
+    end: usize,
+}
+
+impl Pieces<'_> {
+    #[inline(always)]
+    pub fn count(self) -> usize {
+        self.delimiters.len() + 1
+    }
+
+    #[inline(always)]
+    pub fn place(self, piece: usize) -> Range<usize> {
+        let start = piece.checked_sub(1).map_or(0, |before| self.delimiters[before].end);
+        start..self.delimiters.get(piece).map_or(self.end, |after| after.start)
+    }
+}
+
+#[inline(never)]
+fn find_simple(simple: &Simple, text: Padded, most: usize, found: &mut Vec<Range<usize>>) {
+    vectorized(
+        #[inline(always)]
+        || {
+            let mut at = 0;
+            match simple {
+                Simple::Byte(set) => {
+                    while at < text.len() && found.len() < most {
+                        let mut bits = set.members(text.chunk(at)) & Chunk::first(text.len() - at);
+                        while bits != 0 {
+                            let start = at + bits.trailing_zeros() as usize;
+                            found.push(start..start + 1);
+                            bits &= bits - 1;
+                        }
+                        at += Chunk::LEN;
+                    }
+                }
+                Simple::Bytes(set) => {
+                    while at < text.len() && found.len() <= most {
+                        let half = |at: usize| Chunk::first(text.len().saturating_sub(at));
+                        let next = at + Chunk::LEN;
+                        let bits = u64::from(set.members(text.chunk(at)) & half(at))
+                            | u64::from(set.members(text.chunk(next)) & half(next)) << Chunk::LEN;
+                        let (mut starts, mut lasts) = (bits & !(bits << 1), bits & !(bits >> 1));
+                        // A run may go on from the bytes before.
+                        if let Some(run) =
+                            found.last_mut().filter(|run| run.end == at && bits & 1 == 1)
+                        {
+                            run.end = at + lasts.trailing_zeros() as usize + 1;
+                            (starts, lasts) = (starts & (starts - 1), lasts & (lasts - 1));
+                        }
+                        while starts != 0 {
+                            let [start, last] = [starts, lasts].map(|bits| bits.trailing_zeros());
+                            found.push(at + start as usize..at + last as usize + 1);
+                            (starts, lasts) = (starts & (starts - 1), lasts & (lasts - 1));
+                        }
+                        at += 2 * Chunk::LEN;
+                    }
+                }
+                Simple::Literal(literal) => {
+                    while found.len() < most
+                        && let Some(start) = text.find(at, literal.get())
+                    {
+                        at = start + literal.get().len();
+                        found.push(start..at);
+                    }
+                }
+            }
+        },
+    );
 }

@@ -2,14 +2,16 @@
 
 use std::collections::HashMap;
 
+use skep_types::Result;
 use skep_types::function::{BoundScalar, Call};
-use skep_types::{HiveType, Result};
+use skep_types::lanes::padded;
+use skep_types::shortcuts::Shortcut;
+use skep_types::text::{ByteSet, Chars, Chunk, Padded, PaddedBuf, check_length};
 
-use super::{byte_offset, char_count};
 use crate::arguments::Arguments;
 use crate::declaration::{Declaration, scalar};
-use crate::kernel::{OwnedText, Strings, Text, check_length, collect, strict};
-use crate::row_function;
+use crate::kernel::Text;
+use crate::writing_function;
 
 pub const FUNCTIONS: &[Declaration] = &[
     scalar(
@@ -17,14 +19,14 @@ pub const FUNCTIONS: &[Declaration] = &[
         "lpad(text, length, padding)",
         "Padded on the left, or cut, to the length. NULL if the padding is empty.",
         ("lpad('7', 3, '0')", "007"),
-        |call| pad(call, |text, padding| [padding, text].concat()),
+        |call| pad(call, Side::Left),
     ),
     scalar(
         &["rpad"],
         "rpad(text, length, padding)",
         "Padded on the right, or cut, to the length. NULL if the padding is empty.",
         ("rpad('a', 4, 'xy')", "axyx"),
-        |call| pad(call, |text, padding| [text, padding].concat()),
+        |call| pad(call, Side::Right),
     ),
     scalar(
         &["repeat"],
@@ -32,25 +34,31 @@ pub const FUNCTIONS: &[Declaration] = &[
         "The text n times.",
         ("repeat('ab', 2)", "abab"),
         |call| {
-            row_function!(call, |text: Text, times: i64| -> Result<OwnedText> {
-                Ok(OwnedText(text.0.repeat(repeats(text.0.len(), times)?)))
+            writing_function!(call, String, |out; text: Text, times: i64| -> Result<()> {
+                repeat(text.0, times, out)
             })
         },
     ),
     scalar(&["space"], "space(n)", "n spaces.", ("concat('[', space(1), ']')", "[ ]"), |call| {
-        row_function!(call, |count: i64| -> Result<String> { repeat(" ", count) })
+        writing_function!(call, String, |out; count: i64| -> Result<()> {
+            repeat(Padded::new(b" "), count, out)
+        })
     }),
-    scalar(&["reverse"], "reverse(text)", "Backwards.", ("reverse('wasp')", "psaw"), |call| {
-        row_function!(call, |text: Text| -> OwnedText { OwnedText(reverse(text.0)) })
-    }),
+    scalar(
+        &["reverse"],
+        "reverse(text)",
+        "Backwards.",
+        ("reverse('wasp')", "psaw"),
+        |call| writing_function!(call, String, |out; text: Text| { reverse(text.0, out) }),
+    ),
     scalar(
         &["replace"],
         "replace(text, old, new)",
         "With every occurrence of old replaced.",
         ("replace('a.b.c', '.', '/')", "a/b/c"),
         |call| {
-            row_function!(call, |text: &str, old: &str, new: &str| -> String {
-                text.replace(old, new)
+            writing_function!(call, String, |out; text: Chars, old: Chars, new: Chars| {
+                replace(text, old, *new, out)
             })
         },
     ),
@@ -67,8 +75,12 @@ pub const FUNCTIONS: &[Declaration] = &[
         "The character whose code is n modulo 256, or an empty text if n is negative.",
         ("chr(321)", "A"),
         |call| match call.types()[..] {
-            [ref ty] if ty.is_integer() => row_function!(call, |code: i64| -> String { chr(code) }),
-            _ => row_function!(call, |code: f64| -> String { chr((code.floor() as i32).into()) }),
+            [ref ty] if ty.is_integer() => {
+                writing_function!(call, String, |out; code: i64| { chr(code, out) })
+            }
+            _ => writing_function!(call, String, |out; code: f64| {
+                chr((code.floor() as i32).into(), out)
+            }),
         },
     ),
     scalar(
@@ -77,62 +89,169 @@ pub const FUNCTIONS: &[Declaration] = &[
         "In single quotes, with a backslash before each one inside.",
         ("quote(\"it's\")", "'it\\'s'"),
         |call| {
-            row_function!(call, |text: &str| -> String {
-                format!("'{}'", text.replace('\'', "\\'"))
+            let escaped = PaddedBuf::new(b"\\'");
+            writing_function!(call, String, |out; text: Chars| {
+                out.push(b'\'');
+                replace(text, Chars::new("'"), escaped.get(), out);
+                out.push(b'\'');
             })
         },
     ),
 ];
 
-/// `times`, unless that many copies of so many bytes would be too long.
-fn repeats(bytes: usize, times: i64) -> Result<usize> {
+#[inline(always)]
+fn repeat(text: Padded, times: i64, out: &mut Vec<u8>) -> Result<()> {
     let times = times.max(0) as usize;
-    check_length(bytes.saturating_mul(times)).map(|()| times)
-}
-
-fn repeat(text: &str, times: i64) -> Result<String> {
-    Ok(text.repeat(repeats(text.len(), times)?))
+    check_length(text.len().saturating_mul(times)).map(|()| text.append_times(times, out))
 }
 
 /// Hive does not decode the text here: each byte but `10xxxxxx` starts a character.
-fn reverse(text: &[u8]) -> Vec<u8> {
-    text.chunk_by(|_, next| next & 0xC0 == 0x80).rev().flatten().copied().collect()
+#[inline(always)]
+fn reverse(text: Padded, out: &mut Vec<u8>) {
+    const WORD: usize = size_of::<u64>();
+    let start = out.len();
+    for end in (1..=text.len()).rev().step_by(WORD) {
+        let word = u64::from_le_bytes(padded(text.room(), end.saturating_sub(WORD)));
+        out.extend_from_slice(&(word << (8 * WORD.saturating_sub(end))).to_be_bytes());
+    }
+    out.truncate(start + text.len());
+    // The bytes of each character are then turned round again.
+    let mut from = 0;
+    while let Some(second) = text.position(from, Chunk::continuations) {
+        from = text.position(second, |chunk| !chunk.continuations()).unwrap_or(text.len());
+        let end = out.len();
+        out[end - from..end - second.saturating_sub(1)].reverse();
+    }
 }
 
-fn pad(call: &Call, join: fn(&str, &str) -> String) -> Result<BoundScalar> {
-    row_function!(call, |text: &str, length: i64, padding: &str| -> Result<Option<String>> {
+#[inline(always)]
+fn replace(text: Chars, old: Chars, new: Padded, out: &mut Vec<u8>) {
+    let (bytes, mut copied) = (*text, 0);
+    if old.is_empty() {
+        // As in Java, nothing is found before each character and at the end.
+        for (at, c) in text.as_str().char_indices() {
+            new.append_to(out);
+            bytes.slice(at..at + c.len_utf8()).append_to(out);
+        }
+        return new.append_to(out);
+    }
+    while let Some(at) = bytes.find(copied, *old) {
+        bytes.slice(copied..at).append_to(out);
+        new.append_to(out);
+        copied = at + old.len();
+    }
+    bytes.after(copied).append_to(out);
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Side {
+    Left,
+    Right,
+}
+
+fn pad(call: &Call, side: Side) -> Result<BoundScalar> {
+    writing_function!(call, String, |out; text: Chars, length: i64, padding: Chars| -> Result<Option<()>> {
         if padding.is_empty() || length < 0 {
             return Ok(None);
         }
-        let text = &text[..byte_offset(text, length as usize)];
-        let missing = length as usize - char_count(text);
-        let padding = repeat(padding, missing.div_ceil(char_count(padding)) as i64)?;
-        Ok(Some(join(text, &padding[..byte_offset(&padding, missing)])))
+        let text = text.before(text.char_offset(length as usize));
+        let missing = length as usize - text.char_count();
+        if side == Side::Right {
+            text.append_to(out);
+        }
+        match padding.char_count() {
+            1 => repeat(*padding, missing as i64, out)?,
+            width => {
+                repeat(*padding, (missing / width) as i64, out)?;
+                padding.before(padding.char_offset(missing % width)).append_to(out);
+            }
+        }
+        if side == Side::Left {
+            text.append_to(out);
+        }
+        Ok(Some(()))
     })
 }
 
-fn chr(code: i64) -> String {
+fn chr(code: i64, out: &mut Vec<u8>) {
     // Hive first narrows the code to 16 bits, which may make it negative.
-    if code < 0 || (code as i16) < 0 { String::new() } else { char::from(code as u8).into() }
+    if code >= 0 && code as i16 >= 0 {
+        push_character(char::from(code as u8), out);
+    }
+}
+
+#[inline(always)]
+fn push_character(c: char, out: &mut Vec<u8>) {
+    let (mut bytes, end) = ([0; 4], out.len() + c.len_utf8());
+    c.encode_utf8(&mut bytes);
+    out.extend_from_slice(&bytes);
+    out.truncate(end);
+}
+
+/// The counterparts of the characters in `from`.
+#[derive(Clone)]
+struct Translation {
+    from: PaddedBuf,
+    to: PaddedBuf,
+    first_bytes: ByteSet,
+    characters: HashMap<char, Option<char>, foldhash::fast::RandomState>,
+    /// What each byte becomes, if all are ASCII.
+    bytes: Option<Box<[u8; 256]>>,
+}
+
+impl Translation {
+    /// No byte of UTF-8.
+    const REMOVED: u8 = 0xFF;
+
+    fn new(from: &str, to: &str) -> Self {
+        let (mut characters, mut counterparts) = (HashMap::default(), to.chars());
+        for c in from.chars() {
+            characters.entry(c).or_insert(counterparts.next());
+        }
+        let bytes =
+            (from.is_ascii() && to.is_ascii() && Shortcut::TextAsBytes.is_on()).then(|| {
+                let mut bytes = Box::new(std::array::from_fn(|byte| byte as u8));
+                for (&c, counterpart) in &characters {
+                    bytes[c as usize] = counterpart.map_or(Self::REMOVED, |c: char| c as u8);
+                }
+                bytes
+            });
+        let first_bytes = ByteSet::new(from.char_indices().map(|(at, _)| from.as_bytes()[at]));
+        let [from, to] = [from, to].map(|text| PaddedBuf::new(text.as_bytes()));
+        Self { from, to, first_bytes, characters, bytes }
+    }
+
+    #[inline(always)]
+    fn append(&self, text: Chars, out: &mut Vec<u8>) {
+        if let Some(table) = &self.bytes {
+            let (start, mut kept) = (out.len(), 0);
+            text.append_to(out);
+            let translated = &mut out[start..];
+            for &byte in text.bytes() {
+                translated[kept] = table[usize::from(byte)];
+                kept += usize::from(table[usize::from(byte)] != Self::REMOVED);
+            }
+            return out.truncate(start + kept);
+        }
+        let mut rest = text;
+        while let Some(at) = rest.position(0, |chunk| self.first_bytes.members(chunk)) {
+            let c = rest.char_at(at);
+            rest.before(at).append_to(out);
+            if let Some(counterpart) = self.characters.get(&c).copied().unwrap_or(Some(c)) {
+                push_character(counterpart, out);
+            }
+            rest = rest.after(at + c.len_utf8());
+        }
+        rest.append_to(out);
+    }
 }
 
 fn translate(call: &Call) -> Result<BoundScalar> {
-    let parameters = call.takes(&[const { HiveType::String }; 3], 3)?;
-    strict(parameters, HiveType::String, |args, rows| {
-        let [text, from, to] = [0, 1, 2].map(|index| Strings::new(&args[index]));
-        let mut table = HashMap::with_hasher(foldhash::fast::RandomState::default());
-        let mut tabled = ("", "");
-        collect(args, rows, |row| {
-            if tabled != (from.value(row), to.value(row)) {
-                tabled = (from.value(row), to.value(row));
-                table.clear();
-                let mut counterparts = tabled.1.chars();
-                for c in tabled.0.chars() {
-                    table.entry(c).or_insert(counterparts.next());
-                }
-            }
-            let translated = |c| table.get(&c).copied().unwrap_or(Some(c));
-            text.value(row).chars().filter_map(translated).collect::<String>()
-        })
+    let mut last = Translation::new("", "");
+    writing_function!(call, String, |out; text: Chars, from: Chars, to: Chars| {
+        if !from.equals(last.from.get()) || !to.equals(last.to.get()) {
+            last = Translation::new(from.as_str(), to.as_str());
+        }
+        last.append(text, out);
     })
 }

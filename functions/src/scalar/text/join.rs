@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, AsArray, BinaryViewArray, Int32Array};
+use arrow::array::{AsArray, Int32Array};
 use skep_types::function::{BoundScalar, Call};
-use skep_types::text::decoded;
+use skep_types::text::{Padded, Texts, decoded};
 use skep_types::{Datum, HiveType, Result};
 
 use crate::arguments::{Arguments, is_primitive};
 use crate::declaration::{Declaration, scalar};
-use crate::kernel::{Column, Lists, ViewWriter, collect, null_aware, nulls, strict};
+use crate::kernel::{Column, Lists, null_aware, strict, write_each};
 
 pub const FUNCTIONS: &[Declaration] = &[
     scalar(
@@ -47,13 +47,12 @@ fn concat(call: &Call) -> Result<BoundScalar> {
     let parameters =
         types.into_iter().map(|ty| if is_binary || ty.is_text() { ty } else { HiveType::String });
     strict(parameters.collect(), returns, |args, rows| {
-        let parts: Vec<_> = args.iter().map(Column::<BinaryViewArray>::new).collect();
-        let mut writer = ViewWriter::<Vec<u8>>::new(rows);
-        for row in 0..rows {
-            writer
-                .push(|out| parts.iter().for_each(|part| out.extend_from_slice(part.value(row))))?;
-        }
-        Ok(writer.finish(nulls(args, rows)))
+        let parts = Vec::from_iter(args.iter().map(Texts::new));
+        write_each(args, rows, |row, out| {
+            for part in &parts {
+                part.value(row).append_to(out);
+            }
+        })
     })
 }
 
@@ -69,8 +68,9 @@ fn concatenated_type(types: &[HiveType]) -> HiveType {
 }
 
 enum Part<'a> {
-    One(Column<'a, BinaryViewArray>),
-    Many(Lists<'a>),
+    One(Texts),
+    /// Arrays, and their members.
+    Many(Lists<'a>, Texts),
 }
 
 fn concat_ws(call: &Call) -> Result<BoundScalar> {
@@ -84,40 +84,47 @@ fn concat_ws(call: &Call) -> Result<BoundScalar> {
         _ => Err(call.wrong_type(index, "text or an array of text")),
     });
     null_aware(parameters.collect::<Result<_>>()?, HiveType::String, |args, rows| {
-        let separators = Column::<BinaryViewArray>::new(&args[0]);
+        let separators = Texts::new(&args[0]);
         let parts = args[1..].iter().map(|arg| match arg.stored().as_binary_view_opt() {
-            Some(_) => Part::One(Column::new(arg)),
-            None => Part::Many(Lists::new(arg)),
+            Some(_) => Part::One(Texts::new(arg)),
+            None => {
+                let lists = Lists::new(arg);
+                let members = Texts::of(lists.members().as_binary_view());
+                Part::Many(lists, members)
+            }
         });
         let parts: Vec<_> = parts.collect();
-        let mut writer = ViewWriter::<Vec<u8>>::new(rows);
-        for row in 0..rows {
-            writer.push(|out| join(&parts, row, separators.value(row), out))?;
-        }
+        let joined =
+            write_each(&args[..1], rows, |row, out| join(&parts, row, separators.value(row), out))?;
         // Hive joins Java strings here.
-        Ok(Arc::new(decoded(&writer.finish(nulls(&args[..1], rows))).to_binary_view()))
+        Ok(Arc::new(decoded(&joined).to_binary_view()))
     })
 }
 
-fn join(parts: &[Part], row: usize, separator: &[u8], out: &mut Vec<u8>) {
-    let mut append = |texts: [&[u8]; 2]| texts.iter().for_each(|text| out.extend_from_slice(text));
-    let mut before: &[u8] = b"";
+#[inline(always)]
+fn join(parts: &[Part], row: usize, separator: Padded, out: &mut Vec<u8>) {
+    // Each text is followed by a separator, and the last one is then taken back.
+    let start = out.len();
     for part in parts {
         match part {
-            Part::One(text) if !text.is_null(row) => append([before, text.value(row)]),
-            Part::Many(lists) if !lists.is_null(row) => {
-                append([before, b""]);
-                let (members, range) = (lists.members().as_binary_view(), lists.range(row));
-                for at in range.clone() {
+            Part::One(text) if !text.is_null(row) => {
+                text.value(row).append_to(out);
+                separator.append_to(out);
+            }
+            Part::Many(lists, members) if !lists.is_null(row) => {
+                for at in lists.range(row) {
                     // Hive spells out a NULL inside an array.
-                    let member = if members.is_null(at) { b"null" } else { members.value(at) };
-                    append([if at == range.start { b"" } else { separator }, member]);
+                    members.get(at).unwrap_or(Padded::new(b"null")).append_to(out);
+                    separator.append_to(out);
+                }
+                if lists.range(row).is_empty() {
+                    separator.append_to(out);
                 }
             }
-            _ => continue,
+            _ => {}
         }
-        before = separator;
     }
+    out.truncate(start.max(out.len().saturating_sub(separator.len())));
 }
 
 fn elt(call: &Call) -> Result<BoundScalar> {
@@ -127,9 +134,11 @@ fn elt(call: &Call) -> Result<BoundScalar> {
     parameters[0] = HiveType::Int;
     null_aware(parameters, HiveType::String, |args: &[Datum], rows| {
         let positions = Column::<Int32Array>::new(&args[0]);
-        let choices: Vec<_> = args[1..].iter().map(Column::<BinaryViewArray>::new).collect();
-        collect(&args[..1], rows, |row| {
-            choices.get(usize::try_from(positions.value(row)).ok()?.checked_sub(1)?)?.get(row)
+        let choices = Vec::from_iter(args[1..].iter().map(Texts::new));
+        write_each(&args[..1], rows, |row, out| {
+            let choice =
+                choices.get(usize::try_from(positions.value(row)).ok()?.checked_sub(1)?)?;
+            choice.get(row).map(|text| text.append_to(out))
         })
     })
 }

@@ -1,11 +1,13 @@
 //! Functions of natural language.
 
 use skep_types::HiveType;
+use skep_types::shortcuts::Shortcut;
+use skep_types::text::Chars;
 
 use crate::arguments::Arguments;
 use crate::declaration::{Declaration, scalar};
-use crate::kernel::{Input, Output, collect, null_aware};
-use crate::row_function;
+use crate::kernel::{Input, Output, collect_sharing, null_aware};
+use crate::{row_function, writing_function};
 
 pub const FUNCTIONS: &[Declaration] = &[
     scalar(
@@ -13,14 +15,19 @@ pub const FUNCTIONS: &[Declaration] = &[
         "levenshtein(a, b)",
         "How many characters must be inserted, removed or replaced to make b of a.",
         ("levenshtein('comb', 'tombs')", "2"),
-        |call| row_function!(call, |a: &str, b: &str| -> i32 { strsim::levenshtein(a, b) as i32 }),
+        |call| {
+            let mut places = [0; 128];
+            row_function!(call, |a: Chars, b: Chars| -> i32 {
+                levenshtein(a, b, &mut places) as i32
+            })
+        },
     ),
     scalar(
         &["soundex"],
         "soundex(text)",
         "The American Soundex code, or NULL if a letter is not an English one.",
         ("soundex('Robert')", "R163"),
-        |call| row_function!(call, |text: &str| -> Option<String> { soundex(text) }),
+        |call| writing_function!(call, String, |out; text: Chars| -> Option<()> { soundex(text, out) }),
     ),
     scalar(
         &["sentences"],
@@ -31,7 +38,7 @@ pub const FUNCTIONS: &[Declaration] = &[
             let parameters = call.takes(&[const { HiveType::String }; 3], 1)?;
             null_aware(parameters, <Vec<Vec<&str>>>::ty(), |args, rows| {
                 let texts = <&str>::column(args.first());
-                collect(&args[..1], rows, |row| {
+                collect_sharing(Some(texts.texts()), &args[..1], rows, |row| {
                     sentences(texts.value(row)).into_iter().map(words).collect::<Vec<_>>()
                 })
             })
@@ -39,28 +46,52 @@ pub const FUNCTIONS: &[Declaration] = &[
     ),
 ];
 
-fn soundex(text: &str) -> Option<String> {
-    const GROUPS: [&str; 6] = ["BFPV", "CGJKQSXZ", "DT", "L", "MN", "R"];
-    let upper = text.to_uppercase();
-    let (mut code, mut previous) = (String::new(), None);
-    for letter in upper.chars().filter(|c| c.is_alphabetic()) {
-        if code.len() == 4 {
-            break;
-        }
-        if !letter.is_ascii() {
-            return None;
-        }
-        let digit = GROUPS.iter().zip('1'..).find(|(group, _)| group.contains(letter));
-        let digit = digit.map(|(_, digit)| digit);
+/// Myers's method. Neighbours in a column of the table of distances differ by at most one, so the
+/// column is two words: a bit for each step up, and one for each step down. The next column takes a
+/// few operations on those. `places` is all zeros, and is left so.
+fn levenshtein(a: Chars, b: Chars, places: &mut [u64; 128]) -> usize {
+    let (short, long) = if a.len() <= b.len() { (a, b) } else { (b, a) };
+    let fits = (1..=64).contains(&short.len()) && short.is_ascii() && long.is_ascii();
+    if !fits || !Shortcut::TextAsBytes.is_on() {
+        return strsim::levenshtein(a.as_str(), b.as_str());
+    }
+    let slot = |byte: &u8| usize::from(byte & 0x7F);
+    short.bytes().iter().enumerate().for_each(|(at, byte)| places[slot(byte)] |= 1 << at);
+    let (mut up, mut down) = (u64::MAX, 0u64);
+    for byte in long.bytes() {
+        let matches = places[slot(byte)] | down;
+        let level = ((matches & up).wrapping_add(up) ^ up) | matches;
+        let (grows, shrinks) = ((down | !(level | up)) << 1 | 1, (level & up) << 1);
+        (up, down) = (shrinks | !(level | grows), level & grows);
+    }
+    short.bytes().iter().for_each(|byte| places[slot(byte)] = 0);
+    let count = |steps: u64| (steps << (64 - short.len())).count_ones() as usize;
+    long.len() + count(up) - count(down)
+}
+
+fn soundex(text: Chars, out: &mut Vec<u8>) -> Option<()> {
+    /// The group of each letter. A vowel has none.
+    const DIGITS: &[u8; 26] = b"01230120022455012623010202";
+    let upper = (!text.is_ascii()).then(|| text.as_str().to_uppercase());
+    let letters = upper.as_deref().unwrap_or(text.as_str()).chars().filter(|c| c.is_alphabetic());
+    let (mut code, mut length, mut previous) = ([b'0'; 4], 0, b'0');
+    for letter in letters {
+        let letter = u8::try_from(letter).ok().filter(u8::is_ascii)?.to_ascii_uppercase();
+        let digit = DIGITS[usize::from(letter - b'A')];
         match letter {
-            _ if code.is_empty() => code.push(letter),
+            _ if length == 0 => (code[0], length) = (letter, 1),
             // Unlike vowels, these do not part two letters of one group.
-            'H' | 'W' => continue,
-            _ => code.extend(digit.filter(|_| digit != previous)),
+            b'H' | b'W' => continue,
+            _ if digit == b'0' || digit == previous => {}
+            _ => (code[length], length) = (digit, length + 1),
         }
         previous = digit;
+        if length == code.len() {
+            break;
+        }
     }
-    Some(if code.is_empty() { code } else { format!("{code:0<4}") })
+    out.extend_from_slice(if length == 0 { &[] } else { &code });
+    Some(())
 }
 
 /// Splits about where Java's `BreakIterator` does.

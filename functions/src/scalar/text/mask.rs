@@ -8,11 +8,10 @@ use skep_types::text::fit;
 use skep_types::time::{self, Civil};
 use skep_types::{Datum, HiveType, Result, Value};
 
-use super::char_count;
 use crate::arguments::{Arguments, is_primitive};
 use crate::declaration::{Declaration, scalar};
-use crate::kernel::{Date, Input, collect, constant, null_aware};
-use crate::scalar::binary::hex_digest;
+use crate::kernel::{Date, Input, collect, constant, null_aware, write_each};
+use crate::scalar::digest::write_digest;
 
 pub const FUNCTIONS: &[Declaration] = &[
     scalar(
@@ -61,7 +60,7 @@ pub const FUNCTIONS: &[Declaration] = &[
             if !returns.is_text() {
                 return constant(call.types(), Value::Null, returns);
             }
-            of_text(call, returns, |text| hex_digest::<sha2::Sha256>(text.as_bytes()))
+            of_text(call, returns, |text, out| write_digest::<sha2::Sha256>(text.as_bytes(), out))
         },
     ),
 ];
@@ -125,8 +124,11 @@ fn bind(call: &Call, stretch: Option<Stretch>) -> Result<BoundScalar> {
                 let numbers = i64::column(Some(&wide));
                 let masked = collect(&args[..1], rows, |row| {
                     let number = numbers.value(row);
-                    let digits = mask(&number.unsigned_abs().to_string(), stretch, |_| Some(digit));
-                    (digits.parse::<u64>().unwrap_or_default() as i64).wrapping_mul(number.signum())
+                    let mut digits = Vec::new();
+                    mask(&number.unsigned_abs().to_string(), stretch, |_| Some(digit), &mut digits);
+                    let masked =
+                        digits.iter().fold(0, |all, digit| all * 10 + u64::from(digit - b'0'));
+                    (masked as i64).wrapping_mul(number.signum())
                 })?;
                 cast(&masked, &HiveType::BigInt, &returns, &context)
             })
@@ -141,7 +143,7 @@ fn bind(call: &Call, stretch: Option<Stretch>) -> Result<BoundScalar> {
                 _ if c.is_numeric() => digit,
                 _ => other,
             };
-            of_text(call, returns, move |text| mask(text, stretch, replacement))
+            of_text(call, returns, move |text, out| mask(text, stretch, replacement, out))
         }
         _ => constant(call.types(), Value::Null, returns),
     }
@@ -151,13 +153,18 @@ fn bind(call: &Call, stretch: Option<Stretch>) -> Result<BoundScalar> {
 fn of_text(
     call: &Call,
     returns: HiveType,
-    convert: impl Fn(&str) -> String + Clone + Send + Sync + 'static,
+    convert: impl Fn(&str, &mut Vec<u8>) + Clone + Send + Sync + 'static,
 ) -> Result<BoundScalar> {
     let width = if let HiveType::Char(width) = *call.ty(0) { width as usize } else { 0 };
     null_aware(call.types(), returns.clone(), move |args, rows| {
         let texts = <&str>::column(args.first());
-        collect(&args[..1], rows, |row| {
-            fit(convert(&format!("{:width$}", texts.value(row))).as_bytes(), &returns).to_vec()
+        write_each(&args[..1], rows, |row, out| {
+            let start = out.len();
+            match width {
+                0 => convert(texts.value(row), out),
+                _ => convert(&format!("{:width$}", texts.value(row)), out),
+            }
+            out.truncate(start + fit(&out[start..], &returns).len());
         })
     })
 }
@@ -166,10 +173,15 @@ fn mask(
     text: &str,
     stretch: impl Fn(usize) -> Range<usize>,
     replacement: impl Fn(char) -> Option<char>,
-) -> String {
-    let stretch = stretch(char_count(text));
-    let masked = |(at, c)| replacement(c).filter(|_| stretch.contains(&at)).unwrap_or(c);
-    text.chars().enumerate().map(masked).collect()
+    out: &mut Vec<u8>,
+) {
+    let stretch = stretch(text.chars().count());
+    for (at, c) in text.chars().enumerate() {
+        match replacement(c).filter(|_| stretch.contains(&at)).unwrap_or(c) {
+            c if c.is_ascii() => out.push(c as u8),
+            c => out.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes()),
+        }
+    }
 }
 
 fn mask_dates(call: &Call, first: usize) -> Result<BoundScalar> {

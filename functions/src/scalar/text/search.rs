@@ -2,18 +2,17 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, AsArray, Int32Array, make_comparator};
-use arrow::compute::SortOptions;
-use memchr::memmem;
+use arrow::array::{Array, ArrayRef, AsArray, Int32Array};
 use skep_types::coerce::for_comparison;
 use skep_types::function::{BoundScalar, Call};
-use skep_types::{HiveType, Result, text};
+use skep_types::text::{Chars, Padded, Strings};
+use skep_types::{Datum, HiveType, Result};
 
-use super::{byte_offset, char_count};
 use crate::arguments::{Arguments, is_primitive};
 use crate::declaration::{Declaration, scalar};
-use crate::kernel::{Column, Strings, Text, collect, null_aware, strict};
+use crate::kernel::{Column, Text, collect, null_aware, strict};
 use crate::row_function;
+use crate::scalar::collections::comparer::Comparer;
 
 pub const FUNCTIONS: &[Declaration] = &[
     scalar(
@@ -23,7 +22,7 @@ pub const FUNCTIONS: &[Declaration] = &[
         ("length('café')", "4"),
         |call| match call.types()[..] {
             [HiveType::Binary] => octet_length(call),
-            _ => row_function!(call, |text: Text| -> i32 { text::char_count(text.0) as i32 }),
+            _ => character_length(call),
         },
     ),
     scalar(
@@ -31,7 +30,7 @@ pub const FUNCTIONS: &[Declaration] = &[
         "character_length(text)",
         "The number of characters in a text, or in a binary read as UTF-8.",
         ("character_length('café')", "4"),
-        |call| row_function!(call, |text: Text| -> i32 { text::char_count(text.0) as i32 }),
+        character_length,
     ),
     scalar(
         &["octet_length"],
@@ -47,7 +46,7 @@ pub const FUNCTIONS: &[Declaration] = &[
         ("ascii('Ant')", "65"),
         |call| {
             row_function!(call, |text: Text| -> i32 {
-                text.0.first().map_or(0, |&byte| (byte as i8).into())
+                text.0.get(0).map_or(0, |byte| (byte as i8).into())
             })
         },
     ),
@@ -56,7 +55,7 @@ pub const FUNCTIONS: &[Declaration] = &[
         "instr(text, part)",
         "Where the part first occurs, or 0.",
         ("instr('banana', 'na')", "3"),
-        |call| row_function!(call, |text: &str, part: &str| -> i32 { position(text, part, 1) }),
+        |call| row_function!(call, |text: Chars, part: Chars| -> i32 { position(text, part, 1) }),
     ),
     scalar(
         &["locate"],
@@ -70,14 +69,7 @@ pub const FUNCTIONS: &[Declaration] = &[
         "find_in_set(text, list)",
         "The text's position in a comma-separated list, or 0.",
         ("find_in_set('b', 'ab,b,c')", "2"),
-        |call| {
-            row_function!(call, |text: Text, list: Text| -> i32 {
-                list.0
-                    .split(|&byte| byte == b',')
-                    .position(|item| item == text.0)
-                    .map_or(0, |at| at as i32 + 1)
-            })
-        },
+        |call| row_function!(call, |text: Text, list: Text| -> i32 { find_in_set(text.0, list.0) }),
     ),
     scalar(
         &["field"],
@@ -88,25 +80,49 @@ pub const FUNCTIONS: &[Declaration] = &[
     ),
 ];
 
-fn octet_length(call: &Call) -> Result<BoundScalar> {
-    let ty = if call.types() == [HiveType::Binary] { HiveType::Binary } else { HiveType::String };
-    strict(call.takes(&[ty], 1)?, HiveType::Int, |args, rows| {
-        let array = args[0].to_array(rows)?;
-        let views = array.as_binary_view().views();
-        let lengths = views.iter().map(|&view| view as i32).collect();
-        Ok(Arc::new(Int32Array::new(lengths, array.nulls().cloned())))
+fn character_length(call: &Call) -> Result<BoundScalar> {
+    strict(call.takes(&[HiveType::String], 1)?, HiveType::Int, |args, rows| {
+        let strings = Strings::new(&args[0]);
+        match strings.are_ascii() {
+            true => byte_counts(args, rows),
+            false => collect(args, rows, |row| strings.chars(row).char_count() as i32),
+        }
     })
 }
 
-fn position(text: &str, part: &str, start: i32) -> i32 {
+fn octet_length(call: &Call) -> Result<BoundScalar> {
+    let ty = if call.types() == [HiveType::Binary] { HiveType::Binary } else { HiveType::String };
+    strict(call.takes(&[ty], 1)?, HiveType::Int, byte_counts)
+}
+
+fn byte_counts(args: &[Datum], rows: usize) -> Result<ArrayRef> {
+    let array = args[0].to_array(rows)?;
+    let lengths = array.as_binary_view().views().iter().map(|&view| view as i32).collect();
+    Ok(Arc::new(Int32Array::new(lengths, array.nulls().cloned())))
+}
+
+#[inline(always)]
+fn position(text: Chars, part: Chars, start: i32) -> i32 {
     let Ok(skipped) = usize::try_from(i64::from(start) - 1) else { return 0 };
     if part.is_empty() {
         // Hive finds nothing at position 1, wherever the search starts.
         return (skipped <= text.len()).into();
     }
-    let from = byte_offset(text, skipped);
-    let found = memmem::find(&text.as_bytes()[from..], part.as_bytes());
-    found.map_or(0, |at| char_count(&text[..from + at]) as i32 + 1)
+    let from = if skipped == 0 { 0 } else { text.char_offset(skipped) };
+    text.find(from, *part).map_or(0, |at| text.before(at).char_count() as i32 + 1)
+}
+
+#[inline(always)]
+fn find_in_set(text: Padded, list: Padded) -> i32 {
+    let (mut start, mut position) = (0, 1);
+    loop {
+        let comma = list.find_byte(start, b',');
+        if list.slice(start..comma.unwrap_or(list.len())).equals(text) {
+            return position;
+        }
+        let Some(comma) = comma else { return 0 };
+        (start, position) = (comma + 1, position + 1);
+    }
 }
 
 fn locate(call: &Call) -> Result<BoundScalar> {
@@ -120,7 +136,7 @@ fn locate(call: &Call) -> Result<BoundScalar> {
         collect(&args[..2], rows, |row| {
             // Hive gives 0 for a NULL start.
             let start = starts.as_ref().map_or(1, |starts| starts.get(row).unwrap_or(0));
-            position(text.value(row), part.value(row), start)
+            position(text.chars(row), part.chars(row), start)
         })
     })
 }
@@ -143,11 +159,14 @@ fn field(call: &Call) -> Result<BoundScalar> {
         let wanted = args[0].to_array(rows)?;
         let mut positions = vec![0; rows];
         for &index in candidates.iter().rev() {
-            let compare =
-                make_comparator(&wanted, &args[index].to_array(rows)?, SortOptions::default())?;
-            let equal = (0..rows).filter(|&row| wanted.is_valid(row) && compare(row, row).is_eq());
-            equal.for_each(|row| positions[row] = index as i32);
+            let compare = Comparer::between(&wanted, args[index].stored())?;
+            let step = usize::from(!args[index].is_scalar());
+            for (row, position) in positions.iter_mut().enumerate() {
+                *position = if compare.equal(row, row * step) { index as i32 } else { *position };
+            }
         }
+        let nulls = wanted.nulls().map(|nulls| !nulls.inner());
+        nulls.iter().flat_map(|nulls| nulls.set_indices()).for_each(|row| positions[row] = 0);
         Ok(Arc::new(Int32Array::from(positions)))
     })
 }

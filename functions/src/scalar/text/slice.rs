@@ -2,14 +2,12 @@
 
 use std::ops::Range;
 
-use arrow::array::Int64Array;
 use skep_types::function::{BoundScalar, Call};
+use skep_types::text::{Chars, Chunk};
 use skep_types::{HiveType, Result};
 
-use super::{byte_offset, char_count};
-use crate::arguments::Arguments;
 use crate::declaration::{Declaration, scalar};
-use crate::kernel::{Column, Strings, nulls, slice_text, strict};
+use crate::kernel::Bytes;
 use crate::row_function;
 
 pub const FUNCTIONS: &[Declaration] = &[
@@ -26,7 +24,7 @@ pub const FUNCTIONS: &[Declaration] = &[
         "What comes before the nth delimiter, or, if n is negative, after the nth from the end.",
         ("substring_index('a.b.c', '.', -2)", "b.c"),
         |call| {
-            row_function!(call, |text: &str, delimiter: &str, count: i64| -> &str {
+            row_function!(call, |text: Chars, delimiter: Chars, count: i64| -> Chars {
                 substring_index(text, delimiter, count)
             })
         },
@@ -56,22 +54,16 @@ pub const FUNCTIONS: &[Declaration] = &[
 
 fn substr(call: &Call) -> Result<BoundScalar> {
     if call.args.first().is_some_and(|arg| arg.ty == HiveType::Binary) {
-        return row_function!(call, |bytes: &[u8], start: i64, length: Option<i64>| -> &[u8] {
-            let Range { start, end } = span(start, length.unwrap_or(i64::MAX), || bytes.len());
-            &bytes[start.min(bytes.len())..end.min(bytes.len())]
+        return row_function!(call, |bytes: Bytes, start: i64, length: Option<i64>| -> Bytes {
+            let size = bytes.0.len();
+            let Range { start, end } = span(start, length.unwrap_or(i64::MAX), || size);
+            Bytes(bytes.0.slice(start.min(size)..end.min(size)))
         });
     }
-    let parameters = call.takes(&[HiveType::String, HiveType::BigInt, HiveType::BigInt], 2)?;
-    strict(parameters, HiveType::String, |args, rows| {
-        let starts = Column::<Int64Array>::new(&args[1]);
-        let lengths = args.get(2).map(Column::<Int64Array>::new);
-        let strings = args[0].to_array(rows)?;
-        Ok(slice_text(&strings, nulls(args, rows), |row, text| {
-            let length = lengths.as_ref().map_or(i64::MAX, |lengths| lengths.value(row));
-            let span = span(starts.value(row), length, || char_count(text));
-            let rest = &text[byte_offset(text, span.start)..];
-            &rest[..byte_offset(rest, span.len())]
-        }))
+    row_function!(call, |text: Chars, start: i64, length: Option<i64>| -> Chars {
+        let span = span(start, length.unwrap_or(i64::MAX), || text.char_count());
+        let rest = text.after(text.char_offset(span.start));
+        if span.len() >= rest.len() { rest } else { rest.before(rest.char_offset(span.len())) }
     })
 }
 
@@ -86,31 +78,53 @@ fn span(start: i64, length: i64, size: impl FnOnce() -> usize) -> Range<usize> {
     first.map_or(0..0, |first| first..first + length.max(0) as usize)
 }
 
-fn substring_index<'a>(text: &'a str, delimiter: &str, count: i64) -> &'a str {
-    if delimiter.is_empty() || count == 0 {
-        return "";
-    }
-    // Occurrences may overlap.
-    let starts = text.char_indices().map(|(at, _)| at);
-    let mut starts = starts.filter(|&at| text[at..].starts_with(delimiter));
-    let skipped = count.unsigned_abs() as usize - 1;
+/// Occurrences of the delimiter may overlap.
+#[inline(always)]
+fn substring_index<'a>(text: Chars<'a>, delimiter: Chars, count: i64) -> Chars<'a> {
+    let Some(first) = delimiter.get(0).filter(|_| count != 0) else { return text.before(0) };
+    let (mut skipped, mut from) = (count.unsigned_abs() as usize - 1, 0);
     if count > 0 {
-        return starts.nth(skipped).map_or(text, |at| &text[..at]);
+        while let Some(at) = text.find(from, *delimiter) {
+            if skipped == 0 {
+                return text.before(at);
+            }
+            (skipped, from) = (skipped - 1, at + 1);
+        }
+        return text;
     }
-    // Hive drops only the first character of the delimiter.
-    starts.nth_back(skipped).map_or(text, |at| &text[at + byte_offset(delimiter, 1)..])
+    for start in (0..text.len().div_ceil(Chunk::LEN)).rev().map(|chunk| chunk * Chunk::LEN) {
+        let mut candidates = text.test(start, |chunk| chunk.equal(first));
+        while let Some(last) = candidates.checked_ilog2() {
+            let at = start + last as usize;
+            if text.has_at(at, *delimiter) {
+                if skipped == 0 {
+                    // Hive drops only the first character of the delimiter.
+                    return text.after(at + delimiter.char_width(0));
+                }
+                skipped -= 1;
+            }
+            candidates ^= 1 << last;
+        }
+    }
+    text
 }
 
 fn trim(call: &Call, start: bool, end: bool) -> Result<BoundScalar> {
-    let parameters = call.takes(&[HiveType::String, HiveType::String], 1)?;
-    strict(parameters, HiveType::String, move |args, rows| {
-        let unwanted = args.get(1).map(Strings::new);
-        let strings = args[0].to_array(rows)?;
-        Ok(slice_text(&strings, nulls(args, rows), |row, text| {
-            let unwanted = unwanted.as_ref().map(|unwanted| unwanted.value(row));
-            let drops = |c: char| unwanted.map_or(c == ' ', |unwanted| unwanted.contains(c));
-            let text = if start { text.trim_start_matches(drops) } else { text };
-            if end { text.trim_end_matches(drops) } else { text }
-        }))
+    row_function!(call, |text: Chars, unwanted: Option<&str>| -> &str {
+        let Some(unwanted) = unwanted else {
+            let is_kept = |&byte: &u8| byte != b' ';
+            let bytes = text.bytes();
+            let last = if end {
+                bytes.iter().rposition(is_kept).map_or(0, |at| at + 1)
+            } else {
+                bytes.len()
+            };
+            let first =
+                if start { bytes[..last].iter().position(is_kept).unwrap_or(last) } else { 0 };
+            return text.slice(first..last).as_str();
+        };
+        let drops = |c: char| unwanted.chars().any(|other| other == c);
+        let text = if start { text.as_str().trim_start_matches(drops) } else { text.as_str() };
+        if end { text.trim_end_matches(drops) } else { text }
     })
 }

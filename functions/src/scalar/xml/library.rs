@@ -5,11 +5,9 @@ use std::borrow::Cow;
 use skep_types::Result;
 
 use super::document::{Document, NodeId, is_blank};
-use super::evaluate::Focus;
-use super::evaluate::Value::{self, Boolean, Number, Text};
-use super::path::Expression;
-
-pub type Function = for<'a> fn(Focus<'a>, &[Value<'a>]) -> Result<Value<'a>>;
+use super::expression::Expression;
+use super::value::Value::{self, Boolean, Number, Text};
+use super::value::{Focus, Function};
 
 /// Hive has these too. They read a DTD, or belong to XSLT.
 pub const UNSUPPORTED: &[&str] = &[

@@ -3,19 +3,22 @@
 mod axis;
 mod document;
 mod evaluate;
+mod expression;
 mod library;
 mod path;
 mod read;
+mod value;
 
 use skep_types::function::{BoundScalar, Call};
+use skep_types::text::Strings;
 use skep_types::{Error, HiveType, Result};
 
 use self::document::Document;
-use self::evaluate::{Focus, Value};
-use self::path::Expression;
+use self::expression::Expression;
+use self::value::{Focus, Value};
 use crate::arguments::Arguments;
 use crate::declaration::{Declaration, scalar};
-use crate::kernel::{Compiled, Output, Strings, collect, strict};
+use crate::kernel::{Compiled, Output, collect, strict};
 
 pub const FUNCTIONS: &[Declaration] = &[
     scalar(
