@@ -2,9 +2,9 @@
 
 use skep_types::{QueryContext, Result, Value};
 
-use crate::metastore::Lease;
+use crate::journal::Failure;
 use crate::steps::Step;
-use crate::{Database, Function, Partition, Table, TableName, Workspace};
+use crate::{Database, Function, Partition, Table, TableName};
 
 /// Up to so many of a table's partitions are each looked for on the disk, where one may be a link.
 pub(crate) const FEW_PARTITIONS: usize = 250;
@@ -47,13 +47,15 @@ pub(crate) enum Edit {
 
 /// All that one commit does.
 pub(crate) struct Changes<'a> {
+    /// The name of its journal.
+    pub id: &'a str,
     pub edits: Vec<Edit>,
     pub steps: Vec<Step>,
     /// Whether the statistics that are put have just been counted.
     pub counted: bool,
     /// The tables that are held.
     pub tables: &'a [TableName],
-    pub lease: Option<&'a Lease<'a>>,
+    pub lease: Option<&'a dyn Hold>,
     pub context: &'a QueryContext,
 }
 
@@ -63,14 +65,31 @@ impl Changes<'_> {
     }
 }
 
-pub(crate) struct Settled {
+/// Keeps the writers of other machines from some tables, until it is dropped.
+pub(crate) trait Hold {
+    /// Fails once the tables may have gone to another.
+    fn check(&self) -> Result<()>;
+}
+
+/// A table of which no commit is half made.
+pub struct Settled {
     pub table: Option<Table>,
-    /// Whether a commit was in the way, which may have left a workspace.
-    pub recovered: bool,
+    /// Whether it is time to look for what dead processes have left.
+    pub is_untidy: bool,
+}
+
+/// The values of some partitions, in the order of their names.
+pub struct Page {
+    pub values: Vec<Vec<String>>,
+    /// What the next page comes after, if there may be one.
+    pub last: Option<String>,
 }
 
 /// Names come in any order. Locations are absolute.
 pub(crate) trait Backend: Send {
+    /// See [`crate::Catalog::work_for`].
+    fn work_for(&self, context: &QueryContext);
+
     fn database(&self, name: &str) -> Result<Option<Database>>;
 
     fn database_names(&self) -> Result<Vec<String>>;
@@ -100,6 +119,16 @@ pub(crate) trait Backend: Send {
         table: &Table,
         allowed: &[Option<Vec<Value>>],
     ) -> Result<Vec<Vec<String>>>;
+
+    /// See [`crate::Catalog::partition_page`].
+    fn partition_page(
+        &self,
+        table: &Table,
+        allowed: &[Option<Vec<Value>>],
+        _after: &str,
+    ) -> Result<Page> {
+        Ok(Page { values: self.partition_values(table, allowed)?, last: None })
+    }
 
     /// Those that exist, in the order of `values`.
     fn partitions(
@@ -131,11 +160,11 @@ pub(crate) trait Backend: Send {
 
     /// The table once no commit of it is half made. The caller shares its lock on this machine.
     fn settled_table(&self, name: &TableName, detail: Detail, _: &QueryContext) -> Result<Settled> {
-        Ok(Settled { table: self.table(name, detail)?, recovered: false })
+        Ok(Settled { table: self.table(name, detail)?, is_untidy: false })
     }
 
     /// Keeps out the tables' writers on other machines. The caller keeps out those on this one.
-    fn reserve(&self, _: &[TableName], _: &QueryContext) -> Result<Option<Lease<'_>>> {
+    fn reserve(&self, _: &[TableName], _: &QueryContext) -> Result<Option<Box<dyn Hold + '_>>> {
         Ok(None)
     }
 
@@ -150,6 +179,6 @@ pub(crate) trait Backend: Send {
         Ok(true)
     }
 
-    /// Makes all of the changes, or none, or leaves a journal of them and abandons the workspace.
-    fn commit(&self, changes: Changes, workspace: &mut Workspace) -> Result<()>;
+    /// Makes all of the changes, or none, or leaves a journal of them.
+    fn commit(&self, changes: Changes) -> Result<(), Failure>;
 }

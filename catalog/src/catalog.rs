@@ -1,19 +1,17 @@
-//! Reading the catalog. Changes go through a [`crate::Commit`].
+//! Reading the catalog. Changes go through a [`crate::Transaction`].
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 use skep_types::{QueryContext, Result, Value};
 
-use crate::backend::Backend;
+use crate::backend::{Backend, Page};
 use crate::embedded::Embedded;
-use crate::guard::Places;
 use crate::memory::Memory;
 use crate::metastore::Metastore;
-use crate::{Database, Detail, Function, MetastoreOptions, Partition, Table, TableName, names};
-
-/// The folder within the warehouse that holds the catalog, locks, staged files and the trash.
-pub const HOME: &str = ".skep";
+use crate::{
+    Database, Detail, Function, HOME, MetastoreOptions, Partition, Table, TableName, names,
+};
 
 /// One session's view of a warehouse or a Metastore, with its temporary tables.
 pub struct Catalog {
@@ -24,9 +22,8 @@ pub struct Catalog {
     is_metastore: bool,
     /// Whether commits only change a copy in memory.
     pub(crate) rehearsing: bool,
-    /// Whether this session has looked for what dead processes left.
-    pub(crate) tidied: Cell<bool>,
-    pub(crate) places: RefCell<Places>,
+    /// Whether the session has locked a table to read it.
+    pub(crate) has_read: Cell<bool>,
 }
 
 impl Catalog {
@@ -38,8 +35,7 @@ impl Catalog {
             temporary: Memory::default(),
             is_metastore: false,
             rehearsing: false,
-            tidied: Cell::new(false),
-            places: RefCell::default(),
+            has_read: Cell::new(false),
         }
     }
 
@@ -58,6 +54,21 @@ impl Catalog {
     /// Takes over the temporary tables of the catalog that the session used before.
     pub fn succeeding(self, former: Self) -> Self {
         Self { temporary: former.temporary, ..self }
+    }
+
+    /// Names the statement whose timeout, cancelling and client hold for any wait from now on.
+    pub fn work_for(&self, context: &QueryContext) {
+        self.backend.work_for(context);
+    }
+
+    /// The folder of this machine's locks, workspaces and trash.
+    pub fn home(&self) -> &Path {
+        &self.home
+    }
+
+    /// Whether an unfinished commit has a journal of this name.
+    pub fn has_journal(&self, id: &str) -> Result<bool> {
+        self.backend.has_journal(id)
     }
 
     /// Other engines then read what is stored, and properties include Hive's statistics.
@@ -117,6 +128,16 @@ impl Catalog {
         allowed: &[Option<Vec<Value>>],
     ) -> Result<Vec<Vec<String>>> {
         self.backend_of(table.temporary).partition_values(table, allowed)
+    }
+
+    /// The next of [`Self::partition_values`] after the `last` of a page, or from `""` the first.
+    pub fn partition_page(
+        &self,
+        table: &Table,
+        allowed: &[Option<Vec<Value>>],
+        after: &str,
+    ) -> Result<Page> {
+        self.backend_of(table.temporary).partition_page(table, allowed, after)
     }
 
     /// Those of the partitions with these values that exist.

@@ -5,13 +5,16 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use skep_types::{QueryContext, Result, Value};
 
-use crate::backend::{Backend, Changes, Edit, FEW_PARTITIONS, Settled};
+use crate::backend::{Backend, Changes, Edit, FEW_PARTITIONS, Page, Settled};
 use crate::journal::{self, Failure, Ledger, checkpoint};
-use crate::lock::{Lock, Locks, Mode};
+use crate::lock::{Lock, Locks};
 use crate::steps::{self, Step};
 use crate::store::{Change, Kind, Store};
+use crate::waiting::Wait;
 use crate::{DEFAULT_DATABASE, Database, Detail, Function, HOME, Partition, Table, TableName};
-use crate::{Workspace, lookup, names};
+use crate::{lookup, names};
+
+const PAGE_NAMES: usize = 4096;
 
 pub(crate) struct Embedded {
     warehouse: PathBuf,
@@ -115,6 +118,10 @@ impl Embedded {
 }
 
 impl Backend for Embedded {
+    fn work_for(&self, context: &QueryContext) {
+        self.store.work_for(context);
+    }
+
     fn database(&self, name: &str) -> Result<Option<Database>> {
         let stored = self.store.get(Kind::Database, "", name)?.or_else(|| {
             (name == DEFAULT_DATABASE).then(|| Database {
@@ -170,6 +177,21 @@ impl Backend for Embedded {
         Ok(found.iter().map(|name| names::partition_values(name)).collect())
     }
 
+    fn partition_page(
+        &self,
+        table: &Table,
+        allowed: &[Option<Vec<Value>>],
+        after: &str,
+    ) -> Result<Page> {
+        if lookup::prefixes(table, allowed).is_some() {
+            return Ok(Page { values: self.partition_values(table, allowed)?, last: None });
+        }
+        let parent = table.name.to_string();
+        let mut found = self.store.names_after(Kind::Partition, &parent, after, PAGE_NAMES)?;
+        let values = Vec::from_iter(found.iter().map(|name| names::partition_values(name)));
+        Ok(Page { last: found.pop().filter(|_| values.len() == PAGE_NAMES), values })
+    }
+
     fn partitions(
         &self,
         table: &Table,
@@ -210,10 +232,10 @@ impl Backend for Embedded {
         let recovered = journals.iter().any(|(_, tables)| tables.contains(&mention(name)));
         if recovered {
             let locks = Locks::for_writing(&self.warehouse.join(HOME))?;
-            locks.wait(Lock::Commit, Mode::Exclusive, context)?;
+            locks.take_in_turn(Lock::Commit, &Wait::new(context))?;
             self.finish_journals(std::slice::from_ref(name), context)?;
         }
-        Ok(Settled { table: self.table(name, detail)?, recovered })
+        Ok(Settled { table: self.table(name, detail)?, is_untidy: recovered })
     }
 
     /// Nobody is using a journal's tables, since whoever locks one comes here first.
@@ -245,21 +267,19 @@ impl Backend for Embedded {
         Ok(self.store.names(Kind::Journal, "")?.iter().any(|id| id == workspace))
     }
 
-    fn commit(&self, changes: Changes, workspace: &mut Workspace) -> Result<()> {
+    fn commit(&self, changes: Changes) -> Result<(), Failure> {
         let needs_record = changes.moves_files();
-        let Changes { edits, steps, tables, context, .. } = changes;
+        let Changes { id, edits, steps, tables, context, .. } = changes;
         steps::sync_staged(&steps)?;
         let journal =
             Journal { steps, changes: edits.into_iter().flat_map(|e| self.changes(e)).collect() };
-        let (store, id, tables) =
-            (&self.store, workspace.id(), &String::from_iter(tables.iter().map(mention)));
+        let (store, tables) = (&self.store, &String::from_iter(tables.iter().map(mention)));
         if needs_record {
             checkpoint()?;
             store.apply([&Change::put(Kind::Journal, "", id, tables, &journal)])?;
         }
         let entry = Entry { store, id, tables, changes: &journal.changes };
         journal::complete(&journal.steps, &entry, false, context)
-            .map_err(|failure| failure.report(workspace))
     }
 }
 

@@ -11,8 +11,8 @@ use skep_store::canonical;
 use skep_types::{Location, Result};
 
 use crate::backend::{Edit, FEW_PARTITIONS};
-use crate::listing::is_hidden;
 use crate::model::owns_data;
+use crate::names::is_hidden;
 use crate::{Catalog, Detail, Table, TableName, names};
 
 /// A Metastore has no index of locations, so only so much of it is searched.
@@ -24,8 +24,18 @@ const METASTORE_PARTITIONS: usize = 3000;
 /// A table's name, and whether it is temporary.
 pub(crate) type TableKey = (TableName, bool);
 
+/// Where a stored location is.
+pub type Resolver<'a> = &'a dyn Fn(&str) -> Result<Location>;
+
+/// Whether the partitions whose files a statement replaces are wanted among the holders.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Released {
+    Wanted,
+    LeftOut,
+}
+
 /// A table, or one of its partitions.
-pub(crate) struct Holder {
+pub struct Holder {
     pub table: Rc<Table>,
     pub partition: Option<String>,
     /// The statement is to replace its files.
@@ -34,17 +44,17 @@ pub(crate) struct Holder {
 
 /// What a commit does to tables.
 #[derive(Default)]
-pub(crate) struct Intent<'a> {
-    pub held: &'a [TableName],
+pub struct Intent<'a> {
+    pub(crate) held: &'a [TableName],
     /// Of the permanent tables, and of the temporary ones.
-    pub edits: [&'a [Edit]; 2],
+    pub(crate) edits: [&'a [Edit]; 2],
     /// The partitions whose files are replaced, by name. An unpartitioned table has the name "".
-    pub released: Option<&'a HashMap<TableKey, BTreeSet<String>>>,
+    pub(crate) released: Option<&'a HashMap<TableKey, BTreeSet<String>>>,
 }
 
 /// By each spelling of their locations.
 #[derive(Default)]
-pub(crate) struct Holders {
+pub struct Holders {
     by_path: BTreeMap<Location, Vec<Rc<Holder>>>,
     real_directories: HashMap<Location, Location>,
 }
@@ -129,19 +139,29 @@ fn each<'a>(
 
 impl Catalog {
     /// A table whose directory is this one, looked for first in the database of `near`.
-    pub fn table_at(&self, directory: &Location, near: &TableName) -> Result<Option<TableName>> {
+    pub fn table_at(
+        &self,
+        directory: &Location,
+        near: &TableName,
+        resolve: Resolver,
+    ) -> Result<Option<TableName>> {
         let intent = Intent { held: std::slice::from_ref(near), ..Intent::default() };
-        let (places, real) = (self.places.borrow(), canonical(directory));
+        let real = canonical(directory);
         let is_there = |table: &Table| {
-            !table.is_view()
-                && (places.resolve)(&table.location).is_ok_and(|at| canonical(&at) == real)
+            !table.is_view() && resolve(&table.location).is_ok_and(|at| canonical(&at) == real)
         };
         Ok(self.searched_tables(&intent)?.into_iter().find(is_there).map(|table| table.name))
     }
 
     /// At least those that lie at, above or beneath one of the paths.
-    pub(crate) fn holders(&self, intent: &Intent, paths: &[Location]) -> Result<Holders> {
-        let (mut holders, places) = (Holders::default(), self.places.borrow());
+    pub fn holders(
+        &self,
+        intent: &Intent,
+        paths: &[Location],
+        resolve: Resolver,
+        own: Released,
+    ) -> Result<Holders> {
+        let mut holders = Holders::default();
         let paths = BTreeSet::from_iter(paths.iter().flat_map(|path| holders.spellings(path)));
         let mut outcomes = Vec::from_iter(self.outcomes(intent)?);
         outcomes.sort_by_key(|((name, _), _)| {
@@ -150,7 +170,7 @@ impl Catalog {
         let mut allowance = (METASTORE_PARTITIONED_TABLES, METASTORE_PARTITIONS);
         for (key, Outcome { table, is_stored, mut partitions }) in outcomes {
             // A location that cannot be reached holds nothing that this statement can.
-            let Ok(root) = (places.resolve)(&table.location) else { continue };
+            let Ok(root) = resolve(&table.location) else { continue };
             let (table, released) = (Rc::new(table), intent.released.and_then(|all| all.get(&key)));
             let is_released = |name: &str| released.is_some_and(|names| names.contains(name));
             let holder = |partition: Option<String>| Holder {
@@ -173,10 +193,8 @@ impl Catalog {
             }
             let are_few = partitions.len() <= FEW_PARTITIONS;
             for (name, location) in partitions {
-                // Only an overlay asks where the statement's own partitions are.
-                let is_wanted = places.overlay.is_some() || !is_released(&name);
-                if let Some(Ok(path)) = location.filter(|_| is_wanted).map(|l| (places.resolve)(&l))
-                {
+                let is_wanted = own == Released::Wanted || !is_released(&name);
+                if let Some(Ok(path)) = location.filter(|_| is_wanted).map(|l| resolve(&l)) {
                     holders.add(holder(Some(name)), &path, are_few);
                 }
             }

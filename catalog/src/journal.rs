@@ -5,12 +5,13 @@
 //! undone.
 
 use std::fmt::Display;
+use std::sync::OnceLock;
 
 use skep_store::Store;
 use skep_types::{Error, QueryContext, Result};
 
+use crate::TableName;
 use crate::steps::{self, Step};
-use crate::{TableName, Workspace};
 
 /// The catalog's side of one commit: its changes, and its record.
 pub(crate) trait Ledger {
@@ -42,25 +43,18 @@ pub(crate) trait Ledger {
 }
 
 /// How a commit failed.
-pub(crate) enum Failure {
+#[derive(Debug)]
+pub enum Failure {
     /// Everything is as it was, or is about to be.
     Undone(Error),
     /// The journal stays, for the next statement that uses its tables.
     Unfinished(Error),
 }
 
-impl Failure {
-    /// The error of the statement whose commit it is.
-    pub fn report(self, workspace: &mut Workspace) -> Error {
-        match self {
-            Self::Undone(error) => error,
-            Self::Unfinished(error) => {
-                workspace.abandon();
-                Error::execution(format!(
-                    "{error}; the next statement that uses the table will finish or undo this one"
-                ))
-            }
-        }
+/// For what fails before anything is recorded.
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Undone(error)
     }
 }
 
@@ -136,11 +130,9 @@ pub(crate) fn stuck(table: &TableName, cause: impl Display) -> Error {
     ))
 }
 
-/// Where tests make a commit fail or die.
-#[cfg(not(test))]
-pub(crate) fn checkpoint() -> Result<()> {
-    Ok(())
-}
+/// Called between the steps of every commit, where tests make it fail, stop or die.
+pub static CHECKPOINT: OnceLock<fn() -> Result<()>> = OnceLock::new();
 
-#[cfg(test)]
-pub(crate) use crate::tests::checkpoint;
+pub(crate) fn checkpoint() -> Result<()> {
+    CHECKPOINT.get().map_or(Ok(()), |checkpoint| checkpoint())
+}

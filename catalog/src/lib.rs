@@ -1,50 +1,44 @@
-//! Databases, tables, partitions, statistics and atomic commits.
+//! Databases, tables, partitions and statistics, with the locks and journals of their changes.
 //!
-//! A statement reads through a [`Reader`], stages new files in a [`Workspace`], and changes the
-//! catalog and the tables' directories together with a [`Commit`]. It is kept in a SQLite file
-//! (`embedded`) or in a Hive Metastore (`metastore`).
+//! A statement reads entries through a [`Reader`], and changes them in a [`Transaction`], which
+//! takes some [`Step`]s on files in the same act. It is kept in a SQLite file (`embedded`) or in a
+//! Hive Metastore (`metastore`). What the files are is for `skep-tables` to know.
 
 mod backend;
 mod catalog;
-mod commit;
 mod embedded;
-mod guard;
 mod holders;
 mod journal;
-pub mod listing;
+mod last_commit;
 mod lock;
 mod lookup;
 mod memory;
 mod metastore;
 mod model;
-mod moves;
 pub mod names;
-mod overlay;
 mod reader;
-mod recovery;
-mod scratch;
 mod settings;
 mod spelling;
 mod steps;
 mod store;
-#[cfg(test)]
-mod tests;
-mod trash;
-mod workspace;
+mod transaction;
+mod waiting;
 
-pub use backend::Detail;
-pub use catalog::{Catalog, HOME};
-pub use commit::{Commit, Reservation};
-pub use guard::Places;
+pub use backend::{Detail, Page, Settled};
+pub use catalog::Catalog;
+pub use holders::{Holder, Holders, Intent, Released, Resolver};
+#[doc(hidden)]
+pub use journal::CHECKPOINT;
+pub use journal::Failure;
+pub use lock::{Locks, Moment};
 pub use metastore::STATISTICS_PROPERTIES;
 pub use metastore::options::{MetastoreOptions, URIS as METASTORE_URIS};
 pub use model::owns_data;
 pub use model::*;
-pub use moves::{FileChanges, Named};
-pub use overlay::Overlay;
+pub use names::HOME;
 pub use reader::Reader;
 pub use settings::SETTINGS;
 pub use spelling::{spelled, unspelled};
+pub use steps::{Step, Transfer, remove_directories, sync_directory};
 pub use store::FORMAT_VERSION;
-pub use trash::is_trash;
-pub use workspace::{Workspace, is_area, is_workspace};
+pub use transaction::{Reservation, Transaction};

@@ -3,10 +3,11 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use skep_types::{Result, Value};
+use skep_types::{QueryContext, Result, Value};
 
 use crate::backend::{Backend, Changes, Edit};
-use crate::{Database, Detail, Function, Partition, Table, TableName, Workspace, names};
+use crate::journal::Failure;
+use crate::{Database, Detail, Function, Partition, Table, TableName, names};
 
 #[derive(Default)]
 pub(crate) struct Memory {
@@ -119,6 +120,10 @@ fn overlaid<'a, T>(
 }
 
 impl Backend for Memory {
+    fn work_for(&self, context: &QueryContext) {
+        self.beneath.iter().for_each(|beneath| beneath.work_for(context));
+    }
+
     fn database(&self, name: &str) -> Result<Option<Database>> {
         self.either(self.objects.borrow().databases.get(name), |beneath| beneath.database(name))
     }
@@ -196,7 +201,7 @@ impl Backend for Memory {
         Ok(overlaid(self.beneath(|beneath| beneath.functions(database))?, |f| f.name.clone(), own))
     }
 
-    fn commit(&self, changes: Changes, _: &mut Workspace) -> Result<()> {
-        self.apply(changes.edits)
+    fn commit(&self, changes: Changes) -> Result<(), Failure> {
+        Ok(self.apply(changes.edits)?)
     }
 }

@@ -4,7 +4,21 @@ use std::ffi::OsStr;
 use std::fmt::Write;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode, utf8_percent_encode};
-use skep_types::{Error, Result};
+use skep_types::{Error, Location, Result};
+
+/// The folder within the warehouse that holds the catalog, locks, staged files and the trash.
+pub const HOME: &str = ".skep";
+
+/// Hive reads nothing whose name starts with `_` or `.`.
+pub fn is_hidden(path: &Location) -> bool {
+    path.file_name().is_some_and(is_hidden_name)
+}
+
+/// Older clients of S3 mark a directory `d` with an object `d_$folder$`.
+pub fn is_hidden_name(name: &OsStr) -> bool {
+    let name = name.as_encoded_bytes();
+    matches!(name, [b'_' | b'.', ..]) || name.ends_with(b"_$folder$")
+}
 
 /// `text` as one component of a path.
 pub fn escape(text: &str) -> String {

@@ -14,7 +14,7 @@ use skep_store::{Remembered, Store, concurrently};
 use skep_types::{DataFile, Error, Location, Result};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) enum Step {
+pub enum Step {
     CreateDirectory(Location),
     Move {
         from: Location,
@@ -32,7 +32,7 @@ pub(crate) enum Step {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Transfer {
+pub struct Transfer {
     pub from: DataFile,
     pub to: Location,
     pub staged: bool,
@@ -40,28 +40,28 @@ pub(crate) struct Transfer {
 
 impl Step {
     /// Empty directories that a crash leaves do no harm, so creating them needs no record.
-    pub fn needs_record(&self) -> bool {
+    pub(crate) fn needs_record(&self) -> bool {
         !matches!(self, Self::CreateDirectory(_) | Self::Mark(_))
     }
 
     /// Whether only this machine can take it.
-    pub fn is_local(&self) -> bool {
+    pub(crate) fn is_local(&self) -> bool {
         matches!(self, Self::CreateDirectory(to) | Self::Move { to, .. } if !to.is_remote())
     }
 
     /// Whether it must wait until the catalog has changed, and the commit can only go forward.
-    pub fn is_final(&self) -> bool {
+    pub(crate) fn is_final(&self) -> bool {
         matches!(self, Self::Delete { .. })
     }
 
     /// Whether it must be undone even if it failed: a store may have done it, or a part of it.
-    pub fn may_be_half_taken(&self) -> bool {
+    pub(crate) fn may_be_half_taken(&self) -> bool {
         !self.is_local()
     }
 
     /// With `resumed`, the step may have been taken already. Ctrl-C stops it only between copies,
     /// since a request that is given up may still take effect.
-    pub fn take(&self, statement: &Store, resumed: bool) -> Result<()> {
+    pub(crate) fn take(&self, statement: &Store, resumed: bool) -> Result<()> {
         let store = &statement.uncancellable();
         match self {
             Self::CreateDirectory(path) => store.create_directory(path),
@@ -105,7 +105,7 @@ impl Step {
 
     /// After it failed on being resumed: whether the process that died may have taken it, and so
     /// the later steps too. Undoing from here would then leave those.
-    pub fn may_be_taken(&self, statement: &Store) -> bool {
+    pub(crate) fn may_be_taken(&self, statement: &Store) -> bool {
         let store = &statement.uncancellable();
         let lacks = |path: &Location| store.exists(path) == Ok(false);
         match self {
@@ -122,7 +122,7 @@ impl Step {
     }
 
     /// Whether it needs no store but those that this process is using.
-    pub fn is_at_hand(&self, store: &Store) -> bool {
+    pub(crate) fn is_at_hand(&self, store: &Store) -> bool {
         let path = match self {
             Self::CreateDirectory(path) | Self::Move { to: path, .. } => Some(path),
             Self::Mark(paths) => paths.first(),
@@ -134,7 +134,7 @@ impl Step {
         path.is_none_or(|path| store.is_at_hand(path))
     }
 
-    pub fn undo(&self, statement: &Store) -> Result<()> {
+    pub(crate) fn undo(&self, statement: &Store) -> Result<()> {
         let store = &statement.uncancellable();
         match self {
             Self::CreateDirectory(path) => _ = store.remove_directory(path),
@@ -179,7 +179,7 @@ fn list_parents<'a, 'p>(
 }
 
 /// Removes those that are empty, deepest first.
-pub(crate) fn remove_directories(store: &Store, directories: &[Location]) {
+pub fn remove_directories(store: &Store, directories: &[Location]) {
     let depth = |path: &Location| path.within_root().components().count();
     let mut directories = directories.to_vec();
     directories.sort_by(|a, b| (depth(b), a).cmp(&(depth(a), b)));
@@ -239,7 +239,7 @@ fn sync_directories<'a>(directories: impl Iterator<Item = &'a Path>) -> Result<(
     })
 }
 
-fn sync_directory(directory: &Path) -> Result<()> {
+pub fn sync_directory(directory: &Path) -> Result<()> {
     match File::open(directory).and_then(|file| file.sync_all()) {
         // Some file systems cannot sync a directory, and an undone one is gone.
         Err(e) if !matches!(e.kind(), io::ErrorKind::NotFound | io::ErrorKind::InvalidInput) => {

@@ -2,14 +2,17 @@
 //!
 //! It keeps SQLite's rollback journal, with which a reader creates and writes nothing.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell, RefCell};
 use std::path::PathBuf;
-use std::time::Duration;
 
-use rusqlite::{Connection, OpenFlags, Params, Transaction, TransactionBehavior, params};
+use rusqlite::{Connection, ErrorCode, OpenFlags, Params, params};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use skep_types::{Error, Result};
+use skep_types::{Error, QueryContext, Result};
+
+use crate::last_commit::LastCommit;
+use crate::lock::{Lock, Locks};
+use crate::waiting::{SOMEONE, Wait};
 
 /// The layout of the file and of the objects in it. It is SQLite's `user_version`.
 pub const FORMAT_VERSION: i64 = 1;
@@ -56,15 +59,25 @@ impl Change {
 pub(crate) struct Store {
     path: PathBuf,
     connection: OnceCell<Connection>,
+    /// Whether the file is known to have its schema.
+    is_ready: Cell<bool>,
+    last_commit: RefCell<LastCommit>,
+    /// Of the statement that it works for.
+    context: RefCell<QueryContext>,
 }
 
 impl Store {
     pub fn new(path: PathBuf) -> Self {
-        Self { path, connection: OnceCell::new() }
+        let (connection, is_ready, last_commit, context) = Default::default();
+        Self { path, connection, is_ready, last_commit, context }
+    }
+
+    pub fn work_for(&self, context: &QueryContext) {
+        self.context.borrow_mut().clone_from(context);
     }
 
     pub fn exists(&self) -> Result<bool> {
-        Ok(self.opened()?.is_some())
+        Ok(self.read(|_| Ok(()))?.is_some())
     }
 
     pub fn get<T: DeserializeOwned>(
@@ -84,29 +97,46 @@ impl Store {
         names: &[impl AsRef<str>],
     ) -> Result<Vec<T>> {
         let sql = "SELECT body FROM objects WHERE kind = ?1 AND parent = ?2 AND name = ?3";
-        // Within one transaction SQLite locks the file once, not once for each name.
-        let _transaction = match self.opened()? {
-            Some(connection) if names.len() > 1 => {
-                Some(connection.unchecked_transaction().map_err(|e| self.error("read", e))?)
+        let bodies = self.read(|connection| {
+            // Within one transaction SQLite locks the file once, not once for each name.
+            let _transaction =
+                (names.len() > 1).then(|| connection.unchecked_transaction()).transpose()?;
+            let (mut statement, mut bodies) = (connection.prepare_cached(sql)?, Vec::new());
+            for name in names {
+                let mut rows = statement.query(params![kind as i64, parent, name.as_ref()])?;
+                if let Some(row) = rows.next()? {
+                    bodies.push(serde_json::from_str(row.get_ref(0)?.as_str()?));
+                }
             }
-            _ => None,
-        };
-        let mut objects = Vec::with_capacity(names.len());
-        for name in names {
-            objects.extend(self.bodies(sql, params![kind as i64, parent, name.as_ref()])?);
-        }
-        Ok(objects)
+            Ok(bodies)
+        })?;
+        bodies.into_iter().flatten().map(|body| body.map_err(|e| self.error("read", e))).collect()
     }
 
     /// In the order of their names.
     pub fn all<T: DeserializeOwned>(&self, kind: Kind, parent: &str) -> Result<Vec<T>> {
         let sql = "SELECT body FROM objects WHERE kind = ?1 AND parent = ?2 ORDER BY name";
-        self.bodies(sql, params![kind as i64, parent])
+        let bodies: Vec<String> = self.select(sql, params![kind as i64, parent], |r| r.get(0))?;
+        let parse = |body: &String| serde_json::from_str(body).map_err(|e| self.error("read", e));
+        bodies.iter().map(parse).collect()
     }
 
     pub fn names(&self, kind: Kind, parent: &str) -> Result<Vec<String>> {
         let sql = "SELECT name FROM objects WHERE kind = ?1 AND parent = ?2 ORDER BY name";
         self.select(sql, params![kind as i64, parent], |row| row.get(0))
+    }
+
+    /// The first few of the names that come after one.
+    pub fn names_after(
+        &self,
+        kind: Kind,
+        parent: &str,
+        after: &str,
+        most: usize,
+    ) -> Result<Vec<String>> {
+        let sql = "SELECT name FROM objects WHERE kind = ?1 AND parent = ?2 AND name > ?3
+            ORDER BY name LIMIT ?4";
+        self.select(sql, params![kind as i64, parent, after, most as i64], |row| row.get(0))
     }
 
     /// The name and lookup key of each object whose lookup key starts with `prefix`.
@@ -132,7 +162,7 @@ impl Store {
             WHERE kind = {kind}"
         );
         // Only large tables need it, and a catalog that may not be written is searched without.
-        let _ = self.opened()?.map(|connection| connection.execute_batch(&index));
+        let _ = self.connection.get().map(|connection| connection.execute_batch(&index));
         let select =
             format!("SELECT name, {ROOT} FROM objects WHERE kind = {kind} AND parent = ?1 AND");
         let sql = format!("{select} {ROOT} < ?2 UNION ALL {select} {ROOT} > ?2");
@@ -145,12 +175,17 @@ impl Store {
 
     /// Makes all of the changes durably, or none.
     pub fn apply<'a>(&self, changes: impl IntoIterator<Item = &'a Change>) -> Result<()> {
-        let connection = self.created()?;
+        let connection = self.connect(OpenFlags::SQLITE_OPEN_CREATE)?;
+        let is_new = !self.exists()?;
+        // Emptying SQLite's journal commits with one sync fewer than deleting it safely does.
+        self.insist(connection, "PRAGMA journal_mode = TRUNCATE; PRAGMA fullfsync = ON")?;
+        self.insist(connection, "BEGIN IMMEDIATE")?;
         let run = || {
-            // Emptying SQLite's journal commits with one sync fewer than deleting it safely does.
-            connection.execute_batch("PRAGMA journal_mode = TRUNCATE; PRAGMA fullfsync = ON")?;
-            let transaction =
-                Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
+            // Only the holder of the commit lock comes here, so no other makes the schema.
+            if is_new {
+                let sql = format!("{SCHEMA} PRAGMA user_version = {FORMAT_VERSION}");
+                connection.execute_batch(&sql)?;
+            }
             for change in changes {
                 match change {
                     Change::Put { kind, parent, name, lookup, body } => connection
@@ -166,75 +201,87 @@ impl Store {
                         .execute(params![*kind as i64, parent]),
                 }?;
             }
-            transaction.commit()
+            Ok::<_, rusqlite::Error>(())
         };
-        run().map_err(|e| self.error("update", e))
+        let made = run().map_err(|e| self.error("update", e));
+        made.and_then(|()| self.insist(connection, "COMMIT"))
+            .inspect_err(|_| _ = connection.execute_batch("ROLLBACK"))
     }
 
-    fn bodies<T: DeserializeOwned>(&self, sql: &str, params: impl Params) -> Result<Vec<T>> {
-        let bodies: Vec<String> = self.select(sql, params, |row| row.get(0))?;
-        let parse = |body: &String| serde_json::from_str(body).map_err(|e| self.error("read", e));
-        bodies.iter().map(parse).collect()
+    /// Repeats a statement for as long as the file's readers keep it from running.
+    fn insist(&self, connection: &Connection, sql: &str) -> Result<()> {
+        let attempt = || match connection.execute_batch(sql) {
+            Err(error) if is_busy(&error) => Ok(false),
+            done => done.map(|()| true).map_err(|e| self.error("update", e)),
+        };
+        Wait::brief(&self.context.borrow()).until(&Lock::Commit, &|| SOMEONE.into(), attempt)
     }
 
     fn select<T>(
         &self,
         sql: &str,
-        params: impl Params,
+        params: impl Params + Copy,
         read: impl Fn(&rusqlite::Row) -> rusqlite::Result<T>,
     ) -> Result<Vec<T>> {
-        let Some(connection) = self.opened()? else { return Ok(Vec::new()) };
-        let rows = connection.prepare_cached(sql).and_then(|mut statement| {
-            statement.query_map(params, read)?.collect::<rusqlite::Result<_>>()
-        });
-        rows.map_err(|e| self.error("read", e))
+        let rows = self.read(|file| file.prepare_cached(sql)?.query_map(params, &read)?.collect());
+        rows.map(Option::unwrap_or_default)
     }
 
-    /// The connection, once the file has its schema.
-    fn opened(&self) -> Result<Option<&Connection>> {
-        if self.connection.get().is_none()
-            && self.path.try_exists().map_err(|e| self.error("open", e))?
-            && let (connection, FORMAT_VERSION) = self.connect(OpenFlags::empty())?
-        {
-            return Ok(Some(self.connection.get_or_init(|| connection)));
+    /// `None` until the file has its schema.
+    fn read<T>(&self, work: impl Fn(&Connection) -> rusqlite::Result<T>) -> Result<Option<T>> {
+        let exists = || self.path.try_exists().map_err(|e| self.error("open", e));
+        if self.connection.get().is_none() && !exists()? {
+            return Ok(None);
         }
-        Ok(self.connection.get())
+        let attempt = |connection: &Connection| {
+            let version = match self.is_ready.get() {
+                true => FORMAT_VERSION,
+                false => connection.query_row("PRAGMA user_version", [], |row| row.get(0))?,
+            };
+            Ok((version, (version == FORMAT_VERSION).then(|| work(connection)).transpose()?))
+        };
+        let (connection, context) = (self.connect(OpenFlags::empty())?, self.context.borrow());
+        let wait = Wait::brief(&context);
+        let outcome = loop {
+            match attempt(connection) {
+                Err(error) if is_busy(&error) => {}
+                outcome => break outcome,
+            }
+            if let Some(copy) =
+                self.last_commit.borrow_mut().copy(&self.path, &context.host.temp_folder)
+            {
+                break attempt(copy);
+            }
+            let locks = || Locks::for_reading(self.path.parent().unwrap_or(&self.path));
+            wait.pause(&Lock::Commit, &|| {
+                locks().map_or(SOMEONE.into(), |locks| locks.holder(Lock::Commit))
+            })?;
+        };
+        let (version, found) = outcome.map_err(|e| self.error("read", e))?;
+        if version != 0 && version != FORMAT_VERSION {
+            let cause = format_args!(
+                "it has format version {version}, and this skep reads version {FORMAT_VERSION}; \
+                 use a newer skep"
+            );
+            return Err(self.error("open", cause));
+        }
+        self.is_ready.set(found.is_some());
+        Ok(found)
     }
 
-    /// Only the holder of the commit lock may create the file.
-    fn created(&self) -> Result<&Connection> {
+    fn connect(&self, flags: OpenFlags) -> Result<&Connection> {
         if let Some(connection) = self.connection.get() {
             return Ok(connection);
         }
-        let (connection, version) = self.connect(OpenFlags::SQLITE_OPEN_CREATE)?;
-        if version == 0 {
-            let sql = format!(
-                "BEGIN IMMEDIATE; {SCHEMA} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
-            );
-            connection.execute_batch(&sql).map_err(|e| self.error("create", e))?;
-        }
-        Ok(self.connection.get_or_init(|| connection))
-    }
-
-    /// Also gives the format version, which is 0 before the schema is made.
-    fn connect(&self, flags: OpenFlags) -> Result<(Connection, i64)> {
         let flags = flags | OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let open = || {
-            let mut connection = Connection::open_with_flags(&self.path, flags)?;
-            connection.busy_handler(Some(wait_while_busy))?;
-            let version = connection.query_row("PRAGMA user_version", [], |row| row.get(0))?;
-            Ok::<_, rusqlite::Error>((connection, version))
+            let connection = Connection::open_with_flags(&self.path, flags)?;
+            // SQLite's own waiting knows neither the timeout nor Ctrl-C.
+            connection.busy_timeout(std::time::Duration::ZERO)?;
+            Ok::<_, rusqlite::Error>(connection)
         };
-        match open().map_err(|e| self.error("open", e))? {
-            (connection, version @ (0 | FORMAT_VERSION)) => Ok((connection, version)),
-            (_, version) => Err(self.error(
-                "open",
-                format_args!(
-                    "it has format version {version}, and this skep reads version \
-                     {FORMAT_VERSION}; use a newer skep"
-                ),
-            )),
-        }
+        let connection = open().map_err(|e| self.error("open", e))?;
+        Ok(self.connection.get_or_init(|| connection))
     }
 
     fn error(&self, action: &str, cause: impl std::fmt::Display) -> Error {
@@ -242,8 +289,6 @@ impl Store {
     }
 }
 
-/// Transactions last milliseconds, so it looks again sooner than SQLite's own handler would.
-fn wait_while_busy(attempts: i32) -> bool {
-    std::thread::sleep(Duration::from_millis(1));
-    attempts < 120_000
+fn is_busy(error: &rusqlite::Error) -> bool {
+    error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
 }

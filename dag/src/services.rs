@@ -3,7 +3,7 @@
 use arrow::array::ArrayRef;
 use skep_types::{Batch, Field, Result, Storage, Value};
 
-use crate::{Column, DataFile, Expr};
+use crate::{Column, DataFile, Expr, Scan};
 
 /// Evaluates expressions while planning: constants, and filters on partition keys.
 pub trait Evaluator {
@@ -25,6 +25,9 @@ pub trait FileInspector {
         schema: &[Field],
         columns: &[usize],
     ) -> Result<FileSummary>;
+
+    /// How many rows a scan gives, if that is less than `most`. It is exact.
+    fn count_rows(&self, scan: Scan, most: u64) -> Result<u64>;
 }
 
 /// For estimates only: no answer may come from it.

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use skep_catalog::{Partition, Table, TableName};
-use skep_dag::{DataFile, Evaluator, FileInspector};
+use skep_catalog::{Table, TableName};
+use skep_dag::{Evaluator, FileInspector};
+use skep_tables::{Listing, ScanRequest};
 use skep_types::function::{Definition, Functions};
-use skep_types::{Field, QueryContext, Result, Value};
+use skep_types::{Field, QueryContext, Result};
 
 #[derive(Clone, Copy)]
 pub struct Environment<'a> {
@@ -44,32 +45,11 @@ pub trait Tables {
 
     fn table_names(&self, database: &str) -> Result<Vec<String>>;
 
-    /// The values of every partition, in Hive's order.
-    fn partition_values(&self, table: &Table) -> Result<Vec<Vec<String>>>;
+    /// Asks the snapshot that [`Self::table`] took.
+    fn plan_scan(&self, request: &ScanRequest) -> Result<Listing>;
 
-    /// [`Self::partition_values`], less any number of those whose value for a key, read as the
-    /// key's type, is not among the values `allowed` for that key.
-    fn partition_values_among(
-        &self,
-        table: &Table,
-        _allowed: &[Option<Vec<Value>>],
-    ) -> Result<Vec<Vec<String>>> {
-        self.partition_values(table)
-    }
-
-    fn partitions(&self, table: &Table, values: &[Vec<String>]) -> Result<Vec<Partition>>;
-
-    /// The files of a partition, or of an unpartitioned table, in the order of their names.
-    fn files(&self, table: &Table, partition: Option<&Partition>) -> Result<Vec<DataFile>>;
-
-    /// [`Self::files`] for many partitions, which a remote store lists concurrently.
-    fn files_of_each(
-        &self,
-        table: &Table,
-        partitions: &[Option<&Partition>],
-    ) -> Result<Vec<Vec<DataFile>>> {
-        partitions.iter().map(|partition| self.files(table, *partition)).collect()
-    }
+    /// No more scans will be planned, so the tables' writers may go ahead.
+    fn release(&self) -> Result<()>;
 
     /// The Java class of a permanent function.
     fn function_class(&self, database: &str, name: &str) -> Result<Option<String>>;

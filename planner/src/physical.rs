@@ -2,12 +2,13 @@
 
 use skep_dag::{Dag, EdgeId, Profile, Sink};
 use skep_types::Result;
+use skep_types::shortcuts::Shortcut;
 
 use crate::explain::{self, Notes};
 use crate::lower::{Lowered, lower};
 use crate::plan::{ColumnNames, Plan, Query};
 use crate::planning::Planning;
-use crate::{Environment, rules};
+use crate::{Environment, partitions, rules};
 
 #[derive(Clone, Debug)]
 pub struct PhysicalPlan {
@@ -63,7 +64,14 @@ fn plan(
 ) -> Result<PhysicalPlan> {
     let mut planning = Planning::new(query, environment);
     rules::optimize(&mut planning)?;
+    if Shortcut::LimitedListing.is_on() {
+        planning.rewrite_nodes(&|_, node| {
+            partitions::note_limit(node);
+            Ok(())
+        })?;
+    }
     planning.estimator.inspect = explained || planning.any(&|node| matches!(node, Plan::Join(_)));
     let Lowered { dag, outputs, notes } = lower(&mut planning, sinks)?;
+    environment.tables.release()?;
     Ok(PhysicalPlan { dag, outputs, names: planning.names, notes })
 }

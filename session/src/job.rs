@@ -4,14 +4,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
-use skep_catalog::Overlay;
 use skep_dag::{
     Column, Dag, DataFile, Evaluator, Expr, FileInspector, FileSummary, Progress, Sink,
 };
+use skep_dag::{Edge, EdgeId, EdgeKind, Input, Limit, Scan, Vertex};
 use skep_executor::{ExprEvaluator, Outcome, RowConsumer, Runner};
 use skep_planner::plan::Query;
 use skep_planner::{Environment, PhysicalPlan, Tables, plan_for_explain, plan_query};
 use skep_store::Store;
+use skep_tables::{Locator, Overlay};
 use skep_types::function::Functions;
 use skep_types::{Batch, Field, Location, QueryContext, Result, Storage};
 
@@ -61,11 +62,6 @@ impl Job {
     /// An ephemeral session uses its own copy of an outside table that it has changed.
     pub fn redirect(&self, path: Location) -> Location {
         self.overlay.iter().fold(path, |path, overlay| overlay.redirect(path))
-    }
-
-    /// Undoes [`Self::redirect`].
-    pub fn original(&self, path: &Location) -> Location {
-        self.overlay.as_ref().map_or_else(|| path.clone(), |overlay| overlay.original(path))
     }
 
     /// What `list` finds at a directory or pattern, also where parts of that are redirected.
@@ -131,7 +127,7 @@ impl Job {
         }
     }
 
-    /// The `Tables` that planned the DAG must still hold their locks.
+    /// The `Tables` that planned the DAG must still be alive, as they pin its files.
     pub fn run(&self, dag: &Dag, rows: RowConsumer) -> Result<Outcome> {
         if self.checking {
             return crate::rehearsal::rehearse(dag, self).map(|()| Outcome::default());
@@ -156,5 +152,40 @@ impl FileInspector for Job {
         columns: &[usize],
     ) -> Result<FileSummary> {
         skep_formats::format(storage, &self.context)?.summary(file, schema, columns)
+    }
+
+    fn count_rows(&self, scan: Scan, most: u64) -> Result<u64> {
+        let (name, input) = (scan.table.clone(), Input::Scan(Box::new(scan)));
+        let kind = EdgeKind::Result(Limit { offset: 0, count: Some(most) });
+        let dag = Dag {
+            vertices: vec![Vertex { name, input, operators: Vec::new(), output: EdgeId(0) }],
+            edges: vec![Edge { columns: Vec::new(), kind }],
+        };
+        // The statement's own scan will warn of what it finds.
+        let context = QueryContext { warnings: Default::default(), ..self.context.clone() };
+        let mut rows = 0;
+        self.runner.run(&dag, &context, &Arc::default(), &mut |batch| {
+            rows += batch.rows as u64;
+            Ok(())
+        })?;
+        Ok(rows)
+    }
+}
+
+impl Locator for Job {
+    fn resolve(&self, location: &str) -> Result<Location> {
+        Job::resolve(self, location)
+    }
+
+    fn locate(&self, location: &str) -> Result<Location> {
+        self.mounts.resolve(location)
+    }
+
+    fn resolve_written(&self, written: &str, is_local: bool) -> Result<Location> {
+        Job::resolve_written(self, written, is_local)
+    }
+
+    fn check_path(&self, location: &str) -> Result<()> {
+        Job::check_path(self, location)
     }
 }

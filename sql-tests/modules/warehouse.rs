@@ -7,8 +7,8 @@ use std::process::Stdio;
 use std::thread;
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
-use skep_catalog::listing::data_files;
 use skep_store::Store;
+use skep_tables::listing::data_files;
 
 use super::Test;
 use crate::harness::{Finished, Sandbox};

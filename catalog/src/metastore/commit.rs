@@ -17,11 +17,11 @@ use super::options::WITHOUT_LOCKS;
 use super::plan::{Operation, Plan};
 use super::statistics::{ACCURATE, Rows};
 use super::wire::Record;
-use super::{Lease, Metastore, objects};
-use crate::backend::{Backend, Changes};
+use super::{Metastore, objects};
+use crate::TableName;
+use crate::backend::{Backend, Changes, Hold};
 use crate::journal::{self, Failure, Ledger, checkpoint};
 use crate::steps::{self, Step};
-use crate::{TableName, Workspace};
 
 /// The folder, in this machine's home, that has a [`Note`] for each commit under way.
 pub(super) const NOTES: &str = "commits";
@@ -55,7 +55,7 @@ pub(super) struct Progress<'a> {
     pub journal: &'a Journal,
     /// `None` if it needs no journal.
     pub mark: Option<&'a Mark>,
-    pub lease: Option<&'a Lease<'a>>,
+    pub lease: Option<&'a dyn Hold>,
     pub pass: Pass,
     /// How many operations may have been carried out.
     pub begun: Cell<usize>,
@@ -64,8 +64,8 @@ pub(super) struct Progress<'a> {
 }
 
 impl Metastore {
-    pub(super) fn make(&self, changes: Changes, workspace: &mut Workspace) -> Result<()> {
-        let plan = self.plan(&changes)?;
+    pub(super) fn make(&self, changes: Changes) -> Result<(), Failure> {
+        let (id, plan) = (changes.id, self.plan(&changes)?);
         let tables = plan.tables();
         let (moves_files, lease, context) = (changes.moves_files(), changes.lease, changes.context);
         if self.lockless.get() && !tables.is_empty() && !context.settings.boolean(&WITHOUT_LOCKS) {
@@ -74,17 +74,18 @@ impl Metastore {
                  change; create its lock tables with Hive's schematool, or if no other machine \
                  writes, SET {}=true",
                 WITHOUT_LOCKS.key
-            )));
+            ))
+            .into());
         }
         let anchor = tables.last().filter(|_| moves_files || plan.takes_several_calls());
-        let mark = anchor.map(|anchor| Mark { id: workspace.id().into(), anchor: anchor.clone() });
+        let mark = anchor.map(|anchor| Mark { id: id.into(), anchor: anchor.clone() });
         let steps = if mark.is_none() && moves_files {
-            self.local.commit(Changes { edits: Vec::new(), ..changes }, workspace)?;
+            self.local.commit(Changes { edits: Vec::new(), ..changes })?;
             Vec::new()
         } else {
             changes.steps
         };
-        let note = self.home.join(NOTES).join(workspace.id());
+        let note = self.home.join(NOTES).join(id);
         let recorded = match steps.iter().any(names_local_file) {
             true => Steps::Noted(note.clone()),
             false => Steps::Remote(steps.clone()),
@@ -115,7 +116,7 @@ impl Metastore {
         if mark.is_some() && !matches!(outcome, Err(Failure::Unfinished(_))) {
             let _ = fs::remove_file(note);
         }
-        outcome.map_err(|failure| failure.report(workspace))
+        outcome
     }
 
     /// The table of one of these names that has the mark.
@@ -246,7 +247,7 @@ impl Progress<'_> {
 
 impl Ledger for Progress<'_> {
     fn check(&self) -> Result<()> {
-        self.lease.map_or(Ok(()), Lease::check)
+        self.lease.map_or(Ok(()), Hold::check)
     }
 
     fn has_changes(&self) -> bool {

@@ -292,5 +292,7 @@ pub mod show_locks {
 pub mod shown_lock {
     pub const ID: i16 = 1;
     pub const LAST_HEARTBEAT: i16 = 8;
+    pub const USER: i16 = 10;
+    pub const HOST: i16 = 11;
     pub const AGENT: i16 = 13;
 }

@@ -18,7 +18,8 @@ use super::client::{Called, Client};
 use super::fields::{lock, lock_component, lock_request, reply, response, show_locks, shown_lock};
 use super::wire::{Record, arguments, record};
 use crate::TableName;
-use crate::lock::wait_for;
+use crate::backend::Hold;
+use crate::waiting::{SOMEONE, Wait};
 
 const HEARTBEAT: Duration = Duration::from_secs(10);
 const EXPIRY: Duration = Duration::from_secs(60);
@@ -32,7 +33,7 @@ const TOKENS: &str = "leases";
 const ACQUIRED: i64 = 1;
 
 /// Dropping it releases the lock.
-pub(crate) struct Lease<'a> {
+pub(super) struct Lease<'a> {
     client: &'a Client,
     id: i64,
     /// When the last heartbeat that arrived was sent.
@@ -80,7 +81,8 @@ impl Metastore {
             Lease { client: &self.client, id, renewed, beating: None, token: (path, file) };
         let (start, mut is_wanted) = (sent, true);
         let names = Vec::from_iter(tables.iter().map(TableName::to_string));
-        wait_for(names.join(" or "), context, || {
+        let holder = || self.holder(tables, id).unwrap_or_else(|| SOMEONE.into());
+        Wait::new(context).until(&names.join(" or "), &holder, || {
             let pause = (start.elapsed() / 8).min(Duration::from_secs(1));
             if state.integer(lock::STATE) != Some(ACQUIRED) && sent.elapsed() >= pause {
                 is_wanted = wanted()?;
@@ -121,17 +123,26 @@ impl Metastore {
         Ok(self.client.tell("lock", arguments![request])?.take_record(reply::RESULT))
     }
 
-    fn remove_dead_locks(&self, table: &TableName, own: i64) -> Result<()> {
+    fn locks_on(&self, table: &TableName) -> Called<Vec<Record>> {
         let request = record! {
             show_locks::DATABASE => plain(&table.database),
             show_locks::TABLE => plain(&table.table),
         };
-        let request = arguments![request];
-        let locks = self
-            .client
-            .ask("show_locks", request)?
-            .take_record(reply::RESULT)
-            .into_records(response::CONTENT);
+        let mut reply = self.client.ask("show_locks", arguments![request])?;
+        Ok(reply.take_record(reply::RESULT).into_records(response::CONTENT))
+    }
+
+    /// Who has the oldest of the other locks on the tables.
+    fn holder(&self, tables: &[TableName], own: i64) -> Option<String> {
+        let locks = tables.iter().flat_map(|table| self.locks_on(table)).flatten();
+        let others = locks.filter_map(|lock| Some((lock.integer(shown_lock::ID)?, lock)));
+        let (id, lock) = others.filter(|(id, _)| *id != own).min_by_key(|(id, _)| *id)?;
+        let [user, host] = [shown_lock::USER, shown_lock::HOST].map(|at| plain(&lock.text(at)));
+        Some(format!("{user} on {host} (the Metastore's lock {id})"))
+    }
+
+    fn remove_dead_locks(&self, table: &TableName, own: i64) -> Result<()> {
+        let locks = self.locks_on(table)?;
         // Waiting renews a lock, so its own tells the time by the Metastore's clock.
         let now = locks.iter().find(|lock| lock.integer(shown_lock::ID) == Some(own));
         let now = now.and_then(|lock| lock.integer(shown_lock::LAST_HEARTBEAT)).unwrap_or_default();
@@ -151,9 +162,8 @@ impl Metastore {
     }
 }
 
-impl Lease<'_> {
-    /// Fails once the lock may have gone to another.
-    pub(super) fn check(&self) -> Result<()> {
+impl Hold for Lease<'_> {
+    fn check(&self) -> Result<()> {
         match self.renewed.lock().is_ok_and(|renewed| renewed.elapsed() < DOUBT) {
             true => Ok(()),
             false => {
@@ -161,7 +171,9 @@ impl Lease<'_> {
             }
         }
     }
+}
 
+impl Lease<'_> {
     fn start_beating(&mut self, acquired: Instant) -> Result<()> {
         self.renewed = Arc::new(Mutex::new(acquired));
         let (client, id, renewed) = (self.client.sibling(), self.id, self.renewed.clone());

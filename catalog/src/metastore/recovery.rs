@@ -8,14 +8,17 @@ use std::path::Path;
 
 use skep_types::{Error, Properties, QueryContext, Result};
 
+use super::Metastore;
 use super::apply::Pass;
 use super::commit::{Journal, NOTES, Note, Progress, Steps, names_local_file};
+use super::lease::Lease;
 use super::marks::{self, MARK, Mark};
 use super::wire::Record;
-use super::{Lease, Metastore};
 use crate::TableName;
+use crate::backend::Hold;
 use crate::journal::{self, Failure};
-use crate::lock::{Lock, Locks, Mode, wait_for};
+use crate::lock::{Lock, Locks};
+use crate::waiting::Wait;
 
 /// Without the Metastore's locks, only its age tells that another machine's commit is dead.
 const LOCKLESS_SECONDS: i64 = 3600;
@@ -66,7 +69,7 @@ impl Metastore {
                     self.wait_without_locks(table, &mark, context)?;
                 }
                 let locks = Locks::for_writing(&self.home)?;
-                locks.wait(Lock::Commit, Mode::Exclusive, context)?;
+                locks.take_in_turn(Lock::Commit, &Wait::new(context))?;
                 let stuck = |error: Error| {
                     let advice = format!("to give it up, unset the property '{MARK}' with Hive");
                     journal::stuck(table, format_args!("{error}; {advice}"))
@@ -97,7 +100,7 @@ impl Metastore {
     ) -> Result<()> {
         // The caller's locks on this machine show that a commit from here is dead.
         let is_own = self.home.join(NOTES).join(crate::names::escape(&mark.id)).exists();
-        wait_for(table, context, || {
+        Wait::new(context).until(table, &|| "a commit from another machine".into(), || {
             let Some(anchor) = self.marked_table(&mark.anchor, mark)? else { return Ok(true) };
             let started = marks::journal(&anchor).map_or(0, |journal: Journal| journal.started);
             Ok(is_own
@@ -128,6 +131,7 @@ impl Metastore {
         let Journal { plan, .. } = journal;
         let pass = Pass { rows: plan.rows, backward: false, repeated: true, any_types: true };
         let (begun, concluding) = (Cell::new(plan.operations.len()), Cell::new(false));
+        let lease = lease.map(|lease| lease as &dyn Hold);
         let progress =
             Progress { metastore: self, journal, mark: Some(mark), lease, pass, begun, concluding };
         match journal::complete(&steps, &progress, true, context) {

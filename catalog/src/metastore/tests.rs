@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 
 use skep_types::settings::Settings;
-use skep_types::{HiveType, Properties, QueryContext, Storage, TotalF64, Value};
+use skep_types::{HiveType, Properties, QueryContext, Result, Storage, TotalF64, Value};
 use tempfile::TempDir;
 use thrift::protocol::{TMessageIdentifier, TMessageType};
 
@@ -334,7 +334,7 @@ fn a_change_whose_reply_is_lost_is_looked_for_before_it_is_sent_again() {
     let mut commit = catalog.begin(&[], &context).unwrap();
     let (database, name, class) = ("shop".into(), "f".into(), "a.B".into());
     commit.put_function(&Function { database, name, class, resources: Vec::new() });
-    commit.finish().unwrap();
+    commit.finish("1", Vec::new()).unwrap();
     assert_eq!(calls.lock().unwrap().iter().filter(|name| *name == "create_function").count(), 1);
 }
 
@@ -347,10 +347,11 @@ fn a_rehearsal_only_asks() {
     });
     let ((catalog, folder), context) = (connect(&uri, &[]), QueryContext::default());
     let catalog = catalog.rehearsal();
-    let table = catalog.reader(&context, Detail::Full).table(&sample().name).unwrap().unwrap();
+    let table =
+        catalog.reader(&context, Detail::Full).table(&sample().name).unwrap().table.unwrap();
     let mut commit = catalog.begin(std::slice::from_ref(&table.name), &context).unwrap();
     commit.drop_table(&table);
-    commit.finish().unwrap();
+    commit.finish("1", Vec::new()).unwrap();
     assert_eq!(catalog.table_names("shop").unwrap(), ["u"]);
     assert!(calls.lock().unwrap()[1..].iter().all(|name| name.starts_with("get_")));
     assert_eq!(folder.path().read_dir().unwrap().count(), 0);

@@ -90,13 +90,6 @@ impl Binder<'_> {
     }
 
     fn stored_bytes(&self, table: &Table) -> Result<u64> {
-        let tables = self.env.tables;
-        let bytes =
-            |partition| Ok(tables.files(table, partition)?.iter().map(|f| f.bytes).sum::<u64>());
-        if !table.is_partitioned() {
-            return bytes(None);
-        }
-        let partitions = tables.partitions(table, &tables.partition_values(table)?)?;
-        partitions.iter().map(|partition| bytes(Some(partition))).sum()
+        Ok(self.env.tables.plan_scan(&crate::partitions::whole(table, self.env))?.bytes)
     }
 }

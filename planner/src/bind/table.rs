@@ -145,7 +145,14 @@ impl Binder<'_> {
             columns.push(ScanColumn { column, source });
         }
         let alias = alias.unwrap_or_default().to_owned();
-        let scan = Scan { table, alias, columns, filters: Vec::new(), bucket_sample: None };
+        let scan = Scan {
+            table,
+            alias,
+            columns,
+            filters: Vec::new(),
+            bucket_sample: None,
+            wanted_rows: None,
+        };
         Relation { plan: Plan::Scan(Box::new(scan)), scope: entries.into_iter().collect() }
     }
 

@@ -13,6 +13,7 @@ use skep_dag::{
     Aggregate, Column, ColumnId, Expand, Expr, Generate, Limit, MatchPath, Named, ScanColumn,
     SortKey, Transform, Window,
 };
+pub use skep_tables::BucketSample;
 use skep_types::HiveType;
 
 pub use column_set::ColumnSet;
@@ -100,13 +101,8 @@ pub struct Scan {
     pub filters: Vec<Expr>,
     /// `TABLESAMPLE (BUCKET x OUT OF y)` on the table's own buckets: the files to read.
     pub bucket_sample: Option<BucketSample>,
-}
-
-/// Bucket `index`, from zero, of `count`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct BucketSample {
-    pub index: u32,
-    pub count: u32,
+    /// Only so many of its first rows are used.
+    pub wanted_rows: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use skep_catalog::{ColumnStatistics, Partition, Statistics, Table, TableColumn};
 use skep_parser::ast::{Analyze, RelationKind};
 use skep_planner::Tables;
-use skep_types::{DataFile, Error, HiveType, Result, Value};
+use skep_tables::{Contents, Part};
+use skep_types::{Error, HiveType, Result, Value};
 
 use super::names::{expect_kind, quoted};
-use super::{Command, StatementTables, columns, generated};
+use super::{Command, columns, generated};
 
 impl Command<'_> {
     pub(super) fn analyze(&self, analyze: &Analyze) -> Result<()> {
@@ -22,70 +23,68 @@ impl Command<'_> {
         if analyze.no_scan || self.job.checking {
             return Ok(());
         }
-        let count = |partition| self.count(&tables, &table, partition, &columns);
-        let whole = (!table.is_partitioned()).then(|| count(None)).transpose()?;
-        let parts = partitions.iter().map(|p| count(Some(p))).collect::<Result<Vec<_>>>()?;
+        let parts = tables.snapshot(&table)?.parts(&table, &each(&table, &partitions))?;
+        tables.release()?;
+        let mut counts = HashMap::new();
+        for (partition, part) in each(&table, &partitions).into_iter().zip(parts) {
+            let values = partition.map(|partition| partition.values.clone());
+            counts.insert(values, (self.count(&table, partition, &part, &columns)?, part.contents));
+        }
         drop(tables);
 
         let (mut commit, mut current) = self.change_table(&analyze.table)?;
         if current.columns != table.columns {
-            return Err(Error::execution(format!("{} was changed meanwhile", table.name)));
+            return Err(Error::conflict(format!("{} was changed meanwhile", table.name)));
         }
         let values = Vec::from_iter(partitions.into_iter().map(|partition| partition.values));
         let partitions = commit.partitions(&current, &values)?;
-        let mut parts = HashMap::<_, _>::from_iter(values.into_iter().zip(parts));
-        if let Some((counted, files)) = whole
-            && self.still_holds(&current, None, &files)?
+        let snapshot = self.site.format(&current).snapshot()?;
+        let mut now = snapshot.parts(&current, &each(&current, &partitions))?.into_iter();
+        let mut still_true = |values: Option<Vec<String>>, location: &str| {
+            let (now, (counted, then)) = (now.next()?, counts.remove(&values)?);
+            self.is_unchanged(location, &then, &now.contents).then_some(counted)
+        };
+        if !current.is_partitioned()
+            && let Some(counted) = still_true(None, &current.location)
         {
             update(&mut current.statistics, counted);
             commit.put_table(&current);
         }
-        let ahead = self.list_ahead(partitions.iter().map(|partition| &partition.location))?;
         for mut partition in partitions {
-            if let Some((counted, files)) = parts.remove(&partition.values)
-                && self.still_holds(&current, Some(&partition), &files)?
-            {
+            if let Some(counted) = still_true(Some(partition.values.clone()), &partition.location) {
                 update(&mut partition.statistics, counted);
                 commit.put_partition(&current, partition)?;
             }
         }
-        drop(ahead);
         commit.counted = true;
         commit.finish()
     }
 
     /// Hive answers queries from what is counted, so a count that a write has overtaken is dropped.
-    fn still_holds(
-        &self,
-        table: &Table,
-        partition: Option<&Partition>,
-        counted: &[DataFile],
-    ) -> Result<bool> {
-        let now = self.tables().files(table, partition)?;
-        let same =
-            now.len() == counted.len() && now.iter().zip(counted).all(|(a, b)| a.looks_like(b));
-        if !same {
-            let location = partition.map_or(&table.location, |partition| &partition.location);
+    fn is_unchanged(&self, location: &str, counted: &Contents, now: &Contents) -> bool {
+        let is_same = now.looks_like(counted);
+        if !is_same {
             self.context.warnings.add(format!("{location} was written while it was counted"));
         }
-        Ok(same)
+        is_same
     }
 
-    /// Also gives the files that were counted, which `held` keeps as they are.
     fn count(
         &self,
-        held: &StatementTables,
         table: &Table,
         partition: Option<&Partition>,
+        part: &Part,
         columns: &[&TableColumn],
-    ) -> Result<(Statistics, Vec<DataFile>)> {
-        let files = held.files(table, partition)?;
-        let bytes = files.iter().map(|file| file.bytes).sum();
+    ) -> Result<Statistics> {
         let mut items = vec!["count(1)".to_owned()];
         items.extend(columns.iter().flat_map(|column| measures(column)));
         let tables = self.tables();
-        let bound =
-            self.select_from(&tables, generated::source(table, partition), files.clone(), &items)?;
+        let bound = self.select_from(
+            &tables,
+            generated::source(table, partition),
+            part.snapshot.clone(),
+            &items,
+        )?;
         let plan = self.job.plan(bound.query, vec![None], &tables)?;
         let mut row = Vec::new();
         self.job.run(&plan.dag, &mut |batch| {
@@ -99,8 +98,13 @@ impl Command<'_> {
         let rows = whole(rows).unwrap_or_default();
         let measured = columns.iter().zip(row.as_chunks().0);
         let columns = measured.map(|(c, row)| (c.name.clone(), summary(rows, row))).collect();
-        Ok((Statistics { rows, bytes, columns }, files))
+        Ok(Statistics { rows, bytes: part.contents.bytes(), columns })
     }
+}
+
+/// The partitions, or the whole of a table that has no keys.
+fn each<'a>(table: &Table, partitions: &'a [Partition]) -> Vec<Option<&'a Partition>> {
+    partitions.iter().map(Some).chain((!table.is_partitioned()).then_some(None)).collect()
 }
 
 fn chosen_columns<'a>(table: &'a Table, analyze: &Analyze) -> Result<Vec<&'a TableColumn>> {

@@ -1,9 +1,10 @@
 //! Declaring constraints. The binder enforces those that are enabled.
 
-use skep_catalog::{Catalog, Commit, Constraint, ConstraintKind, Table, TableColumn};
+use skep_catalog::{Catalog, Constraint, ConstraintKind, Table, TableColumn};
 use skep_catalog::{TableKind, TableName};
 use skep_parser::ast::{self, ExprKind, Sourced};
 use skep_planner::bind::bind_expression;
+use skep_tables::Commit;
 use skep_types::{Error, HiveType, Result, codes};
 
 use super::Command;

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use skep_catalog::{Commit, Table, TableKind, listing};
+use skep_catalog::{Table, TableKind};
 use skep_parser::ast::{self, CreateTable, TableSource};
 use skep_planner::bind::bind_query;
+use skep_tables::{Change, Commit, Placed, TableTarget};
 use skep_types::{Error, Field, Result, codes};
 
 use super::names::already_exists;
 use super::settings::{CREATE_AS_EXTERNAL, DEFAULT_PROPERTIES, LIKE_PROPERTIES, PURGE_EXTERNAL};
-use super::write::{TableTarget, Target, Write};
+use super::write::{Target, Write, fit};
 use super::{Command, StatementTables, columns, storage};
 
 /// The table properties, by how they start, that say how to read the files. LIKE copies them.
@@ -56,7 +57,8 @@ impl Command<'_> {
         drop(tables);
         let Some(mut commit) = self.begin_creating(create, &table)? else { return Ok(()) };
         if matches!(create.source, TableSource::LikeFile { .. }) && create.location.is_some() {
-            self.add_found_partitions(&mut commit, &table, !create.partition_columns.is_empty())?;
+            let declared = !create.partition_columns.is_empty();
+            self.change(&mut commit, &table, Change::AdoptFiles { declared })?;
         }
         commit.finish()
     }
@@ -68,20 +70,15 @@ impl Command<'_> {
         tables: StatementTables,
     ) -> Result<()> {
         let (table, write) = self.bind_create(create, query, &tables)?;
-        let leftovers = match self.directory(&table.location)? {
-            Some(directory) => {
-                self.job.store.entries(&directory)?.iter().any(|e| !listing::is_hidden(&e.path))
-            }
-            None => false,
-        };
+        let leftovers = self.site.is_occupied(&table.location)?;
         if leftovers && create.location.is_some() {
             let message =
                 format!("CREATE TABLE AS needs an empty LOCATION, and {} is not", table.location);
             return Err(Error::semantic(message).with_code(codes::CTAS_EXTTBL_COEXISTENCE));
         }
-        let mut staged = self.stage(write, tables, &mut |_| Ok(()))?;
+        let staged = self.stage(write, tables, &mut |_| Ok(()))?;
         let Some(mut commit) = self.begin_creating(create, &table)? else { return Ok(()) };
-        self.publish(&mut commit, &mut staged)?;
+        self.publish(&mut commit, &staged)?;
         commit.finish_with(staged.workspace)?;
         if leftovers && !table.is_partitioned() && self.job.overlay.is_none() {
             let warning = format!("the files that were in {} are in the trash", table.location);
@@ -117,7 +114,7 @@ impl Command<'_> {
         }
         order.extend(keys);
         let target = TableTarget::new(Arc::new(table.clone()), None, Vec::new(), true);
-        let query = target.fit(bound.query, &order)?;
+        let query = fit(&target, bound.query, &order)?;
         let target = Target::Table(TableTarget { ordered: bound.ordered, new: true, ..target });
         Ok((table, Write { query, targets: vec![target] }))
     }
@@ -143,20 +140,8 @@ impl Command<'_> {
             return Ok(None);
         }
         self.check_changeable(table)?;
-        // A renamed external table keeps its directory.
-        if create.location.is_none()
-            && !table.temporary
-            && let Some(directory) = self.directory(&table.location)?
-            && self.job.store.is_directory(&directory)?
-            && let Some(other) = self.catalog.table_at(&directory, &table.name)?
-        {
-            return Err(Error::semantic(format!(
-                "{directory} holds the table {other}; give {} a LOCATION",
-                table.name
-            )));
-        }
-        self.create_directory(&mut commit, &table.location)?;
-        commit.put_table(table);
+        let placed = create.location.as_ref().map_or(Placed::AsUsual, |_| Placed::ByUser);
+        self.change(&mut commit, table, Change::Create(placed))?;
         Ok(Some(commit))
     }
 
@@ -227,7 +212,7 @@ impl Command<'_> {
         self.add_constraints(&mut table, &create.constraints)?;
         table.location = match &create.location {
             Some(location) => self.location(location)?,
-            None => self.default_location(&self.new_name(&create.name)?.1, &table)?,
+            None => self.site.default_location(&self.new_name(&create.name)?.1, &table)?,
         };
         Ok(table)
     }
@@ -235,11 +220,6 @@ impl Command<'_> {
     pub(super) fn stamp_new(&self, table: &mut Table) {
         table.owner = self.context.user.clone();
         table.created = self.now();
-        self.touch(&mut table.properties);
-    }
-
-    /// Records the time of a change, where Hive does.
-    pub(super) fn touch(&self, properties: &mut skep_types::Properties) {
-        properties.insert("transient_lastDdlTime".into(), self.now().to_string());
+        self.site.touch(&mut table.properties);
     }
 }

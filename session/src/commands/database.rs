@@ -25,7 +25,7 @@ impl Command<'_> {
             None if self.catalog.is_metastore() => String::new(),
             None => format!("{}/{}.db", self.job.warehouse, names::escape(&name)),
         };
-        self.create_directory(&mut commit, &location)?;
+        commit.create_directory(&location)?;
         commit.put_database(&Database {
             name,
             comment: create.comment.clone(),
@@ -82,11 +82,7 @@ impl Command<'_> {
         self.drop_tables(&mut commit, &tables, false)?;
         commit.drop_database(&lower);
         // Hive deletes the directory even if it holds the files of external tables.
-        if let Ok(Some(directory)) = self.directory(&database.location)
-            && self.check_not_precious(&directory).is_ok()
-        {
-            commit.files.remove_if_empty(directory);
-        }
+        commit.remove_if_empty(&database.location);
         commit.finish()
     }
 }

@@ -1,10 +1,10 @@
 //! DROP TABLE, DROP VIEW and TRUNCATE.
 
-use skep_catalog::{Commit, Statistics, Table};
+use skep_catalog::{Table, owns_data};
 use skep_parser::ast::{Ident, ObjectName, PartitionSpec, RelationKind};
+use skep_tables::{Change, Commit};
 use skep_types::{Error, Result, codes};
 
-use super::directories::{owns_data, skips_trash};
 use super::names::{expect_kind, kind_of};
 use super::settings::IGNORE_MISSING;
 use super::{Command, constraints};
@@ -40,16 +40,7 @@ impl Command<'_> {
     ) -> Result<()> {
         for table in tables {
             self.check_changeable(table)?;
-            self.drop_directory(commit, table, &table.location, purge)?;
-            if owns_data(table) {
-                let inside = format!("{}/", table.location);
-                for partition in commit.all_partitions(table)? {
-                    if !partition.location.starts_with(&inside) {
-                        self.drop_directory(commit, table, &partition.location, purge)?;
-                    }
-                }
-            }
-            commit.drop_table(table);
+            self.change(commit, table, Change::Drop { purge })?;
         }
         constraints::redirect_references(commit, tables, None)
     }
@@ -64,27 +55,10 @@ impl Command<'_> {
         if !columns.is_empty() {
             return self.truncate_columns(name, spec, columns);
         }
-        let (mut commit, mut table) = self.change_table(name)?;
+        let (mut commit, table) = self.change_table(name)?;
         check_truncatable(&table, name, force)?;
         let partitions = self.selected_partitions(&table, spec)?;
-        let purge = skips_trash(&table);
-        let _ahead = self.list_ahead(partitions.iter().map(|partition| &partition.location))?;
-        let empty = |commit: &mut Commit, location: &str| match self.directory(location)? {
-            Some(directory) => self.empty_directory(commit, &directory, &[], purge),
-            None => Ok(()),
-        };
-        if !table.is_partitioned() {
-            commit.release(&table, &[]);
-            empty(&mut commit, &table.location)?;
-            table.statistics = Some(Statistics::default());
-            commit.put_table(&table);
-        }
-        for mut partition in partitions {
-            commit.release(&table, &partition.values);
-            empty(&mut commit, &partition.location)?;
-            partition.statistics = Some(Statistics::default());
-            commit.put_partition(&table, partition)?;
-        }
+        self.change(&mut commit, &table, Change::Truncate(partitions))?;
         commit.finish()
     }
 }

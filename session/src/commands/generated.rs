@@ -1,11 +1,12 @@
-//! Queries that a command writes itself, over files of its choosing.
+//! Queries that a command writes itself, over rows of its choosing.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use skep_catalog::{Partition, Table};
-use skep_dag::DataFile;
 use skep_planner::Environment;
 use skep_planner::bind::{BoundQuery, bind_query};
+use skep_tables::Snapshot;
 use skep_types::{Error, QueryContext, Result};
 
 use super::names::quoted;
@@ -19,17 +20,17 @@ pub(super) fn source(table: &Table, partition: Option<&Partition>) -> Table {
 }
 
 impl Command<'_> {
-    /// Binds `SELECT items` from `files`. To `tables`, the name of `source` means those from now on.
+    /// Binds `SELECT items` from `rows`. To `tables`, the name of `source` means those from now on.
     pub(super) fn select_from(
         &self,
         tables: &StatementTables,
         source: Table,
-        files: Vec<DataFile>,
+        rows: Rc<dyn Snapshot>,
         items: &[String],
     ) -> Result<BoundQuery> {
         let (database, table) = (quoted(&source.name.database), quoted(&source.name.table));
         let text = format!("SELECT {} FROM {database}.{table}", items.join(", "));
-        tables.catalog.substitute(source, files);
+        tables.add(source, rows);
         // The user's settings are about the user's queries.
         let context = QueryContext { settings: Arc::default(), ..self.context.clone() };
         let query = skep_parser::parse_query(&text).map_err(Error::internal)?;

@@ -6,18 +6,15 @@ mod columns;
 mod constraints;
 mod create_table;
 mod database;
-mod directories;
 mod drop;
 mod expanded_view;
-mod folder_partitions;
 mod functions;
 mod generated;
 mod inspect;
-mod loose_files;
+mod locations;
 mod msck;
 mod names;
 mod partition_spec;
-mod partition_spelling;
 mod settings;
 mod state;
 mod storage;
@@ -25,15 +22,16 @@ mod tables;
 mod view;
 mod write;
 
-use skep_catalog::{Catalog, Commit, Detail, TableName};
+use skep_catalog::{Catalog, Detail, Table, TableName};
 use skep_parser::ast::{self, RelationKind, StatementKind, TableSource};
 use skep_planner::PhysicalPlan;
+use skep_tables::{Ability, Change, Commit, Contents, Site};
 use skep_types::settings::Setting;
-use skep_types::{Error, QueryContext, Result, codes};
+use skep_types::{Error, QueryContext, Result};
 
 pub(crate) use self::settings::SETTINGS;
 pub(crate) use self::state::State;
-use self::tables::{CatalogTables, StatementTables};
+use self::tables::StatementTables;
 use crate::job::Job;
 use crate::{RowSink, Session};
 
@@ -44,6 +42,7 @@ struct Command<'a> {
     context: &'a QueryContext,
     state: &'a State,
     catalog: &'a Catalog,
+    site: Site<'a>,
 }
 
 pub(crate) fn run(
@@ -114,13 +113,22 @@ pub(crate) fn plan(
 }
 
 impl<'a> Command<'a> {
-    /// Drop it before [`Self::begin`], which waits for every reader of its tables.
+    /// Drop it before [`Self::begin`], which would wait for it, or spare files for it.
     fn tables(&self) -> StatementTables<'a> {
-        CatalogTables::open(self.state, self.job, Detail::Full)
+        StatementTables::open(self.state, self.job, Detail::Full)
     }
 
     fn begin(&self, tables: &[TableName]) -> Result<Commit<'a>> {
-        self.catalog.begin(tables, self.context)
+        self.site.begin(tables)
+    }
+
+    fn change(&self, commit: &mut Commit, table: &Table, change: Change) -> Result<()> {
+        self.site.format(table).commit(commit, change)
+    }
+
+    /// What is stored at the location of a table, or of one of its partitions.
+    fn contents(&self, table: &Table, location: &str) -> Result<Contents> {
+        Ok(self.site.format(table).contents(&[location])?.remove(0))
     }
 
     fn flag(&self, setting: &Setting) -> bool {
@@ -132,18 +140,10 @@ impl<'a> Command<'a> {
         self.context.now.as_second()
     }
 
-    /// Hive allows these only on transactional tables, of which skep has none.
-    fn refuse_row_change(&self, statement: &str, name: &ast::ObjectName) -> Result<()> {
+    fn refuse_row_change(&self, statement: &'static str, name: &ast::ObjectName) -> Result<()> {
         let table = self.read_table(&self.tables(), name)?;
         names::expect_kind(&table, RelationKind::Table, name)?;
-        table.check_supported()?;
-        let message = format!(
-            "{statement} needs a transactional table, and {} is not one; \
-             rewrite the rows with INSERT OVERWRITE",
-            table.name
-        );
-        Err(Error::semantic(message)
-            .with_code(codes::ACID_OP_ON_NONACID_TABLE)
-            .at(name.span.clone()))
+        let able = self.site.format(&table).require(Ability::ChangeRows(statement));
+        able.and(Err(Error::unsupported(statement))).map_err(|error| error.at(name.span.clone()))
     }
 }

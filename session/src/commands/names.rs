@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use skep_catalog::{Commit, Database, Table, TableName};
+use skep_catalog::{Database, Table, TableName};
 use skep_parser::ast::{Ident, ObjectName, RelationKind};
 use skep_planner::Tables;
+use skep_tables::{Ability, Commit};
 use skep_types::{Error, Result, codes};
 
 use super::{Command, StatementTables, storage};
@@ -47,7 +48,7 @@ impl<'a> Command<'a> {
         }
     }
 
-    /// The table stays as it is while `tables` lives.
+    /// The table stays as it is until `tables` is released.
     pub(super) fn read_table(
         &self,
         tables: &StatementTables,
@@ -73,20 +74,7 @@ impl<'a> Command<'a> {
     }
 
     pub(super) fn check_changeable(&self, table: &Table) -> Result<()> {
-        table.check_supported()?;
-        let is_shared = self.catalog.is_metastore() && !table.temporary;
-        let is_local =
-            ["/", "file:", "pfile:"].iter().any(|start| table.location.starts_with(start));
-        match self.directory(&table.location) {
-            // The Metastore would tell everyone of files that only this machine has.
-            Ok(Some(folder)) if is_shared && !is_local && !folder.is_remote() => {
-                Err(Error::semantic(format!(
-                    "{} is in a Metastore, so it can only be read while a mount maps {} to {folder}",
-                    table.name, table.location
-                )))
-            }
-            _ => Ok(()),
-        }
+        self.site.format(table).require(Ability::Change)
     }
 
     pub(super) fn not_found(&self, name: &ObjectName) -> Error {

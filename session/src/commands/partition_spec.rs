@@ -2,19 +2,14 @@
 
 use std::cmp::Ordering;
 
-use regex::Regex;
 use skep_catalog::{DEFAULT_PARTITION, Partition, Table, TableColumn};
 use skep_parser::ast::{self, BinaryOp, Ident, PartitionFilter, PartitionSpec};
 use skep_planner::bind::partition_value;
-use skep_types::cast::cast_value;
-use skep_types::{Error, HiveType, Result, Value, codes};
+use skep_tables::settings::NULL_PARTITION;
+use skep_tables::{named, whole_match};
+use skep_types::{Error, HiveType, Result, codes};
 
 use super::Command;
-use super::partition_spelling::named;
-use super::settings::{NULL_PARTITION, PARTITION_PATTERN};
-
-/// The longest name that most file systems take.
-const MAX_DIRECTORY_NAME: usize = 255;
 
 /// A test of one key's stored text.
 type Condition<'a> = Box<dyn Fn(&str) -> bool + 'a>;
@@ -75,7 +70,7 @@ impl Command<'_> {
     /// One for each spelling of the values, and at least one.
     fn named_partitions(&self, table: &Table, spec: &PartitionSpec) -> Result<Vec<Partition>> {
         let values = named(table, &self.full_values(table, spec)?);
-        match self.equal_partitions(table, &values)? {
+        match self.site.equal_partitions(table, &values)? {
             found if !found.is_empty() => Ok(found),
             // Which partitions a script's earlier statements make is not known without their data.
             _ if self.job.checking => Ok(vec![table.new_partition(values, self.now())]),
@@ -112,9 +107,9 @@ impl Command<'_> {
         all.retain(|values| {
             let mut parts = wanted.iter().zip(values).zip(&table.partition_keys);
             parts.all(|((wanted, value), key)| {
-                wanted
-                    .iter()
-                    .all(|w| w == value || self.meaning(w, key) == self.meaning(value, key))
+                wanted.iter().all(|w| {
+                    w == value || self.site.meaning(w, key) == self.site.meaning(value, key)
+                })
             })
         });
         Ok(all)
@@ -162,8 +157,8 @@ impl Command<'_> {
             }
             return Ok(Box::new(move |text| accepts(text.cmp(DEFAULT_PARTITION))));
         }
-        let typed_limit = self.key_value(&limit, ty)?;
-        Ok(Box::new(move |text| match self.key_value(text, ty) {
+        let typed_limit = self.site.key_value(&limit, ty)?;
+        Ok(Box::new(move |text| match self.site.key_value(text, ty) {
             _ if text == limit => accepts(Ordering::Equal),
             Ok(value) if !value.is_null() && !typed_limit.is_null() => {
                 accepts(value.cmp(&typed_limit))
@@ -175,42 +170,6 @@ impl Command<'_> {
     fn key_text(&self, value: &ast::Expr, ty: &HiveType) -> Result<String> {
         partition_value(value, ty, self.job.environment(&self.tables()))
     }
-
-    /// A partition's value as a query reads it.
-    pub(super) fn key_value(&self, text: &str, ty: &HiveType) -> Result<Value> {
-        cast_value(&Value::string(text), &HiveType::String, ty, self.context)
-    }
-
-    /// A partition that the table does not have yet.
-    pub(super) fn new_partition(&self, table: &Table, values: Vec<String>) -> Result<Partition> {
-        for value in &values {
-            self.context.check_substituted(value, "a partition's value")?;
-        }
-        let pattern = self.context.settings.text(&PARTITION_PATTERN);
-        if !pattern.is_empty() {
-            // The setting is often written with its backslashes doubled, as a literal would be.
-            let allowed = whole_match(&pattern.replace(r"\\", r"\"))?;
-            if let Some(value) = values.iter().find(|value| !allowed.is_match(value)) {
-                let key = PARTITION_PATTERN.key;
-                return Err(Error::semantic(format!("the value '{value}' does not match {key}")));
-            }
-        }
-        let name = table.partition_name(&values);
-        if let Some(long) = name.split('/').find(|level| level.len() > MAX_DIRECTORY_NAME) {
-            let start: String = long.chars().take(40).collect();
-            return Err(Error::semantic(format!(
-                "the partition {start}... needs a directory name of over {MAX_DIRECTORY_NAME} bytes"
-            )));
-        }
-        let mut partition = table.new_partition(values, self.now());
-        self.touch(&mut partition.properties);
-        Ok(partition)
-    }
-}
-
-pub(super) fn whole_match(pattern: &str) -> Result<Regex> {
-    Regex::new(&format!("^(?s:{pattern})$"))
-        .map_err(|_| Error::semantic(format!("'{pattern}' is not a valid pattern")))
 }
 
 pub(super) fn check_partitioned(table: &Table) -> Result<()> {

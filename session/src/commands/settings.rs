@@ -1,5 +1,9 @@
 //! The settings of DDL and of writes.
 
+use skep_tables::settings::{
+    CHECK_TYPE_CHANGES, KEEP_PARTITION_COLUMNS, MSCK_VALIDATION, NULL_PARTITION, PARTITION_PATTERN,
+    PROTECT_SHARED, TRASH_HOURS, TRASH_SIZE,
+};
 use skep_types::settings::{Kind, Setting};
 
 pub const DEFAULT_FORMAT: Setting = Setting::new(
@@ -51,40 +55,11 @@ pub const IGNORE_MISSING: Setting = Setting::new(
     "Whether dropping a table, view, partition or function that does not exist succeeds.",
 );
 
-pub const CHECK_TYPE_CHANGES: Setting = Setting::new(
-    "hive.metastore.disallow.incompatible.col.type.changes",
-    Kind::Boolean,
-    "true",
-    "Whether ALTER TABLE refuses a column type that the existing values may not fit.",
-);
-
-pub const KEEP_PARTITION_COLUMNS: Setting = Setting::new(
-    "skep.partition.keep.columns",
-    Kind::Boolean,
-    "false",
-    "A partition of text keeps its former columns when rows are added, as in Hive, though it then \
-     reads an added column as NULL.",
-);
-
 pub const SCHEMA_EVOLUTION: Setting = Setting::new(
     "hive.exec.schema.evolution",
     Kind::Boolean,
     "true",
     "Whether ALTER TABLE refuses to reorder or drop the columns of an ORC table.",
-);
-
-pub const PARTITION_PATTERN: Setting = Setting::new(
-    "hive.metastore.partition.name.whitelist.pattern",
-    Kind::Text,
-    "",
-    "A regular expression that each value of a new partition must match.",
-);
-
-pub const NULL_PARTITION: Setting = Setting::new(
-    "hive.exec.default.partition.name",
-    Kind::Text,
-    skep_catalog::DEFAULT_PARTITION,
-    "The dynamic partition that takes the rows whose key is NULL or empty.",
 );
 
 pub const MAX_PARTITIONS_PER_NODE: Setting = Setting::new(
@@ -128,13 +103,6 @@ pub const STRICT_BUCKETING: Setting = Setting::new(
     "true",
     "Whether LOAD DATA into a bucketed table sorts the rows into buckets even if the files are \
      named for them.",
-);
-
-pub const MSCK_VALIDATION: Setting = Setting::new(
-    "hive.msck.path.validation",
-    Kind::Text,
-    "throw",
-    "What MSCK does about a directory that is not a partition: `throw`, `skip` or `ignore`.",
 );
 
 pub const SEPARATE_PARTITION_KEYS: Setting = Setting::new(
@@ -206,4 +174,7 @@ pub(crate) const SETTINGS: &[Setting] = &[
     MSCK_VALIDATION,
     SEPARATE_PARTITION_KEYS,
     DECODE_PARTITION_NAMES,
+    PROTECT_SHARED,
+    TRASH_HOURS,
+    TRASH_SIZE,
 ];

@@ -3,12 +3,13 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::Arc;
 
-use skep_catalog::{Catalog, Detail, MetastoreOptions, Places, Workspace};
+use skep_catalog::{Catalog, Detail, MetastoreOptions};
 use skep_functions::Temporary;
+use skep_tables::{Site, Workspace};
 use skep_types::{Error, Result};
 
 use super::Command;
-use super::tables::{CatalogTables, StatementTables};
+use super::tables::StatementTables;
 use crate::job::Job;
 
 #[derive(Default)]
@@ -17,7 +18,7 @@ pub(crate) struct State {
     /// The one that was closed, until the next takes its temporary tables.
     former: Cell<Option<Catalog>>,
     /// Holds the files of temporary tables, and deletes them when the session ends.
-    pub(super) scratch: RefCell<Option<Workspace>>,
+    scratch: RefCell<Option<Workspace>>,
     pub functions: RefCell<Arc<Temporary>>,
 }
 
@@ -32,6 +33,10 @@ impl State {
     }
 
     pub(super) fn catalog(&self, job: &Job) -> Result<&Catalog> {
+        self.opened(job).inspect(|catalog| catalog.work_for(&job.context))
+    }
+
+    fn opened(&self, job: &Job) -> Result<&Catalog> {
         if let Some(catalog) = self.catalog.get() {
             return Ok(catalog);
         }
@@ -50,16 +55,26 @@ impl State {
         Ok(self.catalog.get_or_init(|| catalog))
     }
 
-    pub(super) fn command<'a>(&'a self, job: &'a Job) -> Result<Command<'a>> {
-        let (catalog, mounts) = (self.catalog(job)?, job.mounts.clone());
-        let resolve = Box::new(move |location: &str| mounts.resolve(location));
-        catalog.use_places(Places { resolve, overlay: job.overlay.clone() });
-        Ok(Command { job, context: &job.context, state: self, catalog })
+    pub fn site<'a>(&'a self, job: &'a Job) -> Result<Site<'a>> {
+        Ok(Site {
+            context: &job.context,
+            catalog: self.catalog(job)?,
+            store: &job.store,
+            locator: job,
+            warehouse: &job.warehouse,
+            overlay: job.overlay.as_deref(),
+            scratch: &self.scratch,
+            checking: job.checking,
+        })
     }
 
-    /// Keeps writers away from each table that it returns, until it is dropped.
+    pub(super) fn command<'a>(&'a self, job: &'a Job) -> Result<Command<'a>> {
+        let site = self.site(job)?;
+        Ok(Command { job, context: &job.context, state: self, catalog: site.catalog, site })
+    }
+
     pub fn tables<'a>(&'a self, job: &'a Job) -> Result<StatementTables<'a>> {
-        Ok(CatalogTables::open(self, job, Detail::Query))
+        Ok(StatementTables::open(self, job, Detail::Query))
     }
 
     pub fn database_names(&self, job: &Job) -> Result<Vec<String>> {

@@ -10,22 +10,12 @@ use crate::job::Job;
 
 const AVRO_SCHEMA_FILE: &str = "avro.schema.url";
 
-/// Whether the SerDe's class has this name, in whatever package.
-pub(super) fn has_serde(storage: &Storage, class: &str) -> bool {
-    storage.serde.rsplit('.').next() == Some(class)
-}
-
 pub(super) fn is_orc(storage: &Storage) -> bool {
-    has_serde(storage, "OrcSerde")
+    storage.has_serde("OrcSerde")
 }
 
 pub(super) fn is_parquet(storage: &Storage) -> bool {
-    has_serde(storage, "ParquetHiveSerDe")
-}
-
-/// Whether each file says which columns it has, and of which types.
-pub(super) fn describes_itself(storage: &Storage) -> bool {
-    is_orc(storage) || is_parquet(storage) || has_serde(storage, "AvroSerDe")
+    storage.has_serde("ParquetHiveSerDe")
 }
 
 pub(super) fn is_rcfile(storage: &Storage) -> bool {
@@ -65,7 +55,7 @@ impl Command<'_> {
     /// The rest of such a delimiter shifts the columns, with no value that fails to parse.
     fn warn_of_long_delimiter(&self, storage: &Storage) {
         if let Some(delimiter) = storage.properties.get("field.delim")
-            && has_serde(storage, "LazySimpleSerDe")
+            && storage.has_serde("LazySimpleSerDe")
             && delimiter.chars().count() > 1
             && delimiter.parse::<i8>().is_err()
         {
@@ -142,7 +132,7 @@ pub(super) fn has_avro_schema(table: &Table) -> bool {
         let value = table.properties.get(*key).or(table.storage.properties.get(*key));
         value.is_some_and(|value| value != "none")
     };
-    has_serde(&table.storage, "AvroSerDe")
+    table.storage.has_serde("AvroSerDe")
         && ["avro.schema.literal", AVRO_SCHEMA_FILE].iter().any(given)
 }
 
@@ -150,7 +140,7 @@ pub(super) fn has_avro_schema(table: &Table) -> bool {
 pub(super) fn schema_file(table: &Table, job: &Job) -> Result<Option<(String, String)>> {
     let sources = [&table.properties, &table.storage.properties];
     match sources.iter().find_map(|properties| properties.get(AVRO_SCHEMA_FILE)) {
-        Some(url) if url != "none" && has_serde(&table.storage, "AvroSerDe") => {
+        Some(url) if url != "none" && table.storage.has_serde("AvroSerDe") => {
             // A table keeps its local schema when a default file system is set later.
             let is_local = job.resolve(url)?.local().is_some_and(|path| path.exists());
             Ok(Some((AVRO_SCHEMA_FILE.into(), job.resolve_written(url, is_local)?.to_string())))

@@ -1,28 +1,24 @@
 //! Files as a table, without DDL: `SELECT * FROM 'logs/*.parquet'`.
 
-mod manifests;
-mod tables;
-
 use std::collections::BTreeMap;
 
-use skep_catalog::{DEFAULT_PARTITION, Table, TableColumn, TableKind, TableName, listing, names};
+use skep_catalog::{DEFAULT_PARTITION, Table, TableColumn, TableKind, TableName, names};
 use skep_dag::DataFile;
+use skep_tables::listing::matching;
 use skep_types::{Error, HiveType, Location, Result, Storage};
 
-pub(crate) use self::manifests::listed_in;
-pub(crate) use self::tables::WithFiles;
 use crate::job::Job;
 
 pub(crate) struct FileTable {
     pub table: Table,
     /// The files under each list of partition values, which is empty if there are no keys.
-    partitions: BTreeMap<Vec<String>, Vec<DataFile>>,
+    pub partitions: BTreeMap<Vec<String>, Vec<DataFile>>,
 }
 
 /// The table that the files, folders or wildcards of `pattern` make. Without a `format`, the first
 /// file's name decides.
 pub(crate) fn infer(pattern: &str, format: Option<&str>, job: &Job) -> Result<FileTable> {
-    let files = job.listed(&job.resolve(pattern)?, |pattern| matching(pattern, job))?;
+    let files = job.listed(&job.resolve(pattern)?, |pattern| matching(&job.store, pattern))?;
     let paths: Vec<_> = files.iter().map(|file| job.store.sample(file)).collect();
     let Some(first) = files.first() else {
         return Err(Error::semantic(format!("no file with data matches '{pattern}'")));
@@ -75,33 +71,6 @@ pub(crate) fn infer(pattern: &str, format: Option<&str>, job: &Job) -> Result<Fi
         table.partition_keys.push(TableColumn::new(key, ty));
     }
     Ok(FileTable { table, partitions })
-}
-
-/// Empty files are left out, as are the markers and checksums that folders hold.
-fn matching(pattern: &Location, job: &Job) -> Result<Vec<DataFile>> {
-    let (mut entries, mut files) = (job.store.glob(pattern)?, Vec::new());
-    entries.retain(|entry| !is_hidden_match(&entry.path, pattern));
-    let folders = entries.iter().filter(|entry| entry.path.is_remote() && entry.is_directory());
-    let _ahead = job.store.list_ahead(folders.map(|folder| folder.path.clone()))?;
-    for entry in entries {
-        job.context.check_cancelled()?;
-        match entry.status()? {
-            status if status.is_directory => {
-                files.extend(listing::data_files(&job.store, &entry.path)?)
-            }
-            status if !status.is_special => files.push(status.file(entry.path)),
-            _ => return Err(Error::file("read", &entry.path, "it is not a regular file")),
-        }
-    }
-    files.retain(|file| file.bytes > 0);
-    Ok(files)
-}
-
-/// Whether a wildcard of `pattern`, and not a name in it, matched something such as `_SUCCESS`.
-fn is_hidden_match(path: &Location, pattern: &Location) -> bool {
-    let mut names = path.within_root().iter().zip(pattern.within_root());
-    names.any(|(name, written)| listing::is_hidden_name(name) && !listing::is_hidden_name(written))
-        || (listing::is_hidden(path) && !listing::is_hidden(pattern))
 }
 
 /// In lower case, and before any `.gz`.

@@ -13,12 +13,13 @@ use std::sync::atomic::AtomicBool;
 use arrow::record_batch::RecordBatch;
 use jiff::Timestamp;
 use jiff::civil::DateTime;
-use skep_catalog::{MetastoreOptions, Overlay};
+use skep_catalog::MetastoreOptions;
 use skep_executor::{Executor, Runner};
 use skep_functions::{BuiltIns, Registry};
 use skep_parser::ast::ResourceKind;
 use skep_parser::{CommandKind, parse_command};
 use skep_store::{DEFAULT_FILE_SYSTEM, Store};
+use skep_tables::Overlay;
 use skep_types::settings::Settings;
 use skep_types::{Error, Location, QueryContext, Result, Warnings};
 use tempfile::TempDir;
@@ -199,7 +200,7 @@ impl Session {
             user: configuration::user_name(),
             warnings,
             unset_variables: Vec::new(),
-            moves: None,
+            moves: warehouse.local().map(skep_tables::moves_folder),
             cancelled: self.cancelled.clone(),
         };
         Ok(Job {

@@ -8,6 +8,7 @@ use std::io;
 use std::path::Path;
 
 use skep_store::{Entry, OutputFile, Store, has_renames};
+use skep_tables::Site;
 use skep_types::{Error, Location, Result};
 
 pub(super) use self::transfer::copy_tree;
@@ -67,6 +68,15 @@ pub(super) fn run(state: &State, job: &Job, argument: &str, client: &mut dyn Cli
 }
 
 impl Dfs<'_> {
+    fn site(&self) -> Result<Site<'_>> {
+        self.state.site(self.job)
+    }
+
+    /// Gives the path at which to make or change something. Only an overlay needs the catalog.
+    fn approve_change(&self, path: Location) -> Result<Location> {
+        if self.job.overlay.is_some() { self.site()?.approve_change(path) } else { Ok(path) }
+    }
+
     fn has(&self, flag: &str) -> bool {
         self.flags.contains(&flag)
     }
@@ -108,7 +118,7 @@ impl Dfs<'_> {
     fn new_path(&self, operand: &str) -> Result<Location> {
         let path = self.job.resolve_written(operand, false)?;
         let exists = self.job.overlay.is_some() && self.store.status(&path)?.is_some();
-        if exists { Ok(path) } else { self.state.approve_change(self.job, path) }
+        if exists { Ok(path) } else { self.approve_change(path) }
     }
 
     fn make_folders(&mut self) -> Result<()> {
@@ -151,12 +161,12 @@ impl Dfs<'_> {
             return Err(Error::file("remove", &folder.path, cause));
         }
         let paths: Vec<_> = entries.into_iter().map(|entry| entry.path).collect();
-        self.state.discard(self.job, (&self.patterns()?, &paths), self.has("-skipTrash"))
+        self.site()?.discard(&self.patterns()?, &paths, self.has("-skipTrash"))
     }
 
     fn remove_folders(&mut self) -> Result<()> {
         self.matches()?.into_iter().try_for_each(|Entry { path, .. }| {
-            let path = self.state.approve_change(self.job, path)?;
+            let path = self.approve_change(path)?;
             self.store.remove_directory(&path).inspect(|()| self.store.note_removed([&path]))
         })
     }
@@ -169,7 +179,7 @@ impl Dfs<'_> {
         for found in self.matches()? {
             let entries = if self.recursive() { self.tree(found)? } else { vec![found] };
             for Entry { path, .. } in entries.into_iter().rev() {
-                let path = self.state.approve_change(self.job, path)?;
+                let path = self.approve_change(path)?;
                 if !path.local().is_some_and(Path::is_symlink) {
                     self.store.set_mode(&path, mode)?;
                 }

@@ -32,7 +32,7 @@ impl Dfs<'_> {
             }
             let target = if moves {
                 let paths = [source.path.clone(), target];
-                let [from, to] = self.state.approve_move(self.job, &patterns, paths)?;
+                let [from, to] = self.site()?.approve_move(&patterns, paths)?;
                 if from != source.path {
                     source = Entry::new(from, source.status()?);
                 }
@@ -58,7 +58,7 @@ impl Dfs<'_> {
 
     /// Moves the files that a copy would replace to the trash, and gives where to make the copy.
     fn make_way(&self, source: &Entry, target: Location) -> Result<Location> {
-        let target = self.state.approve_change(self.job, target)?;
+        let target = self.approve_change(target)?;
         let (mut replaced, mut open) = (Vec::new(), vec![(source.clone(), target.clone())]);
         while self.has("-f")
             && let Some((from, to)) = open.pop()
@@ -81,12 +81,12 @@ impl Dfs<'_> {
         if files.is_empty() {
             return Ok(());
         }
-        self.state.discard(self.job, (std::slice::from_ref(target), files), false)
+        self.site()?.discard(std::slice::from_ref(target), files, false)
     }
 
     pub(super) fn merge(&mut self) -> Result<()> {
         let (target, mut sources) = (self.pop_target()?, Vec::new());
-        let target = self.state.approve_change(self.job, target)?;
+        let target = self.approve_change(target)?;
         let path =
             target.local().ok_or_else(|| Error::file("create", &target, "it is not local"))?;
         for found in self.matches()? {

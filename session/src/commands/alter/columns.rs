@@ -1,11 +1,13 @@
 //! Adding, changing, replacing and dropping columns. No file is rewritten.
 
-use skep_catalog::{Commit, ConstraintKind, Table, TableColumn};
+use skep_catalog::{ConstraintKind, Table, TableColumn};
 use skep_parser::ast::{AlterAction, ChangeColumn, ColumnPosition};
+use skep_tables::Commit;
+use skep_tables::settings::CHECK_TYPE_CHANGES;
 use skep_types::{Error, HiveType, Result, codes};
 
 use crate::commands::columns::{declared, position};
-use crate::commands::settings::{CHECK_TYPE_CHANGES, SCHEMA_EVOLUTION};
+use crate::commands::settings::SCHEMA_EVOLUTION;
 use crate::commands::{Command, storage};
 
 impl Command<'_> {

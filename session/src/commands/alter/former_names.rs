@@ -1,12 +1,10 @@
 //! The names that the columns of a Parquet, ORC or Avro table once had, which old files still have.
 
 use skep_catalog::Table;
+use skep_tables::FORMER_NAMES;
 use skep_types::{Error, Result};
 
-use crate::commands::{Command, storage};
-
-/// With a column's name added, the property that lists its former names, newest first.
-pub(in crate::commands) const FORMER_NAMES: &str = "skep.column.former.names.";
+use crate::commands::Command;
 
 impl Command<'_> {
     /// `renamed` is the old and the new name of the column that was changed.
@@ -17,7 +15,7 @@ impl Command<'_> {
     ) -> Result<()> {
         if let Some((old, new)) = renamed.filter(|(old, new)| old != new) {
             let earlier = table.properties.remove(&format!("{FORMER_NAMES}{old}"));
-            if storage::describes_itself(&table.storage) && self.has_files(table)? {
+            if table.storage.describes_itself() && self.has_files(table)? {
                 if old.contains(',') {
                     return Err(Error::unsupported(
                         "renaming a stored column whose name has a comma",
@@ -41,7 +39,7 @@ impl Command<'_> {
         if table.is_partitioned() {
             return Ok(!self.catalog.partition_values(table, &[])?.is_empty());
         }
-        Ok(!self.data_files(&table.location)?.is_empty())
+        Ok(self.contents(table, &table.location)?.files() > 0)
     }
 }
 

@@ -4,7 +4,7 @@ use skep_catalog::Table;
 use skep_parser::ast::{AlterAction, FileFormat};
 use skep_types::{Error, Result, Storage, codes};
 
-use crate::commands::directories::is_relative;
+use crate::commands::locations::is_relative;
 use crate::commands::settings::SCHEMA_EVOLUTION;
 use crate::commands::{Command, columns, storage};
 

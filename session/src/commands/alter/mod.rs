@@ -7,12 +7,12 @@ mod partitions;
 mod rename;
 mod statistics;
 
-use skep_catalog::{Commit, Partition, Table, TableKind};
+use skep_catalog::{Partition, Table, TableKind};
 use skep_parser::ast::{Alter, AlterAction, PartitionSpec, RelationKind};
 use skep_planner::bind::settings::DYNAMIC_PARTITION;
+use skep_tables::{Ability, Commit};
 use skep_types::{Error, Result, codes};
 
-pub(super) use self::former_names::FORMER_NAMES;
 use super::Command;
 use super::columns::{check_table, skew};
 use super::names::{expect_kind, nearest};
@@ -55,15 +55,13 @@ impl Command<'_> {
                 self.rename_partition(&mut commit, &table, old, new)?;
             }
             (AlterAction::Compact { .. }, _) => {
-                let message = format!("{} is not transactional; use CONCATENATE", table.name);
-                return Err(
-                    Error::semantic(message).with_code(codes::NONACID_COMPACTION_NOT_SUPPORTED)
-                );
+                self.site.format(&table).require(Ability::Compact)?;
+                return Err(Error::unsupported("COMPACT"));
             }
             (action, Some(spec)) => {
                 for mut partition in self.altered_partitions(&table, spec, action)? {
                     self.alter_partition(&table, &mut partition, action)?;
-                    self.touch(&mut partition.properties);
+                    self.site.touch(&mut partition.properties);
                     commit.put_partition(&table, partition)?;
                 }
             }
@@ -76,7 +74,7 @@ impl Command<'_> {
                     // Only UPDATE COLUMNS stores the columns of a new Avro schema.
                     table.columns = stored.columns;
                 }
-                self.touch(&mut table.properties);
+                self.site.touch(&mut table.properties);
                 commit.put_table(&table);
             }
         }

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use skep_catalog::{Commit, DEFAULT_PARTITION, Table};
+use skep_catalog::{DEFAULT_PARTITION, Table};
 use skep_parser::ast::{ColumnDef, PartitionFilter, PartitionSpec};
+use skep_tables::{Change, Commit, Placed};
 use skep_types::{Error, Result, codes};
 
-use crate::commands::directories::{is_relative, owns_data};
+use crate::commands::locations::is_relative;
 use crate::commands::partition_spec::key_position;
-use crate::commands::partition_spelling::RENAMED_IN_PLACE;
 use crate::commands::settings::IGNORE_MISSING;
 use crate::commands::{Command, columns};
 
@@ -22,12 +22,12 @@ impl Command<'_> {
     ) -> Result<()> {
         let all = partitions.iter().map(|(spec, _)| self.unreserved_values(table, spec));
         let all = all.collect::<Result<Vec<_>>>()?;
-        let spellings = self.spellings(table, &all)?;
+        let spellings = self.site.spellings(table, &all)?;
         let existing = commit.partitions(table, &spellings.concat())?;
         let mut taken = BTreeMap::from_iter(existing.into_iter().map(|p| (p.values, p.location)));
         let mut added = Vec::new();
         for (((spec, location), values), spellings) in partitions.iter().zip(all).zip(spellings) {
-            let mut partition = self.new_partition(table, values)?;
+            let mut partition = self.site.new_partition(table, values)?;
             match location {
                 Some(_) if table.is_view() => {
                     return Err(Error::semantic("a view's partition has no LOCATION"));
@@ -47,7 +47,8 @@ impl Command<'_> {
             };
             // Another spelling is added only for the sake of files that would go unread.
             if let Some(other) = equal.first()
-                && (equal.iter().any(is_same) || self.data_files(&partition.location)?.is_empty())
+                && (equal.iter().any(is_same)
+                    || self.contents(table, &partition.location)?.files() == 0)
             {
                 if if_not_exists {
                     continue;
@@ -55,20 +56,9 @@ impl Command<'_> {
                 return Err(partition_exists(table, other.0).at(spec.span.clone()));
             }
             taken.insert(partition.values.clone(), partition.location.clone());
-            added.push((partition, location.is_none()));
+            added.push((partition, location.as_ref().map_or(Placed::AsUsual, |_| Placed::ByUser)));
         }
-        let mut unplaced =
-            Vec::from_iter(added.iter_mut().filter(|(_, usual)| *usual).map(|(p, _)| p));
-        self.adopt_directories(table, &mut unplaced)?;
-        // Their directories mostly exist, and it is costly to fetch every partition each time.
-        if table.flag(RENAMED_IN_PLACE) {
-            self.check_unshared(table, &unplaced)?;
-        }
-        for (partition, _) in added {
-            self.create_directory(commit, &partition.location)?;
-            commit.put_partition(table, partition)?;
-        }
-        Ok(())
+        self.change(commit, table, Change::AddPartitions(added))
     }
 
     pub(super) fn drop_partitions(
@@ -91,36 +81,8 @@ impl Command<'_> {
             }
             dropped.extend(matching);
         }
-        for partition in commit.partitions(table, &Vec::from_iter(dropped))? {
-            commit.drop_partition(table, &partition.values);
-            // The table's own directory holds the other partitions.
-            if owns_data(table)
-                && !std::path::Path::new(&table.location).starts_with(&partition.location)
-            {
-                self.drop_directory(commit, table, &partition.location, purge)?;
-                self.vacate_parents(commit, table, &partition.location)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Removes `year=2020` when its last `month=...` has gone.
-    pub(in crate::commands) fn vacate_parents(
-        &self,
-        commit: &mut Commit,
-        table: &Table,
-        location: &str,
-    ) -> Result<()> {
-        if let (Some(root), Some(gone)) =
-            (self.directory(&table.location)?, self.directory(location)?)
-        {
-            for parent in
-                gone.ancestors().skip(1).take_while(|p| p.starts_with(&root) && *p != root)
-            {
-                commit.files.remove_if_empty(parent);
-            }
-        }
-        Ok(())
+        let partitions = commit.partitions(table, &Vec::from_iter(dropped))?;
+        self.change(commit, table, Change::DropPartitions { partitions, purge })
     }
 
     pub(super) fn change_key(
@@ -134,7 +96,7 @@ impl Command<'_> {
         columns::check_table(table)?;
         for partition in commit.all_partitions(table)? {
             let (text, ty) = (&partition.values[at], &table.partition_keys[at].ty);
-            if text != DEFAULT_PARTITION && self.key_value(text, ty)?.is_null() {
+            if text != DEFAULT_PARTITION && self.site.key_value(text, ty)?.is_null() {
                 return Err(Error::semantic(format!("the partition value '{text}' is no {ty}")));
             }
             // It is indexed by its typed values.

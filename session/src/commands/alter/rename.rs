@@ -1,13 +1,12 @@
 //! The ALTERs that move directories: renaming a table or partition, and EXCHANGE PARTITION.
 
-use skep_catalog::{Commit, ConstraintKind, Partition, Table, TableColumn, is_workspace};
+use skep_catalog::{ConstraintKind, Partition, Table, TableColumn};
 use skep_parser::ast::{Alter, ExprKind, Literal, ObjectName, PartitionSpec, RelationKind};
-use skep_store::{Entry, has_renames};
+use skep_tables::{Change, Commit, RENAMED_IN_PLACE};
 use skep_types::{Error, Result, codes};
 
 use super::partitions::partition_exists;
 use crate::commands::names::{already_exists, expect_kind};
-use crate::commands::partition_spelling::RENAMED_IN_PLACE;
 use crate::commands::{Command, constraints};
 
 impl Command<'_> {
@@ -26,10 +25,9 @@ impl Command<'_> {
         if old.files_follow_names()
             && !old.temporary
             && old.location
-                == self.default_location(&self.database_named(&old.name.database)?, &old)?
+                == self.site.default_location(&self.database_named(&old.name.database)?, &old)?
         {
-            new.location = self.default_location(&database, &new)?;
-            self.move_directory(&mut commit, &old.location, &new.location)?;
+            new.location = self.site.default_location(&database, &new)?;
         }
         for constraint in &mut new.constraints {
             if let ConstraintKind::ForeignKey { parent, .. } = &mut constraint.kind
@@ -38,15 +36,8 @@ impl Command<'_> {
                 *parent = new.name.clone();
             }
         }
-        self.touch(&mut new.properties);
-        commit.rename_table(&old.name, &new);
-        for mut partition in commit.all_partitions(&old)? {
-            let inside = partition.location.strip_prefix(&old.location);
-            if let Some(inside) = inside.filter(|rest| rest.is_empty() || rest.starts_with('/')) {
-                partition.location = format!("{}{inside}", new.location);
-            }
-            commit.put_partition(&new, partition)?;
-        }
+        self.site.touch(&mut new.properties);
+        self.change(&mut commit, &old, Change::Rename(&new))?;
         constraints::redirect_references(&mut commit, &[old], Some(&new.name))?;
         commit.finish()
     }
@@ -67,7 +58,7 @@ impl Command<'_> {
         }
         let partition = self.named_partition(table, &old)?;
         let values = self.unreserved_values(table, new)?;
-        let mut equal = self.equal_partitions(table, &values)?.into_iter();
+        let mut equal = self.site.equal_partitions(table, &values)?.into_iter();
         if let Some(other) = equal.find(|other| other.values != partition.values) {
             return Err(partition_exists(table, &other.values));
         }
@@ -121,47 +112,13 @@ impl Command<'_> {
     fn move_partition(
         &self,
         commit: &mut Commit,
-        (source, mut partition): (&Table, Partition),
+        (source, partition): (&Table, Partition),
         (table, values): (&Table, Vec<String>),
         with_files: bool,
     ) -> Result<()> {
         if commit.partition(table, &values)?.is_some() {
             return Err(partition_exists(table, &values));
         }
-        let place = self.new_partition(table, values)?;
-        if with_files && place.location != partition.location {
-            self.move_directory(commit, &partition.location, &place.location)?;
-            self.vacate_parents(commit, source, &partition.location)?;
-            partition.location = place.location;
-        }
-        let former = std::mem::replace(&mut partition.values, place.values);
-        commit.move_partition((source, &former), table, partition)
-    }
-
-    fn move_directory(&self, commit: &mut Commit, from: &str, to: &str) -> Result<()> {
-        let (Some(from), Some(to)) = (self.directory(from)?, self.directory(to)?) else {
-            return Ok(());
-        };
-        self.check_expendable(&from)?;
-        // On S3, empty directories and skep's own hidden ones may be left from an earlier table.
-        let is_free = match has_renames(&to) {
-            true => self.job.store.entries(&to)?.is_empty(),
-            false => self
-                .job
-                .store
-                .walk(&to, &|path| !is_workspace(path))?
-                .iter()
-                .all(Entry::is_directory),
-        };
-        if !is_free {
-            return Err(Error::file("create", &to, "it exists, and holds files"));
-        }
-        if self.job.store.status(&from)?.is_some() {
-            if has_renames(&to) {
-                commit.files.discard(to.clone(), true);
-            }
-            commit.files.rename(from, to);
-        }
-        Ok(())
+        self.change(commit, table, Change::MovePartition { source, partition, values, with_files })
     }
 }

@@ -13,7 +13,7 @@ impl Command<'_> {
         column: Option<&Ident>,
         properties: &Properties,
     ) -> Result<()> {
-        let files = self.data_files(&table.location)?;
+        let bytes = self.contents(table, &table.location)?.bytes();
         let position = column.map(|name| columns::position(&table.columns, name)).transpose()?;
         let statistics = table.statistics.get_or_insert_default();
         let (mut low, mut high) = (None, None);
@@ -30,7 +30,7 @@ impl Command<'_> {
                 match key.as_str() {
                     "numRows" => {
                         statistics.rows = count()?;
-                        statistics.bytes = files.iter().map(|file| file.bytes).sum();
+                        statistics.bytes = bytes;
                     }
                     "rawDataSize" => _ = count()?,
                     _ => {
@@ -41,7 +41,7 @@ impl Command<'_> {
                 }
                 continue;
             };
-            let bound = || match self.key_value(text, &column.ty)? {
+            let bound = || match self.site.key_value(text, &column.ty)? {
                 value if value.is_null() => Err(invalid(&format!("of type {}", column.ty))),
                 value => Ok(Some(value)),
             };

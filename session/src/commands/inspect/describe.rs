@@ -223,6 +223,5 @@ fn member(table: &Table, path: &[Ident]) -> Result<TableColumn> {
 /// Whether Hive asks the SerDe for the columns, and so has no comments but its own for them.
 fn serde_lists_columns(storage: &Storage) -> bool {
     let native = ["LazySimpleSerDe", "ColumnarSerDe", "LazyBinaryColumnarSerDe", "LazyBinarySerDe"];
-    !storage::describes_itself(storage)
-        && !native.iter().any(|name| storage::has_serde(storage, name))
+    !storage.describes_itself() && !native.iter().any(|name| storage.has_serde(name))
 }

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use skep_catalog::{
-    Bucketing, Constraint, ConstraintKind, Partition, Statistics, Table, TableKind, listing,
+    Bucketing, Constraint, ConstraintKind, Partition, Statistics, Table, TableKind,
 };
 use skep_types::{Properties, Result};
 
@@ -84,19 +84,15 @@ impl Command<'_> {
             }
         };
         let (mut files, mut bytes, mut rows) = (0, 0, Some(0));
-        let Ok(_ahead) = self.list_ahead(parts.iter().map(|(location, _)| location)) else {
-            return Ok(parameters);
-        };
-        for (location, statistics) in &parts {
-            let Ok(Some(directory)) = self.directory(location) else { return Ok(parameters) };
-            let Ok(listed) = listing::data_files(&self.job.store, &directory) else {
-                return Ok(parameters);
-            };
-            let size: u64 = listed.iter().map(|file| file.bytes).sum();
+        let locations = Vec::from_iter(parts.iter().map(|(location, _)| location.as_str()));
+        let contents = self.site.format(table).contents(&locations).ok();
+        let Some(contents) = contents.filter(|_| !self.job.checking) else { return Ok(parameters) };
+        for ((_, statistics), contents) in parts.iter().zip(contents) {
+            let size = contents.bytes();
             let current = statistics.as_ref().filter(|counted| counted.bytes == size);
             let counted = current.map(|counted| counted.rows).or((size == 0).then_some(0));
             rows = rows.zip(counted).map(|(rows, more)| rows + more);
-            (files, bytes) = (files + listed.len(), bytes + size);
+            (files, bytes) = (files + contents.files(), bytes + size);
         }
         set("numFiles", files.to_string());
         set("totalSize", bytes.to_string());

@@ -1,9 +1,8 @@
 //! DESCRIBE EXTENDED and SHOW TABLE EXTENDED, which print the metastore's Thrift objects.
 
-use std::os::unix::fs::MetadataExt;
-
 use skep_catalog::{Partition, Table, TableColumn, TableKind};
-use skep_types::{DataFile, HiveType, Result};
+use skep_tables::Contents;
+use skep_types::{HiveType, Result};
 
 use super::details::bucket_fields;
 use super::page::Page;
@@ -101,28 +100,20 @@ impl Command<'_> {
             true => self.catalog.all_partitions(table)?.into_iter().map(|p| p.location).collect(),
             false => vec![location.clone()],
         };
-        let mut files = Vec::new();
-        let _ahead = self.list_ahead(&locations)?;
-        for location in &locations {
-            files.extend(self.data_files(location)?);
-        }
+        let locations = Vec::from_iter(locations.iter().map(String::as_str));
+        let contents = self.site.format(table).contents(&locations)?;
         if !table.is_view() && !locations.is_empty() {
-            let sizes = || files.iter().map(|file| file.bytes);
-            let latest = |time: &dyn Fn(&DataFile) -> i64| {
-                files.iter().map(time).max().unwrap_or(table.created) * 1000
-            };
-            let modified = |file: &DataFile| file.modified.div_euclid(1_000_000_000);
-            let accessed = |file: &DataFile| {
-                let local = file.path.local().and_then(|path| path.metadata().ok());
-                local.map_or(modified(file), |metadata| metadata.atime())
+            let sizes = || contents.iter().flat_map(Contents::sizes);
+            let latest = |time: fn(&Contents) -> Option<i64>| {
+                contents.iter().filter_map(time).max().unwrap_or(table.created) * 1000
             };
             lines.extend([
-                format!("totalNumberFiles:{}", files.len()),
+                format!("totalNumberFiles:{}", sizes().count()),
                 format!("totalFileSize:{}", sizes().sum::<u64>()),
                 format!("maxFileSize:{}", sizes().max().unwrap_or(0)),
                 format!("minFileSize:{}", sizes().min().unwrap_or(0)),
-                format!("lastAccessTime:{}", latest(&accessed)),
-                format!("lastUpdateTime:{}", latest(&modified)),
+                format!("lastAccessTime:{}", latest(Contents::last_accessed)),
+                format!("lastUpdateTime:{}", latest(Contents::last_modified)),
             ]);
         }
         lines.push(String::new());

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use skep_catalog::{Table, TableName};
 use skep_parser::ast::{Ident, ObjectName, PartitionSpec, RelationKind, Show};
 use skep_planner::Tables;
+use skep_tables::whole_match;
 use skep_types::settings::Kind;
 use skep_types::{Error, Result, codes};
 
@@ -13,7 +14,6 @@ use super::table_type;
 use crate::RowSink;
 use crate::commands::Command;
 use crate::commands::names::kind_of;
-use crate::commands::partition_spec::whole_match;
 
 impl Command<'_> {
     pub(in crate::commands) fn show(&self, show: &Show, rows: &mut dyn RowSink) -> Result<()> {

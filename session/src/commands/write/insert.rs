@@ -4,12 +4,12 @@ use skep_catalog::{TableKind, TableName};
 use skep_parser::ast;
 use skep_planner::bind::{self, Destination};
 use skep_planner::plan::Plan;
+use skep_tables::TableTarget;
 use skep_types::{Error, Field, Result, Storage, codes};
 
 use super::target::DirectoryTarget;
-use super::{TableTarget, Target, Write};
+use super::{Target, Write};
 use crate::RowSink;
-use crate::commands::directories::may_not_empty;
 use crate::commands::settings::INSERT_INTO_EXTERNAL;
 use crate::commands::{Command, StatementTables};
 
@@ -37,9 +37,10 @@ impl Command<'_> {
                 rows.start(columns, self.context)?;
             }
         }
-        let mut staged = self.stage(write, tables, &mut |batch| rows.rows(batch))?;
-        let mut commit = reservation.map_or_else(|| self.begin(&names), |held| held.begin())?;
-        self.publish(&mut commit, &mut staged)?;
+        let staged = self.stage(write, tables, &mut |batch| rows.rows(batch))?;
+        let mut commit = reservation
+            .map_or_else(|| self.begin(&names), |held| self.site.begin_reserved(held))?;
+        self.publish(&mut commit, &staged)?;
         commit.finish_with(staged.workspace)
     }
 
@@ -72,7 +73,7 @@ impl Command<'_> {
                     let message = format!("{name} is an external table, and {key} is false");
                     return Err(Error::semantic(message).with_code(codes::INSERT_EXTERNAL_TABLE));
                 }
-                let existing = self.written_partition(&table, &static_values)?;
+                let existing = self.site.written_partition(&table, &static_values)?;
                 if if_not_exists && existing.is_some() {
                     return Ok(None);
                 }
@@ -92,7 +93,7 @@ impl Command<'_> {
             }
             Destination::Directory { path, local, schema, storage } => {
                 let path = self.stored_location(&path, local)?;
-                self.check_directory_target(&path)?;
+                self.site.check_output_directory(&path)?;
                 let text = Storage::stored_as("textfile").expect("a format that Hive has");
                 let storage = self.with_clauses(text, &storage)?;
                 Target::Directory(DirectoryTarget { path, storage, schema, ordered })
@@ -102,20 +103,6 @@ impl Command<'_> {
                 Target::Client(fields.into_iter().zip(headers).map(named).collect())
             }
         }))
-    }
-
-    fn check_directory_target(&self, location: &str) -> Result<()> {
-        let directory = match self.job.resolve(location) {
-            Err(_) if self.job.checking => return Ok(()),
-            resolved => resolved?,
-        };
-        self.check_expendable(&directory)?;
-        let is_reached = !(self.job.checking && directory.is_remote());
-        let status = is_reached.then(|| self.job.store.status(&directory)).transpose()?.flatten();
-        if status.is_some_and(|status| !status.is_directory) {
-            return Err(may_not_empty(&directory, "it is a file"));
-        }
-        Ok(())
     }
 }
 

@@ -1,27 +1,25 @@
 //! Statements that write rows: a query's output is staged in files, which one commit publishes.
 
 mod insert;
-mod layout;
 mod load;
-mod partitions;
-mod publish;
 mod rewrite;
 mod target;
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
-use skep_catalog::Workspace;
-use skep_dag::WrittenFile;
+use skep_catalog::Table;
+use skep_dag::{EdgeKind, Sink, WrittenFile};
 use skep_executor::{MAX_PARTITIONS, RowConsumer};
 use skep_planner::PhysicalPlan;
 use skep_planner::plan::Query;
 use skep_store::{Closing, OutputFile};
+use skep_tables::{Change, Commit, TableTarget, Workspace};
 use skep_types::settings::Setting;
 use skep_types::{Error, Result};
 
-pub(super) use self::target::{TableTarget, Target};
+pub(super) use self::target::{Target, fit};
 use super::settings::{FILE_EXTENSION, MAX_FILES, MAX_PARTITIONS_PER_NODE, REFUSE_NO_PARTITIONS};
-use super::{Command, StatementTables};
+use super::{Command, StatementTables, storage};
 use crate::rows::for_client;
 
 /// A query, and where each of its outputs goes.
@@ -47,18 +45,9 @@ impl Command<'_> {
     ) -> Result<PhysicalPlan> {
         let mut sinks = Vec::new();
         for (target, output) in targets.iter().zip(&query.outputs) {
-            let mut sink = target.sink(&output.columns);
-            if let Some(sink) = &mut sink {
-                if sink.storage.has_manifests() {
-                    return Err(Error::unsupported("writing rows with SymlinkTextInputFormat"));
-                }
+            let sink = target.begin(self.site, &output.columns, workspace.as_deref_mut())?;
+            if let Some(sink) = &sink {
                 self.extension(skep_formats::format(&sink.storage, self.context)?.extension())?;
-                if let Some(workspace) = &mut workspace
-                    && let Some(directory) = self.directory(target.location())?
-                {
-                    self.check_no_file(&directory)?;
-                    sink.staging = workspace.staging(&directory)?;
-                }
             }
             sinks.push(sink);
         }
@@ -72,8 +61,7 @@ impl Command<'_> {
         tables: StatementTables,
         rows: RowConsumer,
     ) -> Result<Staged> {
-        let mut staged =
-            Staged { workspace: self.catalog.workspace(self.context), written: Vec::new() };
+        let mut staged = Staged { workspace: self.site.workspace(), written: Vec::new() };
         self.stage_more(&mut staged, write, &tables, rows)?;
         Ok(staged)
     }
@@ -96,13 +84,44 @@ impl Command<'_> {
             let mut files = outcome.written.remove(edge).unwrap_or_default();
             self.check_limits(&files)?;
             self.check_has_partitions(&target, &files)?;
-            self.add_empty_files(&target, &mut files, &mut staged.workspace)?;
+            if let EdgeKind::Write(sink) = &plan.dag.edges[edge.0].kind {
+                self.add_empty_files(&target, sink, &mut files)?;
+            }
             for file in &mut files {
                 file.extension = self.extension(&file.extension)?;
             }
             staged.written.push((target, files));
         }
         Ok(())
+    }
+
+    pub(super) fn publish(&self, commit: &mut Commit, staged: &Staged) -> Result<()> {
+        let mut tables = BTreeMap::<_, Vec<_>>::new();
+        for (target, files) in &staged.written {
+            match target {
+                Target::Table(target) => {
+                    tables.entry(&target.table.name).or_default().push((target, &files[..]));
+                }
+                Target::Directory(target) => commit.overwrite_directory(&target.path, files)?,
+                Target::Client(_) => {}
+            }
+        }
+        tables.into_values().try_for_each(|written| {
+            let table = self.written_table(commit, written[0].0)?;
+            self.change(commit, &table, Change::Write(written))
+        })
+    }
+
+    /// A target's table as it is now that the commit holds it.
+    fn written_table(&self, commit: &Commit, target: &TableTarget) -> Result<Table> {
+        let name = &target.table.name;
+        let mut table = (*target.table).clone();
+        if !target.new {
+            let gone = || format!("{name} was dropped or altered while it was written");
+            table = commit.table(name)?.ok_or_else(|| Error::conflict(gone()))?;
+            storage::refresh_columns(&mut table, self.job)?;
+        }
+        self.check_changeable(&table).map(|()| table)
     }
 
     /// What a file's name ends in, given its codec's extension. Readers find the codec by that, so
@@ -153,14 +172,11 @@ impl Command<'_> {
     fn add_empty_files(
         &self,
         target: &Target,
+        sink: &Sink,
         files: &mut Vec<WrittenFile>,
-        workspace: &mut Workspace,
     ) -> Result<()> {
-        let (Some(sink), Some(directory)) = (target.sink(&[]), self.directory(target.location())?)
-        else {
-            return Ok(());
-        };
         let buckets: Vec<_> = match (&sink.buckets, target) {
+            _ if self.job.checking => return Ok(()),
             (Some(buckets), _) => (0..buckets.count).map(Some).collect(),
             (None, Target::Directory(_)) => vec![None],
             (None, _) => return Ok(()),
@@ -171,11 +187,11 @@ impl Command<'_> {
             partitions.insert(Vec::new());
         }
         let format = skep_formats::format(&sink.storage, self.context)?;
-        let (staging, closing) = (workspace.staging(&directory)?, Closing::default());
+        let closing = Closing::default();
         for partition in partitions {
             for &bucket in buckets.iter().filter(|b| !present.contains(&(partition.clone(), **b))) {
                 self.context.check_cancelled()?;
-                let path = staging.join(files.len().to_string());
+                let path = sink.staging.join(format!("empty-{}", files.len()));
                 let output = OutputFile::create(&self.job.store, &path)?;
                 let output = format.create(output, &sink.schema)?.finish()?;
                 let bytes = output.position();

@@ -1,12 +1,12 @@
 //! Statements that replace files with what they read from them: CONCATENATE and TRUNCATE COLUMNS.
 
-use skep_catalog::{Partition, Table, TableColumn};
+use skep_catalog::{Partition, Table, TableColumn, owns_data};
 use skep_parser::ast::{Ident, ObjectName, PartitionSpec, RelationKind};
 use skep_planner::Tables;
+use skep_tables::TableTarget;
 use skep_types::{Error, Result, codes};
 
-use super::{Staged, TableTarget, Target, Write};
-use crate::commands::directories::owns_data;
+use super::{Staged, Target, Write, fit};
 use crate::commands::drop::check_truncatable;
 use crate::commands::names::{expect_kind, quoted};
 use crate::commands::{Command, columns, generated, storage};
@@ -20,7 +20,7 @@ impl Command<'_> {
         self.rewrite(name, spec, |table, target, files| {
             let format = &target.layout.storage;
             // Text that does not parse would be written back as NULL.
-            if !(storage::describes_itself(format) || storage::is_rcfile(format)) {
+            if !(format.describes_itself() || storage::is_rcfile(format)) {
                 let message = "CONCATENATE works on ORC, Parquet, Avro and RCFile tables only";
                 return Err(Error::semantic(message));
             } else if !owns_data(table) {
@@ -76,18 +76,18 @@ impl Command<'_> {
             }
             None => vec![None],
         };
-        let mut staged =
-            Staged { workspace: self.catalog.workspace(self.context), written: Vec::new() };
-        for partition in partitions {
-            let partition = partition.as_ref();
+        let mut staged = Staged { workspace: self.site.workspace(), written: Vec::new() };
+        let partitions = Vec::from_iter(partitions.iter().map(Option::as_ref));
+        let parts = held.snapshot(&table)?.parts(&table, &partitions)?;
+        held.release()?;
+        for (partition, part) in partitions.into_iter().zip(parts) {
             let values = partition.map(|partition| partition.values.clone()).unwrap_or_default();
             let mut target = TableTarget::new(table.clone(), partition, values, true);
             target.ordered = true;
-            if storage::describes_itself(&target.layout.storage) {
+            if target.layout.storage.describes_itself() {
                 target.layout.columns = table.columns.clone();
             }
-            let files = held.files(&table, partition)?;
-            let Some(cleared) = decide(&table, &target, files.len())? else { continue };
+            let Some(cleared) = decide(&table, &target, part.contents.files())? else { continue };
             let item = |column: &TableColumn| match cleared.contains(&column.name) {
                 true => "NULL".into(),
                 false => quoted(&column.name),
@@ -96,14 +96,14 @@ impl Command<'_> {
             let mut source = generated::source(&table, partition);
             source.columns = target.layout.columns.clone();
             let tables = self.tables();
-            let query = self.select_from(&tables, source, files, &items)?.query;
-            let query = target.fit(query, &(0..items.len()).collect::<Vec<_>>())?;
+            let query = self.select_from(&tables, source, part.snapshot, &items)?.query;
+            let query = fit(&target, query, &(0..items.len()).collect::<Vec<_>>())?;
             let write = Write { query, targets: vec![Target::Table(target)] };
             self.stage_more(&mut staged, write, &tables, &mut |_| Ok(()))?;
         }
         drop(held);
-        let mut commit = reservation.begin()?;
-        self.publish(&mut commit, &mut staged)?;
+        let mut commit = self.site.begin_reserved(reservation)?;
+        self.publish(&mut commit, &staged)?;
         commit.finish_with(staged.workspace)
     }
 }

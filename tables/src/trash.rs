@@ -1,15 +1,15 @@
 //! The trash: a folder for each statement that discarded files, named `TIME_ID_BYTES`.
 
-use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use skep_catalog::HOME;
 use skep_store::Store;
 use skep_types::{Location, QueryContext};
 
-use crate::HOME;
+use crate::areas::{areas, is_area};
+use crate::records::records;
 use crate::settings::{TRASH_HOURS, TRASH_SIZE};
-use crate::workspace::{areas, is_area};
 
 const TRASH: &str = "trash";
 
@@ -23,20 +23,18 @@ pub(crate) fn now() -> String {
 }
 
 /// Whether the path lies in the trash of any warehouse, or in an area that one may link to.
-pub fn is_trash(path: &Location) -> bool {
+pub(crate) fn is_trash(path: &Location) -> bool {
     let trash = Path::new(HOME).join(TRASH);
     path.ancestors().any(|folder| is_area(&folder) || folder.within_root().ends_with(&trash))
 }
 
-/// If it fails, the workspace stays where it is and a later statement tries again.
-pub(crate) fn admit(home: &Path, workspace: &Path, id: &str, bytes: u64) {
-    let trash = home.join(TRASH);
-    let entry = trash.join(format!("{}_{id}_{bytes}", now()));
-    let _ = fs::create_dir_all(&trash).and_then(|()| fs::rename(workspace, entry));
+/// The place for a workspace that has discarded so many bytes.
+pub(crate) fn new_entry(home: &Path, id: &str, bytes: u64) -> PathBuf {
+    home.join(TRASH).join(format!("{}_{id}_{bytes}", now()))
 }
 
 /// Deletes the entries that are too old, or beyond the size limit. One with files on a store that
-/// is not at hand stays.
+/// is not at hand stays, as does one that a reader may need.
 pub(crate) fn expire(home: &Path, context: &QueryContext) {
     let (settings, store) = (&context.settings, Store::new(context));
     let seconds = settings.integer(&TRASH_HOURS).max(0).saturating_mul(3600);
@@ -45,13 +43,16 @@ pub(crate) fn expire(home: &Path, context: &QueryContext) {
     let oldest = stamp(oldest.ok().filter(|_| seconds > 0).unwrap_or(now));
     let mut total = 0;
     let entries = store.entries(&home.join(TRASH).into()).unwrap_or_default();
+    let wanted = Vec::from_iter(records(home).into_iter().filter(|record| record.is_wanted));
     for (index, entry) in entries.iter().filter_map(|entry| entry.path.local()).rev().enumerate() {
         let name = entry.file_name().unwrap_or_default().to_string_lossy();
         let Some(Ok(bytes)) = name.rsplit_once('_').map(|(_, bytes)| bytes.parse::<u64>()) else {
             continue;
         };
         total += bytes;
-        if *name < *oldest || (index > 0 && total > settings.bytes(&TRASH_SIZE)) {
+        let is_due = *name < *oldest || (index > 0 && total > settings.bytes(&TRASH_SIZE));
+        if is_due && !wanted.iter().any(|record| name.split('_').nth(1) == Some(&record.workspace))
+        {
             let _ = areas(entry).iter().all(|a| store.is_at_hand(a) && store.remove_all(a).is_ok());
         }
     }

@@ -13,42 +13,24 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::rc::Rc;
-use std::sync::Arc;
 
+use skep_catalog::names::{self, is_hidden};
+use skep_catalog::{Catalog, Holder, Holders, Intent, Released, owns_data};
 use skep_store::{Store, canonical};
 use skep_types::{Error, Location, QueryContext, Result};
 
-use crate::holders::{Holder, Holders, Intent};
-use crate::listing::is_hidden;
-use crate::model::owns_data;
 use crate::moves::{FileChanges, Named};
 use crate::overlay::{Overlay, identity};
 use crate::settings::PROTECT_SHARED;
-use crate::{Catalog, names, scratch};
+use crate::{Site, scratch};
 
 const MOST_WARNINGS: usize = 5;
-
-/// Where a stored location is, before any overlay.
-pub type Resolver = Box<dyn Fn(&str) -> Result<Location> + Send>;
-
-/// How the running statement finds its files.
-pub struct Places {
-    pub resolve: Resolver,
-    /// In an ephemeral session.
-    pub overlay: Option<Arc<Overlay>>,
-}
-
-impl Default for Places {
-    fn default() -> Self {
-        Self { resolve: Box::new(|location| Ok(Path::new(location).into())), overlay: None }
-    }
-}
 
 struct Guard<'a> {
     catalog: &'a Catalog,
     context: &'a QueryContext,
-    store: Store,
-    overlay: Option<Arc<Overlay>>,
+    store: &'a Store,
+    overlay: Option<&'a Overlay>,
     holders: Holders,
     /// The paths that the statement names, each with the holders whose files it thereby asks for.
     named: Vec<(Location, Vec<Rc<Holder>>)>,
@@ -57,41 +39,21 @@ struct Guard<'a> {
 /// A holder, and the path at which it would lose files.
 type Loss = (Rc<Holder>, Location);
 
-impl Catalog {
-    /// For changes that the caller makes itself, at the paths that an overlay then gives.
-    pub fn approve(&self, mut files: FileChanges, context: &QueryContext) -> Result<()> {
-        self.note_made(context);
-        self.guard(&mut files, &Intent::default(), context)
-    }
-
-    /// Called before each statement.
-    pub fn use_places(&self, places: Places) {
-        self.places.replace(places);
-    }
-
-    pub(crate) fn note_made(&self, context: &QueryContext) {
-        if let Some(overlay) = &self.places.borrow().overlay {
-            overlay.note_made(&Store::new(context).uncancellable());
-        }
-    }
-
-    pub(crate) fn guard(
-        &self,
-        files: &mut FileChanges,
-        intent: &Intent,
-        context: &QueryContext,
-    ) -> Result<()> {
-        let (store, overlay) = (Store::new(context), self.places.borrow().overlay.clone());
+impl Site<'_> {
+    pub(crate) fn guard(&self, files: &mut FileChanges, intent: &Intent) -> Result<()> {
+        let Self { catalog, context, store, overlay, .. } = *self;
         let protects = context.settings.boolean(&PROTECT_SHARED);
         let (holders, named) = Default::default();
-        let mut guard = Guard { catalog: self, context, store, overlay, holders, named };
+        let mut guard = Guard { catalog, context, store, overlay, holders, named };
         let mut paths = Vec::from_iter(files.removed().filter(|_| protects).cloned());
         if let Some(overlay) = &guard.overlay {
             paths.extend(files.paths().filter(|p| !overlay.is_inside(&identity(p))).cloned());
         }
         if !paths.is_empty() {
             let paths = Vec::from_iter(paths.iter().map(|path| guard.original(path)));
-            guard.holders = self.holders(intent, &paths)?;
+            // Only an overlay asks where the statement's own partitions are.
+            let own = if overlay.is_some() { Released::Wanted } else { Released::LeftOut };
+            guard.holders = catalog.holders(intent, &paths, &|at| self.locator.locate(at), own)?;
             files.named.iter().for_each(|(path, named)| guard.note_named(path, *named));
         }
         let dropped = std::mem::take(&mut files.dropped);
@@ -108,11 +70,11 @@ impl Catalog {
         warnings
             .extend((untold > 0).then(|| format!("so were those of {untold} more directories")));
         warnings.into_iter().for_each(|warning| context.warnings.add(warning));
-        if let Some(overlay) = guard.overlay.clone() {
-            guard.confine(&overlay, files)?;
+        if let Some(overlay) = overlay {
+            guard.confine(overlay, files)?;
         }
-        files.purge_where(|path| scratch::is_disposable(&self.home, path));
-        files.taken().try_for_each(|(from, to)| scratch::note_move(&self.home, from, to))
+        files.purge_where(|path| scratch::is_disposable(catalog.home(), path));
+        files.taken().try_for_each(|(from, to)| scratch::note_move(catalog.home(), from, to))
     }
 }
 
@@ -247,7 +209,7 @@ impl Guard<'_> {
             if existing.is_none() && self.store.exists(real)? {
                 existing = Some(real);
             }
-            overlay.take_over(&self.store, real, &discarded)?;
+            overlay.take_over(self.store, real, &discarded)?;
         }
         if let Some(real) = existing {
             let warning = format!("{real} stays as it is; the ephemeral session changes a copy");
@@ -257,10 +219,10 @@ impl Guard<'_> {
         files.relocate(|path| overlay.redirect(path));
         files.vacated.retain(|directory| overlay.is_own(&identity(directory)));
         for real in files.paths().map(identity).filter(|real| !overlay.is_inside(real)) {
-            if overlay.holds_foreign(&self.store, &real)? {
+            if overlay.holds_foreign(self.store, &real)? {
                 return Err(refusal(&real));
             }
-            overlay.announce(&self.store, &real)?;
+            overlay.announce(self.store, &real)?;
         }
         // These are the session's own, and a trash beside them would never be emptied.
         files.purge_where(|path| !overlay.is_inside(&identity(path)));
@@ -274,7 +236,7 @@ impl Guard<'_> {
         real: &Location,
         is_removed: bool,
     ) -> Result<Option<Location>> {
-        let is_foreign = overlay.holds_foreign(&self.store, real)?;
+        let is_foreign = overlay.holds_foreign(self.store, real)?;
         let around = real.ancestors().flat_map(|path| {
             Vec::from_iter(self.holders.above(&path).take_while(|(at, _)| **at == path))
         });
@@ -282,7 +244,7 @@ impl Guard<'_> {
         let mut is_protected = is_foreign && !around.is_empty();
         for (at, holder) in &around {
             is_protected = is_protected
-                || overlay.is_foreign(&self.store, at)?
+                || overlay.is_foreign(self.store, at)?
                 || self.has_default_location(holder)?;
         }
         let is_named = |(named, _): &(Location, _)| {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use skep_types::{Error, Location, Result};
 
-use crate::workspace::WORK;
+use crate::areas::WORK;
 
 const MARK: &str = "borrowed";
 

@@ -2,31 +2,33 @@
 
 use std::collections::BTreeSet;
 
-use skep_store::{Entry, Store, concurrently, has_renames};
+use skep_catalog::{Step, Transfer};
+use skep_store::{Entry, Move, Store, concurrently, has_renames};
 use skep_types::{DataFile, Error, Location, QueryContext, Result};
 
+use crate::areas::{is_workspace, same_mount};
+use crate::records::Readers;
 use crate::settings::TRASH_HOURS;
-use crate::steps::{Step, Transfer};
-use crate::workspace::{Workspace, is_workspace, same_mount};
+use crate::workspace::Workspace;
 
 /// Whatever the order of the calls, what is discarded is what was there before the commit.
 #[derive(Debug, Default)]
-pub struct FileChanges {
+pub(crate) struct FileChanges {
     /// Each with whether it skips the trash.
     discards: BTreeSet<(Location, bool)>,
     /// The same for the directories of what is dropped, until the guard has seen them.
-    pub(crate) dropped: Vec<(Location, bool)>,
-    pub(crate) directories: BTreeSet<Location>,
+    pub dropped: Vec<(Location, bool)>,
+    pub directories: BTreeSet<Location>,
     /// From where, to where, and whether the file was staged.
     moves: Vec<(Location, Location, bool)>,
-    pub(crate) vacated: Vec<Location>,
-    pub(crate) named: Vec<(Location, Named)>,
+    pub vacated: Vec<Location>,
+    pub named: Vec<(Location, Named)>,
     changed: Vec<Location>,
 }
 
 /// Why a statement names a path, and not a table.
 #[derive(Clone, Copy, Debug)]
-pub enum Named {
+pub(crate) enum Named {
     /// To take what is there, even from a table that the path lies in.
     Source,
     /// To replace what is there.
@@ -37,6 +39,7 @@ pub enum Named {
 struct Plan<'a> {
     store: &'a Store,
     workspace: &'a mut Workspace,
+    readers: Readers,
     departures: Vec<Step>,
     arrivals: Vec<Step>,
     /// The rest is for S3.
@@ -61,7 +64,7 @@ impl FileChanges {
         self.named.push((path, named));
     }
 
-    /// For [`crate::Catalog::approve`]: the caller is going to make or alter this.
+    /// For [`crate::Site::approve_change`]: the caller is going to make or alter this.
     pub fn change(&mut self, path: Location) {
         self.changed.push(path);
     }
@@ -86,26 +89,26 @@ impl FileChanges {
         self.vacated.push(directory);
     }
 
-    pub(crate) fn discarded(&self) -> impl Iterator<Item = &Location> {
+    pub fn discarded(&self) -> impl Iterator<Item = &Location> {
         self.discards.iter().chain(&self.dropped).map(|(path, _)| path)
     }
 
     /// The moves of what was there before the statement.
-    pub(crate) fn taken(&self) -> impl Iterator<Item = (&Location, &Location)> {
+    pub fn taken(&self) -> impl Iterator<Item = (&Location, &Location)> {
         self.moves.iter().filter(|(.., staged)| !staged).map(|(from, to, _)| (from, to))
     }
 
-    pub(crate) fn removed(&self) -> impl Iterator<Item = &Location> {
+    pub fn removed(&self) -> impl Iterator<Item = &Location> {
         self.discarded().chain(self.taken().map(|(from, _)| from))
     }
 
     /// All that are removed, made or altered.
-    pub(crate) fn paths(&self) -> impl Iterator<Item = &Location> {
+    pub fn paths(&self) -> impl Iterator<Item = &Location> {
         let targets = self.moves.iter().map(|(_, to, _)| to);
         self.removed().chain(targets).chain(&self.directories).chain(&self.changed)
     }
 
-    pub(crate) fn relocate(&mut self, place: impl Fn(Location) -> Location) {
+    pub fn relocate(&mut self, place: impl Fn(Location) -> Location) {
         let discards = std::mem::take(&mut self.discards).into_iter();
         self.discards = discards.map(|(path, purge)| (place(path), purge)).collect();
         self.directories = std::mem::take(&mut self.directories).into_iter().map(&place).collect();
@@ -115,15 +118,16 @@ impl FileChanges {
         }
     }
 
-    pub(crate) fn purge_where(&mut self, test: impl Fn(&Location) -> bool) {
+    pub fn purge_where(&mut self, test: impl Fn(&Location) -> bool) {
         let purged = self.discards.extract_if(.., |(path, purge)| !purge && test(path));
         let purged = Vec::from_iter(purged.map(|(path, _)| (path, true)));
         self.discards.extend(purged);
     }
 
-    pub(crate) fn into_steps(
+    pub fn into_steps(
         mut self,
         workspace: &mut Workspace,
+        readers: Readers,
         context: &QueryContext,
     ) -> Result<Vec<Step>> {
         let store = &Store::new(context);
@@ -135,6 +139,7 @@ impl FileChanges {
         let mut plan = Plan {
             store,
             workspace,
+            readers,
             departures,
             arrivals,
             to_trash,
@@ -222,9 +227,9 @@ impl Plan<'_> {
             if is_directory {
                 self.old_directories.push(file.path);
                 continue;
-            } else if !purge {
+            } else if !purge || self.readers == Readers::OfItsFiles {
                 let inside = file.path.strip_prefix(&outer).unwrap_or("".as_ref());
-                let to = self.workspace.resting_place(&outer, false)?.join(inside);
+                let to = self.workspace.resting_place(&outer, purge)?.join(inside);
                 self.to_trash.push(Transfer { from: file.clone(), to, staged: false });
             }
             self.old_files.push(file);
@@ -279,6 +284,20 @@ impl Plan<'_> {
         steps.extend(deletes.then_some(Step::Delete { files, directories }));
         Ok(steps)
     }
+}
+
+/// What the steps do to files that a reader may have listed.
+pub(crate) fn moves_of(steps: &[Step]) -> Vec<Move> {
+    let of_step = |step: &Step| match step {
+        Step::Move { from, to, staged: false } => {
+            vec![Move { from: from.clone(), to: to.clone(), tag: None }]
+        }
+        Step::Copy(transfers) => Vec::from_iter(transfers.iter().filter(|t| !t.staged).map(|t| {
+            Move { from: t.from.path.clone(), to: t.to.clone(), tag: t.from.tag.clone() }
+        })),
+        _ => Vec::new(),
+    };
+    steps.iter().flat_map(of_step).collect()
 }
 
 /// Lists the remote directories that hold several of the paths, to save asking after each.

@@ -5,24 +5,20 @@
 //! S3 or HDFS goes to an area in `.skep-trash`, where no reader of the table comes across it.
 
 use std::fs;
-use std::io;
-use std::os::unix::fs::{MetadataExt, symlink};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use skep_store::{Store, has_renames};
+use skep_catalog::Locks;
+use skep_store::{Move, Store, has_renames};
 use skep_types::{Error, Location, QueryContext, Result};
 
-use crate::lock::{Lock, Locks, Mode};
-use crate::{Catalog, scratch, trash};
+use crate::areas::{FOREIGN_PREFIX, KEPT, PURGED, REMOTE_TRASH, STAGED, WORK};
+use crate::areas::{areas, same_mount, size};
+use crate::records::{Readers, records};
+use crate::{scratch, trash};
 
-pub(crate) const WORK: &str = "work";
-const FOREIGN_PREFIX: &str = ".skep-";
-const REMOTE_TRASH: &str = ".skep-trash";
-
-// The folders of an area.
-const STAGED: &str = "staged";
-const PURGED: &str = "purged";
-pub(crate) const KEPT: &str = "files";
+/// The mark of a workspace that stays only because a reader may need the files that it purges.
+const SPARED: &str = "spared";
 
 /// Dropping it deletes what was staged and not published. If the process dies, the next one does.
 pub struct Workspace {
@@ -36,15 +32,22 @@ pub struct Workspace {
     /// The remote areas for discarded files.
     bins: Vec<Location>,
     stagings: usize,
-    /// An ephemeral session learns only at the commit whether it may write to a directory.
-    stages_at_home: bool,
+    staging: Staging,
 }
 
-impl Catalog {
+/// Where new files wait.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Staging {
+    BesideDestination,
+    /// An ephemeral session learns only at the commit whether it may write to a directory.
+    AtHome,
+}
+
+impl Workspace {
     /// Creates nothing until it is used.
-    pub fn workspace(&self, context: &QueryContext) -> Workspace {
-        Workspace {
-            home: self.home.clone(),
+    pub(crate) fn new(home: &Path, context: &QueryContext, staging: Staging) -> Self {
+        Self {
+            home: home.into(),
             id: format!("{}-{:012x}", std::process::id(), fastrand::u64(..1 << 48)),
             store: Store::new(context).uncancellable(),
             user: context.user.clone(),
@@ -52,15 +55,13 @@ impl Catalog {
             areas: Vec::new(),
             bins: Vec::new(),
             stagings: 0,
-            stages_at_home: self.places.borrow().overlay.is_some(),
+            staging,
         }
     }
-}
 
-impl Workspace {
     /// A new empty directory, whose files can be moved into `destination`, which need not exist.
-    pub fn staging(&mut self, destination: &Location) -> Result<Location> {
-        let home = self.stages_at_home.then(|| self.home.as_path().into());
+    pub(crate) fn staging(&mut self, destination: &Location) -> Result<Location> {
+        let home = (self.staging == Staging::AtHome).then(|| self.home.as_path().into());
         self.staging_beside(home.as_ref().unwrap_or(destination))
     }
 
@@ -75,7 +76,7 @@ impl Workspace {
     }
 
     /// Whether the path lies in one of its staging directories.
-    pub fn holds(&self, path: &Location) -> bool {
+    pub(crate) fn holds(&self, path: &Location) -> bool {
         self.areas.iter().any(|area| path.starts_with(&area.join(STAGED)))
     }
 
@@ -100,7 +101,7 @@ impl Workspace {
         let first = self.home.join(WORK).join(&self.id);
         if self.areas.is_empty() {
             let locks = Locks::for_writing(&self.home)?;
-            locks.try_set(Lock::Workspace(&self.id), Mode::Exclusive)?;
+            locks.claim_workspace(&self.id)?;
             self.alive = Some(locks);
             fs::create_dir_all(&first).map_err(|e| Error::file("create", &first, e))?;
             self.areas.push(first.as_path().into());
@@ -177,6 +178,12 @@ pub(crate) fn settle(store: &Store, home: &Path, id: &str) {
     {
         return;
     }
+    let own = Vec::from_iter(records(home).into_iter().filter(|record| record.workspace == id));
+    let purges = |area: &Location| store.exists(&area.join(PURGED)) != Ok(false);
+    if own.iter().any(|record| record.is_wanted) && areas.iter().any(purges) {
+        let _ = fs::File::create(first.join(SPARED));
+        return;
+    }
     for area in areas {
         let clear = || {
             let bytes = size(store, &area.join(KEPT))?;
@@ -190,59 +197,21 @@ pub(crate) fn settle(store: &Store, home: &Path, id: &str) {
         let Ok(bytes) = clear() else { return };
         kept = bytes.into_iter().chain(kept).reduce(|a, b| a + b);
     }
-    match kept {
-        Some(bytes) => trash::admit(home, &first, id, bytes),
-        None => _ = fs::remove_dir_all(first),
+    let Some(bytes) = kept else {
+        let _ = fs::remove_dir_all(first);
+        return;
+    };
+    // If this fails, the workspace stays where it is and a later statement tries again.
+    let entry = trash::new_entry(home, id, bytes);
+    let readers = if own.is_empty() { Readers::None } else { Readers::OfOtherTables };
+    let moved = Move { from: first.as_path().into(), to: entry.as_path().into(), tag: None };
+    if readers.tell(home, id, vec![moved], false).is_ok() {
+        let _ = store.create_directory(&entry.parent().unwrap_or(home).into());
+        let _ = fs::rename(first, entry);
     }
 }
 
-/// The areas that `first` links to, and then itself.
-pub(crate) fn areas(first: &Path) -> Vec<Location> {
-    let entries = fs::read_dir(first).into_iter().flatten().flatten();
-    let links = entries.filter_map(|entry| entry.path().read_link().ok().map(Location::from));
-    let is_own = |area: &Location| area.ancestors().take(2).any(|path| is_workspace(&path));
-    links.filter(is_own).chain([first.into()]).collect()
-}
-
-pub fn is_workspace(path: &Location) -> bool {
-    path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(FOREIGN_PREFIX))
-}
-
-/// Stricter than [`is_workspace`], for a folder that a user may have named.
-pub fn is_area(path: &Location) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let id = name.strip_prefix(FOREIGN_PREFIX).and_then(|id| id.split_once('-'));
-    let is_id = |(process, random): (&str, &str)| {
-        process.parse::<u32>().is_ok() && u64::from_str_radix(random, 16).is_ok()
-    };
-    name == REMOTE_TRASH || id.is_some_and(is_id)
-}
-
-/// The bytes of the files under a directory, or `None` if there are no files.
-fn size(store: &Store, directory: &Location) -> Result<Option<u64>> {
-    let bytes = |entry: skep_store::Entry| match entry.path.local() {
-        Some(path) => path.symlink_metadata().ok().filter(|m| !m.is_dir()).map(|m| m.len()),
-        None => entry.status().ok().filter(|status| !status.is_directory).map(|s| s.bytes),
-    };
-    match store.walk(directory, &|_| true) {
-        // A local directory that may not be listed is kept all the same.
-        Err(_) if !directory.is_remote() => Ok(Some(0)),
-        entries => Ok(entries?.into_iter().filter_map(bytes).reduce(|a, b| a + b)),
-    }
-}
-
-/// Whether a file can be moved from one directory into the other without passing through this
-/// process. Neither need exist yet.
-pub(crate) fn same_mount(store: &Store, one: &Location, other: &Location) -> bool {
-    let (Some(one), Some(other)) = (one.local(), other.local()) else {
-        return store.is_one(one, other);
-    };
-    let [one, other] =
-        [one, other].map(|path| path.ancestors().find(|a| a.is_dir()).unwrap_or(path));
-    let device = |path: &Path| path.metadata().map(|metadata| metadata.dev()).ok();
-    // Two mounts may be of one device. Linux says so before it looks for the file to rename.
-    let absent = ".skep-absent";
-    device(one) == device(other)
-        && !fs::rename(one.join(absent), other.join(absent))
-            .is_err_and(|e| e.kind() == io::ErrorKind::CrossesDevices)
+/// Whether its commit is over, and it waits only for readers.
+pub(crate) fn is_spared(home: &Path, id: &str) -> bool {
+    home.join(WORK).join(id).join(SPARED).exists()
 }

@@ -1,6 +1,6 @@
 //! Commits that fail or are killed at each of their steps, and commits beside readers.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::fs;
 use std::ops::Range;
@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 
+use skep_catalog::*;
 use skep_store::Store;
 use skep_types::settings::Settings;
 use skep_types::{Error, HiveType, Location, QueryContext, Result, Storage, Value};
@@ -22,7 +23,7 @@ thread_local! {
     static FAULTS: Cell<(usize, usize, bool)> = const { Cell::new((0, 0, false)) };
 }
 
-pub(crate) fn checkpoint() -> Result<()> {
+fn checkpoint() -> Result<()> {
     let (start, end, kill) = FAULTS.get();
     if !(start..end).contains(&PASSED.replace(PASSED.get() + 1)) {
         return Ok(());
@@ -35,11 +36,47 @@ pub(crate) fn checkpoint() -> Result<()> {
 }
 
 fn with_faults<T>(faults: Range<usize>, kill: bool, action: impl FnOnce() -> T) -> T {
+    CHECKPOINT.get_or_init(|| checkpoint);
     PASSED.set(0);
     FAULTS.set((faults.start, faults.end, kill));
     let result = action();
     FAULTS.set((0, 0, false));
     result
+}
+
+struct Unmounted;
+
+impl Locator for Unmounted {
+    fn resolve(&self, location: &str) -> Result<Location> {
+        Ok(at(location))
+    }
+
+    fn locate(&self, location: &str) -> Result<Location> {
+        Ok(at(location))
+    }
+
+    fn resolve_written(&self, written: &str, _: bool) -> Result<Location> {
+        Ok(at(written))
+    }
+
+    fn check_path(&self, _: &str) -> Result<()> {
+        Ok(())
+    }
+}
+
+fn with_site<T>(catalog: &Catalog, settings: &[(&str, &str)], work: impl FnOnce(Site) -> T) -> T {
+    let (context, warehouse) = (&context(settings), &at(catalog.home().parent().unwrap()));
+    let (store, scratch, locator) = (&Store::new(context), &RefCell::default(), &Unmounted);
+    work(Site {
+        context,
+        catalog,
+        store,
+        locator,
+        warehouse,
+        overlay: None,
+        scratch,
+        checking: false,
+    })
 }
 
 fn at(path: impl AsRef<Path>) -> Location {
@@ -76,34 +113,37 @@ fn table(location: &Path, table: &str) -> Table {
 
 /// Replaces the partitions with files of `text`, all under one name.
 fn overwrite(catalog: &Catalog, table: &Table, partitions: &[&str], text: &str) -> Result<()> {
-    let context = context(&[]);
-    let mut workspace = catalog.workspace(&context);
-    let staging = workspace.staging(&at(&table.location))?;
-    let mut commit = catalog.begin(std::slice::from_ref(&table.name), &context)?;
-    commit.put_table(table);
-    for value in partitions {
-        let partition = table.new_partition(vec![value.to_string()], 0);
-        let file = at(&partition.location).join("000000_0");
-        fs::write(staging.join(value).to_string(), text).unwrap();
-        commit.release(table, &partition.values);
-        commit.files.discard(file.clone(), false);
-        commit.files.publish(staging.join(value), file);
-        commit.put_partition(table, partition)?;
-    }
-    commit.finish_with(workspace)
+    with_site(catalog, &[], |site| {
+        let mut workspace = site.workspace();
+        let staging = workspace.staging(&at(&table.location))?;
+        let mut commit = site.begin(std::slice::from_ref(&table.name))?;
+        commit.put_table(table);
+        for value in partitions {
+            let partition = table.new_partition(vec![value.to_string()], 0);
+            let file = at(&partition.location).join("000000_0");
+            fs::write(staging.join(value).to_string(), text).unwrap();
+            commit.release(table, &partition.values);
+            commit.files.discard(file.clone(), false);
+            commit.files.publish(staging.join(value), file);
+            commit.put_partition(table, partition)?;
+        }
+        commit.finish_with(workspace)
+    })
 }
 
 /// What a new session reads in each partition, or `None` if there is no such table.
 fn read(warehouse: &Path, table: &str) -> Option<BTreeMap<String, String>> {
-    let (catalog, context) = (Catalog::new(warehouse), context(&[]));
-    let reader = catalog.reader(&context, Detail::Full);
-    let table = reader.table(&name(table)).unwrap()?;
-    let text = |partition: Partition| {
-        let files = data_files(partition.location.as_ref()).unwrap();
-        let text = files.iter().map(|path| fs::read_to_string(path).unwrap()).collect();
-        (partition.values[0].clone(), text)
-    };
-    Some(catalog.all_partitions(&table).unwrap().into_iter().map(text).collect())
+    let catalog = Catalog::new(warehouse);
+    with_site(&catalog, &[], |site| {
+        let reader = Reading::new(site, Detail::Full);
+        let table = reader.table(&name(table)).unwrap()?;
+        let text = |partition: Partition| {
+            let files = data_files(partition.location.as_ref()).unwrap();
+            let text = files.iter().map(|path| fs::read_to_string(path).unwrap()).collect();
+            (partition.values[0].clone(), text)
+        };
+        Some(catalog.all_partitions(&table).unwrap().into_iter().map(text).collect())
+    })
 }
 
 fn rows(pairs: &[(&str, &str)]) -> Option<BTreeMap<String, String>> {
@@ -119,23 +159,25 @@ fn prepared() -> TempDir {
 
 /// Runs one of the statements under test on a [`prepared`] warehouse.
 fn statement(kind: &str, warehouse: &Path) -> Result<()> {
-    let (catalog, context) = (Catalog::new(warehouse), context(&[]));
+    let catalog = Catalog::new(warehouse);
     let (old, new) = (table(warehouse, "t"), table(warehouse, "u"));
     if kind == "overwrite" {
         return overwrite(&catalog, &old, &["2", "3"], "new");
     }
-    let mut commit = catalog.begin(&[name("t"), name("u")], &context)?;
-    commit.drop_table(&old);
-    if kind == "rename" {
-        commit.put_table(&new);
-        for partition in catalog.all_partitions(&old)? {
-            commit.put_partition(&new, new.new_partition(partition.values, 0))?;
+    with_site(&catalog, &[], |site| {
+        let mut commit = site.begin(&[name("t"), name("u")])?;
+        commit.drop_table(&old);
+        if kind == "rename" {
+            commit.put_table(&new);
+            for partition in catalog.all_partitions(&old)? {
+                commit.put_partition(&new, new.new_partition(partition.values, 0))?;
+            }
+            commit.files.rename(at(old.location), at(new.location));
+        } else {
+            commit.files.discard(at(old.location), false);
         }
-        commit.files.rename(at(old.location), at(new.location));
-    } else {
-        commit.files.discard(at(old.location), false);
-    }
-    commit.finish()
+        commit.finish()
+    })
 }
 
 /// Whether the statement has wholly happened. It must otherwise not have happened at all.
@@ -259,7 +301,7 @@ fn readers_never_see_half_a_commit() {
 }
 
 #[test]
-fn a_writer_waits_for_a_reader_until_its_timeout() {
+fn a_writer_waits_only_while_a_snapshot_is_taken() {
     let warehouse = prepared();
     let catalog = Catalog::new(warehouse.path());
     let context = context(&[("skep.lock.timeout.seconds", "0")]);
@@ -268,7 +310,7 @@ fn a_writer_waits_for_a_reader_until_its_timeout() {
     let error = catalog.begin(&[name("t")], &context).err().unwrap();
     assert!(error.message.starts_with("default.t is still in use"), "{error}");
     assert!(catalog.begin(&[name("other")], &context).is_ok());
-    drop(reader);
+    reader.release().unwrap();
     assert!(catalog.begin(&[name("t")], &context).is_ok());
 }
 
@@ -285,7 +327,7 @@ fn the_trash_is_bounded_by_age_and_size() {
         overwrite(&catalog, &table(path, "t"), &["1"], text).unwrap();
     }
     assert_eq!(trashed(path), ["old", "second"]);
-    let commit_with = |setting| catalog.begin(&[], &context(&[setting]))?.finish();
+    let commit_with = |setting| with_site(&catalog, &[setting], |site| site.begin(&[])?.finish());
     commit_with(("skep.trash.max.size", "1")).unwrap();
     assert_eq!(trashed(path), ["second"]);
     commit_with(("skep.trash.retention.hours", "0")).unwrap();
@@ -303,8 +345,8 @@ fn a_table_on_another_file_system_has_its_trash_there() {
     overwrite(&catalog, &table, &["1"], "new").unwrap();
     assert_eq!(read(warehouse.path(), "t"), rows(&[("1", "new")]));
     assert_eq!(trashed(warehouse.path()), ["old"]);
-    let no_trash = context(&[("skep.trash.retention.hours", "0")]);
-    catalog.begin(&[], &no_trash).unwrap().finish().unwrap();
+    let no_trash = [("skep.trash.retention.hours", "0")];
+    with_site(&catalog, &no_trash, |site| site.begin(&[])?.finish()).unwrap();
     let directory = elsewhere.path().join("t");
     assert_eq!(entries(&directory).unwrap(), [directory.join("p=1")]);
 }
@@ -345,28 +387,16 @@ fn reading_and_rehearsing_change_nothing() {
     assert_eq!(read(empty.path(), "t"), None);
     assert!(entries(empty.path()).unwrap().is_empty());
 
-    let (warehouse, context) = (prepared(), context(&[]));
+    let warehouse = prepared();
     let (catalog, table) =
         (Catalog::new(warehouse.path()).rehearsal(), table(warehouse.path(), "t"));
     assert_eq!(catalog.all_partitions(&table).unwrap().len(), 2);
-    let mut commit = catalog.begin(&[name("t")], &context).unwrap();
-    commit.drop_table(&table);
-    commit.files.discard(at(table.location), true);
-    commit.finish().unwrap();
+    with_site(&catalog, &[], |site| {
+        let mut commit = site.begin(&[name("t")]).unwrap();
+        commit.drop_table(&table);
+        commit.files.discard(at(table.location), true);
+        commit.finish().unwrap();
+    });
     assert_eq!(catalog.table(&name("t")).unwrap(), None);
     assert!(!has_happened("drop", warehouse.path()));
-}
-
-#[test]
-fn listing_skips_hidden_names_and_refuses_transactional_tables() {
-    let directory = TempDir::new().unwrap();
-    for file in ["b", "_SUCCESS", ".b.crc", "_tmp/x", "a/y", "base_rates/z"] {
-        let path = directory.path().join(file);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, "").unwrap();
-    }
-    let listed = data_files(directory.path()).unwrap();
-    assert_eq!(listed, ["a/y", "b", "base_rates/z"].map(|f| directory.path().join(f)));
-    fs::create_dir(directory.path().join("delta_0000002_0000002_0000")).unwrap();
-    assert!(data_files(directory.path()).unwrap_err().message.starts_with("not supported"));
 }

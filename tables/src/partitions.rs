@@ -4,22 +4,28 @@
 //! query gave it, and other programs have spellings of their own. So `month=01` and `month=1` can both
 //! exist. A statement that missed one would leave its rows beside the new ones.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
-use skep_catalog::{DEFAULT_PARTITION, Partition, Table, TableColumn, names};
+use regex::Regex;
+use skep_catalog::{DEFAULT_PARTITION, Partition, Table, TableColumn};
+use skep_types::cast::cast_value;
 use skep_types::{Error, HiveType, Result, Value};
 
-use super::Command;
+use crate::Site;
+use crate::settings::PARTITION_PATTERN;
+
+/// The longest name that most file systems take.
+const MAX_DIRECTORY_NAME: usize = 255;
 
 /// A table property: some partition has kept the directory of its former name.
-pub(super) const RENAMED_IN_PLACE: &str = "skep.partitions.renamed.in.place";
+pub const RENAMED_IN_PLACE: &str = "skep.partitions.renamed.in.place";
 
 /// A partition's values, as text.
-pub(super) type Spelling = Vec<String>;
+pub(crate) type Spelling = Vec<String>;
 
 /// Values of these types, cast to STRING, as Hive's directories have them: a CHAR keeps its padding,
 /// and a boolean is in lower case.
-pub(super) fn spelled<'t>(
+pub(crate) fn spelled<'t>(
     values: &[String],
     types: impl Iterator<Item = &'t HiveType>,
 ) -> Spelling {
@@ -33,13 +39,49 @@ pub(super) fn spelled<'t>(
 }
 
 /// [`spelled`], for values that a statement names.
-pub(super) fn named(table: &Table, values: &[String]) -> Spelling {
+pub fn named(table: &Table, values: &[String]) -> Spelling {
     spelled(values, table.partition_keys.iter().map(|key| &key.ty))
 }
 
-impl Command<'_> {
+pub fn whole_match(pattern: &str) -> Result<Regex> {
+    Regex::new(&format!("^(?s:{pattern})$"))
+        .map_err(|_| Error::semantic(format!("'{pattern}' is not a valid pattern")))
+}
+
+impl Site<'_> {
+    /// A partition's value as a query reads it.
+    pub fn key_value(&self, text: &str, ty: &HiveType) -> Result<Value> {
+        cast_value(&Value::string(text), &HiveType::String, ty, self.context)
+    }
+
+    /// A partition that the table does not have yet.
+    pub fn new_partition(&self, table: &Table, values: Vec<String>) -> Result<Partition> {
+        for value in &values {
+            self.context.check_substituted(value, "a partition's value")?;
+        }
+        let pattern = self.context.settings.text(&PARTITION_PATTERN);
+        if !pattern.is_empty() {
+            // The setting is often written with its backslashes doubled, as a literal would be.
+            let allowed = whole_match(&pattern.replace(r"\\", r"\"))?;
+            if let Some(value) = values.iter().find(|value| !allowed.is_match(value)) {
+                let key = PARTITION_PATTERN.key;
+                return Err(Error::semantic(format!("the value '{value}' does not match {key}")));
+            }
+        }
+        let name = table.partition_name(&values);
+        if let Some(long) = name.split('/').find(|level| level.len() > MAX_DIRECTORY_NAME) {
+            let start: String = long.chars().take(40).collect();
+            return Err(Error::semantic(format!(
+                "the partition {start}... needs a directory name of over {MAX_DIRECTORY_NAME} bytes"
+            )));
+        }
+        let mut partition = table.new_partition(values, self.context.now.as_second());
+        self.touch(&mut partition.properties);
+        Ok(partition)
+    }
+
     /// What all spellings of a value share. Text that is not of the key's type equals only itself.
-    pub(super) fn meaning(&self, text: &str, key: &TableColumn) -> Value {
+    pub fn meaning(&self, text: &str, key: &TableColumn) -> Value {
         let is_typed = key.ty != HiveType::String && text != DEFAULT_PARTITION;
         match is_typed.then(|| self.key_value(text, &key.ty)) {
             Some(Ok(value)) if !value.is_null() => value,
@@ -49,7 +91,7 @@ impl Command<'_> {
 
     /// For each of `all`, the spellings of the partitions that mean the same, its own first. If there
     /// are none, it is the first of `all` that does.
-    pub(super) fn spellings(&self, table: &Table, all: &[Spelling]) -> Result<Vec<Vec<Spelling>>> {
+    pub fn spellings(&self, table: &Table, all: &[Spelling]) -> Result<Vec<Vec<Spelling>>> {
         let keys = &table.partition_keys;
         if keys.iter().all(|key| key.ty == HiveType::String) {
             return Ok(all.iter().map(|values| vec![values.clone()]).collect());
@@ -84,77 +126,15 @@ impl Command<'_> {
     }
 
     /// The partitions that mean what a statement names, the one that is so spelled first.
-    pub(super) fn equal_partitions(
-        &self,
-        table: &Table,
-        values: &[String],
-    ) -> Result<Vec<Partition>> {
+    pub fn equal_partitions(&self, table: &Table, values: &[String]) -> Result<Vec<Partition>> {
         self.catalog.partitions(table, &self.spellings(table, &[named(table, values)])?.concat())
     }
 
     /// The partition that a write with these values goes to, if they are those of all the keys.
-    pub(super) fn written_partition(
-        &self,
-        table: &Table,
-        values: &[String],
-    ) -> Result<Option<Partition>> {
+    pub fn written_partition(&self, table: &Table, values: &[String]) -> Result<Option<Partition>> {
         if values.is_empty() || values.len() < table.partition_keys.len() {
             return Ok(None);
         }
         Ok(self.equal_partitions(table, values)?.into_iter().next())
-    }
-
-    /// Gives each new partition the directory that pyarrow or DuckDB made for it, if there is only that.
-    pub(super) fn adopt_directories(
-        &self,
-        table: &Table,
-        new: &mut [&mut Partition],
-    ) -> Result<()> {
-        let foreign = |partition: &Partition| {
-            let pairs = table.partition_keys.iter().zip(&partition.values);
-            let levels =
-                pairs.map(|(key, value)| format!("/{}={}", key.name, names::url_escape(value)));
-            let location = format!("{}{}", table.location, String::from_iter(levels));
-            Some(location).filter(|location| *location != partition.location && !table.is_view())
-        };
-        let _ahead = self.list_ahead(new.iter().filter_map(|partition| foreign(partition)))?;
-        for partition in new {
-            if let Some(location) = foreign(partition)
-                && self.is_directory(&location)?
-                && !self.is_directory(&partition.location)?
-            {
-                partition.location = location;
-            }
-        }
-        Ok(())
-    }
-
-    /// Fails if a new partition's directory is another's, as after a rename that left the files.
-    /// Each row in it would be read twice.
-    pub(super) fn check_unshared(&self, table: &Table, new: &[&mut Partition]) -> Result<()> {
-        let mut existing = HashSet::new();
-        for partition in new {
-            if self.is_directory(&partition.location)? {
-                existing.insert(self.job.resolve(&partition.location)?);
-            }
-        }
-        let others =
-            if existing.is_empty() { Vec::new() } else { self.catalog.all_partitions(table)? };
-        let shares = |other: &&Partition| {
-            self.job.resolve(&other.location).is_ok_and(|at| existing.contains(&at))
-        };
-        others.iter().find(shares).map_or(Ok(()), |other| {
-            Err(Error::semantic(format!(
-                "{} holds the partition {} of {}, so a new partition cannot be there; add the new \
-                 one with a LOCATION of its own",
-                other.location,
-                table.partition_name(&other.values),
-                table.name
-            )))
-        })
-    }
-
-    fn is_directory(&self, location: &str) -> Result<bool> {
-        self.directory(location)?.map_or(Ok(false), |path| self.job.store.is_directory(&path))
     }
 }

@@ -6,12 +6,12 @@
 use skep_catalog::{Partition, Table, TableColumn};
 use skep_types::{Error, HiveType, Result, Storage, coerce};
 
+use super::Directory;
 use super::publish::Delivery;
-use super::target::Layout;
-use crate::commands::settings::{CHECK_TYPE_CHANGES, KEEP_PARTITION_COLUMNS};
-use crate::commands::{Command, storage};
+use crate::Layout;
+use crate::settings::{CHECK_TYPE_CHANGES, KEEP_PARTITION_COLUMNS};
 
-impl Command<'_> {
+impl Directory<'_, '_> {
     /// Makes the partition describe the files that it is about to hold, old and new, or fails.
     pub(super) fn adopt_layout(
         &self,
@@ -59,7 +59,7 @@ impl Command<'_> {
             ))
         };
         let former = &partition.columns;
-        if former.len() != columns.len() && storage::has_serde(storage, "RegexSerDe") {
+        if former.len() != columns.len() && storage.has_serde("RegexSerDe") {
             return Err(refusal("has a pattern for the table's former columns".into()));
         }
         let for_both = |(old, new)| {
@@ -86,14 +86,14 @@ fn with_added(kept: Vec<TableColumn>, columns: &[TableColumn]) -> Vec<TableColum
 
 /// Whether rows are text, whose fields are found by their place.
 fn is_by_position(storage: &Storage) -> bool {
-    let is_by_name = storage::describes_itself(storage) || storage::has_serde(storage, "JsonSerDe");
+    let is_by_name = storage.describes_itself() || storage.has_serde("JsonSerDe");
     !is_by_name && !storage.serde.contains("LazyBinary")
 }
 
 /// A column that reads the files of two that are in one place.
 fn for_both(old: &TableColumn, new: &TableColumn, storage: &Storage) -> Option<TableColumn> {
     let by_position = is_by_position(storage);
-    if storage::describes_itself(storage) {
+    if storage.describes_itself() {
         return Some(new.clone());
     } else if storage.serde.contains("LazyBinary") {
         return (old.ty == new.ty).then(|| old.clone());

@@ -3,12 +3,13 @@
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
-use skep_catalog::{Commit, Partition, Table};
+use skep_catalog::{Partition, Table};
 use skep_types::Result;
 
+use super::Directory;
 use super::publish::Delivery;
-use crate::commands::Command;
-use crate::commands::partition_spelling::{Spelling, spelled};
+use crate::Commit;
+use crate::partitions::{Spelling, spelled};
 
 /// The files for one list of values.
 struct Route<'a> {
@@ -18,7 +19,7 @@ struct Route<'a> {
     delivery: Delivery<'a>,
 }
 
-impl Command<'_> {
+impl Directory<'_, '_> {
     /// The deliveries are keyed by their partitions' values, as cast to STRING.
     pub(super) fn deliver_to_partitions(
         &self,
@@ -46,8 +47,8 @@ impl Command<'_> {
         }
         let new = found.iter_mut().filter(|(_, is_added, _)| *is_added && !is_new);
         let mut new = Vec::from_iter(new.map(|(partition, ..)| partition));
-        self.adopt_directories(table, &mut new)?;
-        self.check_unshared(table, &new)?;
+        self.adopt_directories(&mut new)?;
+        self.check_unshared(&new)?;
 
         for (mut partition, _, Route { others, delivery, .. }) in found {
             self.context.check_cancelled()?;

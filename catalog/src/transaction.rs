@@ -1,30 +1,26 @@
-//! Changing the catalog and the files of its tables, all at once or not at all.
+//! Changing entries of the catalog, and taking steps on files, all at once or not at all.
 //!
-//! Files and the catalog cannot change in one act, so a commit first records what it will do to the
-//! files, as steps that can be repeated. It takes the steps, and then changes the catalog. If it
-//! fails before that, it undoes them. If its process dies, the next statement that uses the tables
-//! finds the record, and finishes or undoes it. Locks keep readers from seeing anything between.
-//!
-//! `INSERT OVERWRITE TABLE t`, on a local disk, stages its new files in a workspace, and then:
-//!
-//! 1. [`Reservation::begin`] waits for the readers of `t`.
-//! 2. The command notes its changes in the [`Commit`], which does nothing yet.
-//! 3. [`Commit::finish_with`] has `guard` check that no other table loses files.
-//! 4. `moves` makes the steps: the old files go to the trash, and the staged ones into `t`.
-//! 5. The backend records them, and `journal` takes them and has `t`'s new statistics stored.
+//! Files and the catalog cannot change in one act, so a transaction first records the steps, which
+//! can be repeated. It takes them, and then changes the entries. If it fails before that, it undoes
+//! them. If its process dies, the next statement that uses the tables finds the record, and
+//! finishes or undoes it. Locks keep snapshots from being taken in between.
 
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Deref;
+use std::time::Duration;
 
 use skep_types::{QueryContext, Result};
 
-use crate::backend::{Changes, Edit};
+use crate::backend::{Changes, Edit, Hold};
 use crate::holders::{Intent, TableKey};
-use crate::lock::{Lock, Locks, Mode, wait_for};
-use crate::metastore::Lease;
-use crate::moves::FileChanges;
-use crate::{Catalog, Database, Function, Partition, Table, TableName, Workspace};
-use crate::{lookup, recovery, steps, trash};
+use crate::journal::Failure;
+use crate::lock::{Lock, Locks, Mode};
+use crate::steps::Step;
+use crate::waiting::Wait;
+use crate::{Catalog, Database, Function, Partition, Table, TableName, lookup};
+
+/// How long a writer keeps its tables' readers out while it waits for another table's commit.
+const MOST_SHUT_OUT: Duration = Duration::from_millis(100);
 
 /// Keeps the other writers of some tables waiting, but not their readers. A statement that
 /// replaces a table with rows read from it takes one first, or it would undo an INSERT made
@@ -34,21 +30,20 @@ pub struct Reservation<'a> {
     context: &'a QueryContext,
     tables: Vec<TableName>,
     /// Keeps out the writers on other machines, where there may be any.
-    lease: Option<Lease<'a>>,
+    lease: Option<Box<dyn Hold + 'a>>,
     /// `None` when rehearsing.
     locks: Option<Locks>,
 }
 
 /// Holds its tables alone. Reads through it see the catalog as it was before the commit, and no
 /// other commit can change that. Dropping it changes nothing.
-pub struct Commit<'a> {
+pub struct Transaction<'a> {
     reservation: Reservation<'a>,
     edits: Vec<Edit>,
     temporary_edits: Vec<Edit>,
     released: HashMap<TableKey, BTreeSet<String>>,
     /// Says that the statistics which are put were counted in the files as they are now.
     pub counted: bool,
-    pub files: FileChanges,
 }
 
 impl Catalog {
@@ -62,9 +57,8 @@ impl Catalog {
         tables.dedup();
         let locks = if self.rehearsing { None } else { Some(Locks::for_writing(&self.home)?) };
         if let Some(locks) = &locks {
-            for name in &tables {
-                locks.wait(Lock::Writer(name), Mode::Exclusive, context)?;
-            }
+            let wait = Wait::new(context);
+            tables.iter().try_for_each(|name| locks.take_in_turn(Lock::Writer(name), &wait))?;
         }
         let lease = self.backend.reserve(&tables, context)?;
         Ok(Reservation { catalog: self, context, tables, lease, locks })
@@ -75,37 +69,57 @@ impl Catalog {
         &'a self,
         tables: &[TableName],
         context: &'a QueryContext,
-    ) -> Result<Commit<'a>> {
+    ) -> Result<Transaction<'a>> {
         self.reserve(tables, context)?.begin()
     }
 }
 
 impl<'a> Reservation<'a> {
-    /// Waits for the tables' readers to finish.
-    pub fn begin(self) -> Result<Commit<'a>> {
+    /// Waits for the snapshots that are being taken of the tables, and for its turn to commit.
+    pub fn begin(self) -> Result<Transaction<'a>> {
         if let Some(locks) = &self.locks {
-            for name in &self.tables {
-                locks.wait(Lock::Gate(name), Mode::Exclusive, self.context)?;
-            }
-            // Readers lock tables in any order, so a writer holds none while it waits for one.
-            let data: Vec<_> = self.tables.iter().map(Lock::Data).collect();
-            let names: Vec<_> = self.tables.iter().map(TableName::to_string).collect();
-            wait_for(names.join(" or "), self.context, || locks.try_all(&data, Mode::Exclusive))?;
-            locks.wait(Lock::Commit, Mode::Exclusive, self.context)?;
+            self.lock(locks)?;
             self.catalog.backend.finish_journals(&self.tables, self.context)?;
         }
-        Ok(Commit {
+        Ok(Transaction {
             reservation: self,
             edits: Vec::new(),
             temporary_edits: Vec::new(),
             released: HashMap::new(),
             counted: false,
-            files: FileChanges::default(),
         })
+    }
+
+    /// It never waits long for the tables while it has the catalog, nor the other way round. So a
+    /// process that is stopped holds up no reader of another table, and a slow reader no writer.
+    fn lock(&self, locks: &Locks) -> Result<()> {
+        let wait = Wait::new(self.context);
+        let gates = Vec::from_iter(self.tables.iter().map(Lock::Gate));
+        let data = Vec::from_iter(self.tables.iter().map(Lock::Data));
+        loop {
+            for &gate in &gates {
+                wait.until(&gate, &|| locks.holder(gate), || {
+                    locks.try_take(gate, Mode::Exclusive)
+                })?;
+            }
+            // Readers lock tables in any order, so a writer holds none while it waits for one.
+            while let Some(busy) = locks.try_all(&data)? {
+                wait.pause(&busy, &|| locks.holder(busy))?;
+            }
+            if locks.queue_for(Lock::Commit, &wait, MOST_SHUT_OUT)? {
+                return Ok(());
+            }
+            locks.release(&[&data[..], &gates[..]].concat())?;
+            locks.take_in_turn(Lock::Commit, &wait)?;
+            if locks.try_all(&data)?.is_none() {
+                return Ok(());
+            }
+            locks.release(&[Lock::Commit])?;
+        }
     }
 }
 
-impl Deref for Commit<'_> {
+impl Deref for Transaction<'_> {
     type Target = Catalog;
 
     fn deref(&self) -> &Catalog {
@@ -113,7 +127,7 @@ impl Deref for Commit<'_> {
     }
 }
 
-impl Commit<'_> {
+impl Transaction<'_> {
     pub fn put_database(&mut self, database: &Database) {
         self.edits.push(Edit::PutDatabase(database.clone()));
     }
@@ -197,47 +211,28 @@ impl Commit<'_> {
         if table.temporary { &mut self.temporary_edits } else { &mut self.edits }.push(edit);
     }
 
-    /// Makes the changes. If it fails, none is made.
-    pub fn finish(self) -> Result<()> {
-        let workspace = self.workspace(self.reservation.context);
-        self.finish_with(workspace)
+    /// The tables that it holds.
+    pub fn held(&self) -> &[TableName] {
+        &self.reservation.tables
     }
 
-    /// [`Self::finish`], for a commit of files that were staged in `workspace`.
-    pub fn finish_with(self, workspace: Workspace) -> Result<()> {
-        let Reservation { catalog, context, .. } = self.reservation;
-        let outcome = self.make(workspace);
-        catalog.note_made(context);
-        outcome
+    /// `None` when rehearsing.
+    pub fn locks(&self) -> Option<&Locks> {
+        self.reservation.locks.as_ref()
     }
 
-    fn make(self, mut workspace: Workspace) -> Result<()> {
-        let Self { reservation, edits, temporary_edits, released, counted, mut files } = self;
-        let Reservation { catalog, context, ref tables, ref lease, .. } = reservation;
-        context.check_cancelled()?;
-        if !catalog.rehearsing {
-            let edits = [&edits[..], &temporary_edits[..]];
-            let intent = Intent { held: tables, edits, released: Some(&released) };
-            catalog.guard(&mut files, &intent, context)?;
-        }
-        let vacated = std::mem::take(&mut files.vacated);
-        let steps = if catalog.rehearsing {
-            Vec::new()
-        } else {
-            files.into_steps(&mut workspace, context)?
-        };
-        let changes = Changes { edits, steps, counted, tables, lease: lease.as_ref(), context };
-        catalog.backend.commit(changes, &mut workspace)?;
-        catalog.temporary.apply(temporary_edits)?;
-        if catalog.rehearsing {
-            return Ok(());
-        }
-        steps::remove_directories(&skep_store::Store::new(context), &vacated);
-        // Deleting files may take long, so it waits until the locks are gone.
-        drop(reservation);
-        drop(workspace);
-        recovery::clear_workspaces(catalog, context);
-        trash::expire(&catalog.home, context);
-        Ok(())
+    pub fn intent(&self) -> Intent<'_> {
+        let edits = [&self.edits[..], &self.temporary_edits[..]];
+        Intent { held: self.held(), edits, released: Some(&self.released) }
+    }
+
+    /// Takes the steps and makes the changes, with a journal under the name `id`. The tables stay
+    /// held until it is dropped.
+    pub fn finish(&mut self, id: &str, steps: Vec<Step>) -> Result<(), Failure> {
+        let Reservation { catalog, context, ref tables, ref lease, .. } = self.reservation;
+        let (edits, counted) = (std::mem::take(&mut self.edits), self.counted);
+        let lease = lease.as_deref().map(|lease| lease as &dyn Hold);
+        catalog.backend.commit(Changes { id, edits, steps, counted, tables, lease, context })?;
+        Ok(catalog.temporary.apply(std::mem::take(&mut self.temporary_edits))?)
     }
 }

@@ -9,10 +9,9 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use skep_catalog::names::is_hidden;
 use skep_store::{Entry, Store, canonical};
 use skep_types::{DataFile, Error, Location, Result};
-
-use crate::listing::is_hidden;
 
 /// The folder in the warehouse that has each copy, under `SCHEME/AUTHORITY/PATH` or `file/PATH`.
 const COPIES: &str = ".outside";

@@ -1,0 +1,140 @@
+//! What a catalog asks of its backend, as calls of the Metastore.
+
+use skep_types::{QueryContext, Result, Value};
+
+use super::fields::{missing, reply, response, tables_request};
+use super::wire::{arguments, record};
+use super::{Metastore, capabilities, objects, partitions};
+use crate::backend::{Backend, Changes, Hold, Settled};
+use crate::journal::Failure;
+use crate::{Database, Detail, Function, Partition, Table, TableName};
+
+impl Backend for Metastore {
+    fn work_for(&self, context: &QueryContext) {
+        self.local.work_for(context);
+    }
+
+    fn database(&self, name: &str) -> Result<Option<Database>> {
+        Ok(self.stored_database(name)?.as_ref().map(objects::read_database))
+    }
+
+    fn database_names(&self) -> Result<Vec<String>> {
+        Ok(self.client.ask("get_all_databases", arguments![])?.texts(reply::RESULT))
+    }
+
+    fn database_locations(&self, all: bool) -> Result<Vec<(String, String)>> {
+        let mut known = self.locations.borrow_mut();
+        for name in if all { self.database_names()? } else { Vec::new() } {
+            known.entry(name).or_default();
+        }
+        for (name, location) in known.iter_mut().filter(|(_, location)| location.is_none()) {
+            *location = match self.stored_database(name) {
+                // It is not this user's to see, nor then to empty.
+                Err(fault) if fault.is_refusal() => None,
+                stored => stored?.map(|stored| objects::read_database(&stored).location),
+            };
+        }
+        known.retain(|_, location| location.is_some());
+        Ok(known
+            .iter()
+            .filter_map(|(name, location)| Some((name.clone(), location.clone()?)))
+            .collect())
+    }
+
+    fn table(&self, name: &TableName, detail: Detail) -> Result<Option<Table>> {
+        Ok(self.stored_table(name)?.map(|stored| self.detailed(&stored, detail)).transpose()?)
+    }
+
+    fn tables(&self, database: &str) -> Result<Vec<Table>> {
+        let mut tables = Vec::new();
+        for names in self.table_names(database)?.chunks(partitions::BATCH) {
+            let request = record! {
+                tables_request::DATABASE => database,
+                tables_request::TABLES => names,
+                tables_request::CAPABILITIES => capabilities(),
+            };
+            let reply = self.client.ask("get_table_objects_by_name_req", arguments![request])?;
+            tables.extend(
+                reply.record(reply::RESULT).records(response::CONTENT).map(objects::read_table),
+            );
+        }
+        tables.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(tables)
+    }
+
+    fn table_names(&self, database: &str) -> Result<Vec<String>> {
+        Ok(self.names_in(database, "get_all_tables", arguments![database])?)
+    }
+
+    fn partition_values(
+        &self,
+        table: &Table,
+        allowed: &[Option<Vec<Value>>],
+    ) -> Result<Vec<Vec<String>>> {
+        self.filtered.take();
+        Ok(self.list_partitions(table, allowed)?)
+    }
+
+    fn partitions(
+        &self,
+        table: &Table,
+        values: &[Vec<String>],
+        detail: Detail,
+    ) -> Result<Vec<Partition>> {
+        Ok(self.fetch_partitions(table, values, detail)?)
+    }
+
+    fn function(&self, database: &str, name: &str) -> Result<Option<Function>> {
+        Ok(self.stored_function(database, name)?.as_ref().map(objects::read_function))
+    }
+
+    fn functions(&self, database: &str) -> Result<Vec<Function>> {
+        let mut functions = Vec::new();
+        for name in self.function_names(database)? {
+            let stored =
+                self.look_up("get_function", arguments![database, name], missing::FUNCTION)?;
+            functions.extend(stored.as_ref().map(objects::read_function));
+        }
+        Ok(functions)
+    }
+
+    fn settled_table(
+        &self,
+        name: &TableName,
+        detail: Detail,
+        context: &QueryContext,
+    ) -> Result<Settled> {
+        let mut stored = self.stored_table(name)?;
+        let mark = self.mark_on(name, stored.as_ref());
+        if let Some(mark) = &mark {
+            self.outwait(name, mark, context)?;
+            stored = self.stored_table(name)?;
+        }
+        let table = stored.map(|stored| self.detailed(&stored, detail)).transpose()?;
+        Ok(Settled { table, is_untidy: mark.is_some() })
+    }
+
+    fn reserve(
+        &self,
+        tables: &[TableName],
+        context: &QueryContext,
+    ) -> Result<Option<Box<dyn Hold + '_>>> {
+        if tables.is_empty() {
+            return Ok(None);
+        }
+        Ok(self.hold_settled(tables, context, || Ok(true))?.map(|lease| Box::new(lease) as _))
+    }
+
+    fn finish_journals(&self, needed: &[TableName], context: &QueryContext) -> Result<()> {
+        self.local.finish_journals(needed, context)
+    }
+
+    fn has_journal(&self, workspace: &str) -> Result<bool> {
+        Ok(self.local.has_journal(workspace)? || self.is_unfinished(workspace)?)
+    }
+
+    fn commit(&self, changes: Changes) -> Result<(), Failure> {
+        self.filtered.take();
+        self.make(changes)
+    }
+}

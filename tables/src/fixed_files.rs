@@ -1,0 +1,49 @@
+//! Files that have been listed already, as a table: those without DDL, or one part of a table.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use skep_catalog::{Page, Partition, Table};
+use skep_types::{DataFile, Result, Value};
+
+use crate::pruning::{self, DefaultText, Partitions};
+use crate::{Contents, Listing, Part, ScanRequest, Snapshot};
+
+/// The files under each list of partition values, which is empty if there are no keys.
+pub struct FixedFiles(pub BTreeMap<Vec<String>, Vec<DataFile>>);
+
+impl FixedFiles {
+    pub(crate) fn part(files: Vec<DataFile>) -> Part {
+        let contents = Contents(files.clone());
+        Part { snapshot: Rc::new(Self([(Vec::new(), files)].into())), contents }
+    }
+}
+
+impl Snapshot for FixedFiles {
+    fn plan_scan(&self, request: &ScanRequest) -> Result<Listing> {
+        pruning::plan_scan(self, request)
+    }
+
+    fn parts(&self, table: &Table, partitions: &[Option<&Partition>]) -> Result<Vec<Part>> {
+        Ok(self.files(table, partitions)?.into_iter().map(Self::part).collect())
+    }
+}
+
+impl Partitions for FixedFiles {
+    fn default_text(&self) -> DefaultText {
+        DefaultText::Null
+    }
+
+    fn page(&self, _: &Table, _: &[Option<Vec<Value>>], _: &str) -> Result<Page> {
+        Ok(Page { values: self.0.keys().cloned().collect(), last: None })
+    }
+
+    fn entries(&self, table: &Table, values: &[Vec<String>]) -> Result<Vec<Partition>> {
+        Ok(values.iter().map(|values| table.new_partition(values.clone(), 0)).collect())
+    }
+
+    fn files(&self, _: &Table, partitions: &[Option<&Partition>]) -> Result<Vec<Vec<DataFile>>> {
+        let values = partitions.iter().map(|p| p.map_or(&[][..], |partition| &partition.values));
+        Ok(values.map(|values| self.0.get(values).cloned().unwrap_or_default()).collect())
+    }
+}

@@ -1,0 +1,100 @@
+//! What commands and the planner may ask of a table, whatever the way in which it keeps its rows.
+
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+
+use skep_catalog::{Partition, Table};
+use skep_dag::{Column, Sink, WrittenFile};
+use skep_types::Result;
+
+use crate::{Commit, Contents, Load, Snapshot, TableTarget, Workspace};
+
+/// One table, in one statement: see [`crate::Site::format`]. It decides which files are the table's
+/// and what becomes of them. How rows are encoded in a file is the business of `skep-formats`.
+pub trait TableFormat<'a> {
+    /// Fails, with the reason, if the table does not have the ability.
+    fn require(&self, ability: Ability) -> Result<()>;
+
+    /// The table as it is now. Only a [`crate::Reading`] keeps it so.
+    fn snapshot(&self) -> Result<Rc<dyn Snapshot + 'a>>;
+
+    /// What is stored at each of the locations, which are the table's or its partitions'.
+    fn contents(&self, locations: &[&str]) -> Result<Vec<Contents>>;
+
+    /// How its partitions differ from those that its files make up.
+    fn survey(&self) -> Result<Survey>;
+
+    /// Where and how to write the `output` columns of a query. Nothing shows until the files are
+    /// committed as a [`Change::Write`]. Without a workspace the sink is only to look at.
+    fn begin_write(
+        &self,
+        target: &TableTarget,
+        output: &[Column],
+        workspace: Option<&mut Workspace>,
+    ) -> Result<Sink>;
+
+    /// Adds a change to a commit that holds the table, and which makes all of its changes or none.
+    /// If another statement has made this one impossible, the error is a
+    /// [`skep_types::ErrorKind::Conflict`].
+    fn commit(&self, commit: &mut Commit, change: Change) -> Result<()>;
+}
+
+/// What only some tables can do.
+#[derive(Clone, Copy, Debug)]
+pub enum Ability {
+    /// Any [`Change`], and any change of its definition.
+    Change,
+    /// This statement, which is UPDATE, DELETE or MERGE.
+    ChangeRows(&'static str),
+    Compact,
+}
+
+/// Each is made to the table's entries in the catalog too.
+pub enum Change<'c> {
+    Create(Placed),
+    /// A new table gets the partitions that its location has files of. Unless its keys were
+    /// `declared`, a file that is in none of them is an error.
+    AdoptFiles {
+        declared: bool,
+    },
+    /// The files that each of a statement's sinks has staged for the table.
+    Write(Vec<(&'c TableTarget, &'c [WrittenFile])>),
+    Load(Load<'c>),
+    /// Of these partitions, or of an unpartitioned table.
+    Truncate(Vec<Partition>),
+    /// The table becomes this one, whose location may differ too.
+    Rename(&'c Table),
+    Drop {
+        purge: bool,
+    },
+    AddPartitions(Vec<(Partition, Placed)>),
+    /// A partition of `source`, which may be this table, takes these values in this one.
+    MovePartition {
+        source: &'c Table,
+        partition: Partition,
+        values: Vec<String>,
+        with_files: bool,
+    },
+    DropPartitions {
+        partitions: Vec<Partition>,
+        purge: bool,
+    },
+}
+
+/// Who chose a new table's or partition's location.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Placed {
+    ByUser,
+    AsUsual,
+}
+
+/// Partitions are named by their values.
+#[derive(Default)]
+pub struct Survey {
+    /// Those that the catalog lacks, each with its location.
+    pub unknown: BTreeMap<Vec<String>, String>,
+    /// Of some of those, the entry that the catalog has under misread values.
+    pub misread: HashMap<Vec<String>, Partition>,
+    /// Those that only the catalog has.
+    pub vanished: Vec<Vec<String>>,
+}

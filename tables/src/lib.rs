@@ -1,0 +1,49 @@
+//! Tables as files: snapshots, writes, commits and the trash.
+//!
+//! A statement works at a [`Site`], which gives it each table's [`TableFormat`]. It reads through
+//! the [`Snapshot`]s that its [`Reading`] holds. It stages new files in a [`Workspace`], and changes
+//! the catalog and the files together with a [`Commit`].
+
+mod areas;
+mod commit;
+mod directory;
+mod fixed_files;
+mod folder_partitions;
+mod format;
+mod formats;
+mod guard;
+pub mod listing;
+mod loading;
+mod loose_files;
+mod moves;
+mod overlay;
+mod partitions;
+mod placing;
+mod precious;
+mod pruning;
+mod reading;
+mod records;
+mod scratch;
+pub mod settings;
+mod site;
+mod snapshot;
+mod target;
+#[cfg(test)]
+mod tests;
+mod tidying;
+mod trash;
+mod workspace;
+
+pub use commit::Commit;
+pub use fixed_files::FixedFiles;
+pub use format::{Ability, Change, Placed, Survey, TableFormat};
+pub use loading::{Load, Sources};
+pub use overlay::Overlay;
+pub use partitions::{RENAMED_IN_PLACE, named, whole_match};
+pub use pruning::named_bucket;
+pub use reading::{Pin, Reading};
+pub use records::moves_folder;
+pub use site::{Locator, Site};
+pub use snapshot::{BucketSample, Contents, Listing, Part, ScanRequest, Snapshot};
+pub use target::{FORMER_NAMES, Layout, TableTarget};
+pub use workspace::Workspace;

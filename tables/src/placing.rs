@@ -1,0 +1,113 @@
+//! Moving new files into a directory, under Hive's names, and the old ones out of it.
+
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::path::Path;
+
+use skep_dag::WrittenFile;
+use skep_store::has_renames;
+use skep_types::{Location, Result};
+
+use crate::Commit;
+use crate::listing::is_hidden;
+
+/// A file on its way into a directory.
+pub(crate) struct Incoming {
+    pub path: Location,
+    /// Its name there, unless that is taken.
+    pub name: OsString,
+    pub staged: bool,
+    /// Its rows and bytes, if skep wrote it.
+    pub counts: Option<(u64, u64)>,
+}
+
+/// What becomes of the other files of a directory that gets new ones.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum OldFiles {
+    Keep,
+    Trash,
+    Purge,
+}
+
+impl Commit<'_> {
+    pub(crate) fn place(
+        &mut self,
+        directory: &Location,
+        files: Vec<Incoming>,
+        old_files: OldFiles,
+    ) -> Result<()> {
+        // LOAD DATA may name files that are in the directory already.
+        let (staying, moving): (Vec<_>, Vec<_>) =
+            files.into_iter().partition(|file| !file.staged && file.path.starts_with(directory));
+        let staying: Vec<_> = staying.iter().map(|file| &file.path).collect();
+        let mut taken: HashSet<_> =
+            self.site.store.entries(directory)?.into_iter().map(|entry| entry.path).collect();
+        if old_files != OldFiles::Keep {
+            self.empty_directory(directory, &staying, old_files == OldFiles::Purge)?;
+            taken.retain(|entry| staying.iter().any(|kept| kept.starts_with(entry)));
+        }
+        self.files.create_directory(directory.clone());
+        // S3 cannot refuse a name that is taken, and the old files stay until the new have landed.
+        let unique = (!has_renames(directory)).then(|| format!("_{:016x}", fastrand::u64(..)));
+        for file in moving {
+            let mut candidates = (0..).map(|copy| {
+                let copy = if copy == 0 { String::new() } else { format!("_copy_{copy}") };
+                directory.join(with_suffix(&file.name, &(copy + unique.as_deref().unwrap_or(""))))
+            });
+            let free = candidates.find(|path| !taken.contains(path)).unwrap_or_default();
+            taken.insert(free.clone());
+            match file.staged {
+                true => self.files.publish(file.path, free),
+                false => self.files.rename(file.path, free),
+            }
+        }
+        Ok(())
+    }
+
+    /// Discards the data in a directory, except for the files in `keep`. Hidden files stay, but
+    /// for Hadoop's checksums, which would no longer match.
+    pub(crate) fn empty_directory(
+        &mut self,
+        directory: &Location,
+        keep: &[&Location],
+        purge: bool,
+    ) -> Result<()> {
+        self.site.check_expendable(directory)?;
+        if !has_renames(directory) {
+            // It would vanish with its last object.
+            self.files.create_directory(directory.clone());
+        }
+        for entry in self.site.store.entries(directory)? {
+            let is_checksum = entry.path.within_root().extension().is_some_and(|e| e == "crc");
+            let stale = is_checksum || !is_hidden(&entry.path);
+            if keep.iter().any(|kept| kept.starts_with(&entry.path)) && entry.is_directory() {
+                self.empty_directory(&entry.path, keep, purge)?;
+            } else if stale && !keep.contains(&&entry.path) {
+                self.files.discard(entry.path, purge);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Hive names a file for its bucket, or else for the task that wrote it.
+pub(crate) fn incoming(file: &WrittenFile, index: usize) -> Incoming {
+    let number = file.bucket.map_or(index, |bucket| bucket as usize);
+    Incoming {
+        path: file.path.clone(),
+        name: format!("{number:06}_0{}", file.extension).into(),
+        staged: true,
+        counts: Some((file.rows, file.bytes)),
+    }
+}
+
+/// `a.gz` and `_copy_1` make `a_copy_1.gz`.
+fn with_suffix(name: &OsString, suffix: &str) -> OsString {
+    let path = Path::new(name);
+    let mut name = path.file_stem().unwrap_or(name).to_owned();
+    name.push(suffix);
+    if let Some(extension) = path.extension() {
+        name.extend([".".as_ref(), extension]);
+    }
+    name
+}

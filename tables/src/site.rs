@@ -1,0 +1,141 @@
+//! What one statement works with: its catalog, its stores, and the way from a location to a path.
+
+use std::cell::RefCell;
+
+use skep_catalog::{Catalog, Database, HOME, Table, names};
+use skep_store::{Remembered, Store};
+use skep_types::settings::Setting;
+use skep_types::{DataFile, Error, Location, Properties, QueryContext, Result};
+
+use crate::workspace::Staging;
+use crate::{Overlay, Workspace, listing};
+
+/// What only the session knows of locations, such as its mounts.
+pub trait Locator {
+    /// A location as the catalog stores it, for the statement to use. An overlay has been applied.
+    fn resolve(&self, location: &str) -> Result<Location>;
+
+    /// Where any table's location is, only to compare it with others. No overlay has been applied.
+    fn locate(&self, location: &str) -> Result<Location>;
+
+    /// A path that a user wrote. Unless it is local, one without a scheme is on `fs.defaultFS`.
+    fn resolve_written(&self, written: &str, is_local: bool) -> Result<Location>;
+
+    /// For a check, which opens no path: fails if no run could open this one.
+    fn check_path(&self, location: &str) -> Result<()>;
+}
+
+#[derive(Clone, Copy)]
+pub struct Site<'a> {
+    pub context: &'a QueryContext,
+    pub catalog: &'a Catalog,
+    pub store: &'a Store,
+    pub locator: &'a dyn Locator,
+    pub warehouse: &'a Location,
+    /// In an ephemeral session.
+    pub overlay: Option<&'a Overlay>,
+    /// Holds the files of the session's temporary tables.
+    pub scratch: &'a RefCell<Option<Workspace>>,
+    /// The statement is only checked, and touches no file.
+    pub checking: bool,
+}
+
+impl<'a> Site<'a> {
+    /// Creates nothing until it is used.
+    pub fn workspace(&self) -> Workspace {
+        let staging = self.overlay.map_or(Staging::BesideDestination, |_| Staging::AtHome);
+        Workspace::new(self.catalog.home(), self.context, staging)
+    }
+
+    /// Where a table goes that names no LOCATION.
+    pub fn default_location(&self, database: &Database, table: &Table) -> Result<String> {
+        if !table.temporary || self.checking {
+            return Ok(format!("{}/{}", database.location, names::escape(&table.name.table)));
+        }
+        let mut scratch = self.scratch.borrow_mut();
+        let scratch = scratch.get_or_insert_with(|| self.workspace());
+        Ok(scratch.staging(&self.warehouse.join(HOME))?.to_string())
+    }
+
+    /// Records the time of a change, where Hive does.
+    pub fn touch(&self, properties: &mut Properties) {
+        properties.insert("transient_lastDdlTime".into(), self.context.now.as_second().to_string());
+    }
+
+    /// Where a location is, or `None` when only checking, which touches no file.
+    pub fn directory(&self, location: &str) -> Result<Option<Location>> {
+        if self.checking {
+            self.locator.check_path(location)?;
+        }
+        let absent = self.checking || location.is_empty();
+        if absent { Ok(None) } else { self.resolve(location).map(Some) }
+    }
+
+    /// [`Self::directory`], for one that is to get files, or to be made.
+    pub(crate) fn destination(&self, location: &str) -> Result<Option<Location>> {
+        let Some(directory) = self.directory(location)? else { return Ok(None) };
+        // On S3 an object does not stand in a directory's way, but the directory would hide it.
+        if self.store.status(&directory)?.is_some_and(|status| !status.is_directory) {
+            let message = format!("a LOCATION is a directory, but {directory} is a file");
+            return Err(Error::semantic(message));
+        }
+        Ok(Some(directory))
+    }
+
+    /// A new empty directory, for files that are bound for a location. A check has none.
+    pub fn staging(&self, location: &str, workspace: &mut Workspace) -> Result<Location> {
+        self.destination(location)?.map_or(Ok(Location::default()), |at| workspace.staging(&at))
+    }
+
+    /// Whether a directory holds anything that is not hidden.
+    pub fn is_occupied(&self, location: &str) -> Result<bool> {
+        let Some(directory) = self.directory(location)? else { return Ok(false) };
+        Ok(self.store.entries(&directory)?.iter().any(|entry| !listing::is_hidden(&entry.path)))
+    }
+
+    pub(crate) fn is_directory(&self, location: &str) -> Result<bool> {
+        self.directory(location)?.map_or(Ok(false), |path| self.store.is_directory(&path))
+    }
+
+    /// The data files at a location, of which there are none when only checking.
+    pub(crate) fn data_files(&self, location: &str) -> Result<Vec<DataFile>> {
+        let list = |directory| self.listed(&directory, |at| listing::data_files(self.store, at));
+        self.directory(location)?.map_or(Ok(Vec::new()), list)
+    }
+
+    /// Lists many remote directories at once, for whatever then looks at each.
+    pub(crate) fn list_ahead(
+        &self,
+        locations: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<Remembered<'a>> {
+        let remote = locations.into_iter().filter(|location| !location.as_ref().starts_with('/'));
+        self.store.list_ahead(remote.filter_map(|at| self.directory(at.as_ref()).ok()?))
+    }
+
+    /// What `list` finds at a directory or pattern, also where parts of that are redirected.
+    pub(crate) fn listed(
+        &self,
+        path: &Location,
+        list: impl Fn(&Location) -> Result<Vec<DataFile>>,
+    ) -> Result<Vec<DataFile>> {
+        self.overlay.map_or_else(|| list(path), |overlay| overlay.merged(path, &list))
+    }
+
+    pub(crate) fn resolve(&self, location: &str) -> Result<Location> {
+        self.locator.resolve(location)
+    }
+
+    /// An ephemeral session uses its own copy of an outside table that it has changed.
+    pub(crate) fn redirect(&self, path: Location) -> Location {
+        self.overlay.iter().fold(path, |path, overlay| overlay.redirect(path))
+    }
+
+    /// Undoes [`Self::redirect`].
+    pub(crate) fn original(&self, path: &Location) -> Location {
+        self.overlay.map_or_else(|| path.clone(), |overlay| overlay.original(path))
+    }
+
+    pub(crate) fn flag(&self, setting: &Setting) -> bool {
+        self.context.settings.boolean(setting)
+    }
+}
