@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use jiff::tz::TimeZone;
+use skep_types::shortcuts::{Shortcut, Shortcuts};
 
 use crate::output::{self, Crew, Layout, Style};
 use crate::pager::{Pager, Paging};
@@ -84,7 +85,9 @@ impl Printing {
 
     pub fn start(&mut self, style: &Style, columns: &[Field], zone: &TimeZone, session: &Settings) {
         let layout = output::layout(style, columns, zone, self.on_terminal, &mut self.buffer);
-        let threads = Some(skep_dag::settings::threads(session));
+        let _shortcuts = Shortcuts::of(session).unwrap_or_default().enter();
+        let threads =
+            Shortcut::ParallelPrinting.is_on().then(|| skep_dag::settings::threads(session));
         let (threads, is_escaped) = (threads.filter(|count| *count > 1), style.escapes_values());
         self.result = Some(Rows { layout, is_escaped, count: 0, threads, crew: None });
     }

@@ -24,6 +24,6 @@ pub use documentation::reference_page;
 pub use index::{declarations, find};
 pub use java_classes::for_java_class;
 pub use registry::Registry;
-pub use scalar::operators::NumberPattern;
+pub use scalar::format::number::Pattern as NumberPattern;
 pub use settings::SETTINGS;
 pub use temporary::Temporary;

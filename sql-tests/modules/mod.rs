@@ -11,7 +11,9 @@ macro_rules! tests {
     };
 }
 
+mod beeline;
 mod budget;
+mod check;
 mod command_line;
 mod drop_in;
 mod ephemeral;
@@ -33,7 +35,9 @@ mod terminal;
 mod warehouse;
 
 const MODULES: &[&[Test]] = &[
+    beeline::TESTS,
     budget::TESTS,
+    check::TESTS,
     command_line::TESTS,
     drop_in::TESTS,
     inference::TESTS,

@@ -1,10 +1,17 @@
 //! The output formats.
 
 use super::Test;
+use super::command_line::ENDLESS;
 use crate::harness::{Finished, Sandbox};
 
-pub const TESTS: &[Test] =
-    tests![separated_values, aligned_formats, json, the_box_fits_the_terminal];
+pub const TESTS: &[Test] = tests![
+    separated_values,
+    aligned_formats,
+    json,
+    the_box_fits_the_terminal,
+    threads_keep_the_order,
+    rows_before_a_failure_are_printed
+];
 
 const ROWS: &str = r#"SELECT 1 AS n, 'a,"b"' AS s UNION ALL SELECT 20, NULL ORDER BY n"#;
 
@@ -48,6 +55,9 @@ fn json() {
         format!("{{\"resultset\":[{}]}}\n", rows.join(","))
     );
     assert_eq!(print("--outputformat=jsonfile", ROWS), rows.join("\n") + "\n");
+    let nested =
+        print("--outputformat=jsonfile", "SELECT map(1, array(named_struct('a', 1.5))) AS m");
+    assert_eq!(nested, "{\"m\":{\"1\":[{\"a\":1.5}]}}\n");
     let odd = print("--outputformat=jsonfile", "SELECT double('NaN') AS d, true AS b, '1' AS s");
     assert_eq!(odd, "{\"d\":\"NaN\",\"b\":true,\"s\":\"1\"}\n");
 }
@@ -57,6 +67,7 @@ fn the_box_fits_the_terminal() {
     let text = "\
 ┌─────┬──────────┐
 │   n │ s        │
+│ int │ string   │
 ├─────┼──────────┤
 │   1 │ 日本     │
 │   ⋮ │ ⋮        │
@@ -74,4 +85,26 @@ fn the_box_fits_the_terminal() {
             && wide.contains(" of 200 columns shown"),
         "{wide}"
     );
+}
+
+fn threads_keep_the_order() {
+    let query = r#"SELECT posexplode(split(repeat('a"b ', 29999), ' '))"#;
+    let lines: String = (0..29999).map(|row| format!("{row}\ta\"b\n")).collect();
+    assert!(print("--hiveconf skep.threads=3", query) == lines + "29999\t\n");
+    for format in ["csv2", "vertical", "xmlattr", "jsonfile", "json"] {
+        let with = |setting| print(&format!("--outputformat={format} --hiveconf {setting}"), query);
+        assert!(with("skep.threads=3") == with("skep.shortcuts.off=all"), "{format}");
+    }
+}
+
+fn rows_before_a_failure_are_printed() {
+    // The first row is all that this query ever gives.
+    let query = format!("SELECT x + 7 FROM ({ENDLESS}) e WHERE hash(x) = 0");
+    let sandbox = Sandbox::new();
+    for (format, text) in [("hive", "7\n"), ("table", "+------+\n| 7    |\n")] {
+        let mut command = sandbox.skep(&["--outputformat", format, "--showHeader=false"]);
+        command.args(["--hiveconf", "hive.query.timeout.seconds=1s", "-e", &query]);
+        let run = Finished::of(&mut command);
+        assert!(run.status != 0 && run.stdout == text, "{run:?}");
+    }
 }

@@ -15,6 +15,8 @@ pub const TESTS: &[Test] = tests![
     history_is_private_and_outlives_the_session,
     colours_are_used_unless_refused,
     data_cannot_drive_the_terminal,
+    a_long_result_goes_to_the_pager,
+    beeline_has_the_prompt_too,
 ];
 
 /// What the line editor sends when it starts to read: the request for bracketed paste.
@@ -24,11 +26,15 @@ struct Terminal(PtySession);
 
 impl Terminal {
     fn open(sandbox: &Sandbox, no_colour: &str) -> Self {
-        let template = sandbox.skep(&[]);
+        Self::with(sandbox, &[], &[("NO_COLOR", no_colour)])
+    }
+
+    fn with(sandbox: &Sandbox, arguments: &[&str], environment: &[(&str, &str)]) -> Self {
+        let template = sandbox.skep(arguments);
         // A new command, since the sandbox's has no standard input.
         let mut command = std::process::Command::new(template.get_program());
         command.args(template.get_args()).env_clear().current_dir(sandbox.tmp());
-        command.env("HOME", sandbox.tmp()).env("TERM", "xterm").env("NO_COLOR", no_colour);
+        command.env("HOME", sandbox.tmp()).env("TERM", "xterm").envs(environment.iter().copied());
         let mut terminal = Self(spawn_command(command, Some(120_000)).unwrap());
         terminal.until(READING);
         terminal
@@ -152,4 +158,40 @@ fn data_cannot_drive_the_terminal() {
     let piped =
         crate::harness::Finished::of(&mut sandbox.skep(&["-e", "SELECT * FROM 'in/*.csv'"]));
     assert_eq!(piped.stdout, format!("{HOSTILE}\n"));
+}
+
+fn a_long_result_goes_to_the_pager() {
+    const LONG: &str = "SELECT posexplode(split(space(499), ' '));";
+    let sandbox = Sandbox::new();
+    let paged = || std::fs::read_to_string(sandbox.tmp().join("paged")).unwrap_or_default();
+    let environment = [("NO_COLOR", "1"), ("PAGER", "/usr/bin/head -n 600 > paged")];
+    let mut terminal = Terminal::with(&sandbox, &[], &environment);
+    assert_shows(&terminal.enter("SELECT 6 * 7;"), " 42 ");
+    assert_eq!(paged(), "");
+    let screen = terminal.enter(LONG);
+    assert!(screen.contains("500 rows in ") && !screen.contains(" 250 "), "{screen:?}");
+    assert!(paged().contains("│ int │") && paged().contains("│ 250 │"), "{}", paged());
+    // Leaving the pager stops the statement.
+    assert_shows(&terminal.enter(&format!("SET skep.output.format=csv2; {ENDLESS};")), "Stopped");
+    let unpaged = format!("SET skep.output.format=box; SET skep.output.pager=false; {LONG}");
+    assert_shows(&terminal.enter(&unpaged), "40 of 500 rows shown");
+    terminal.leave("\x04");
+}
+
+fn beeline_has_the_prompt_too() {
+    let mut sandbox = Sandbox::new();
+    sandbox.lines("CREATE TABLE harvest AS SELECT 1234 AS kilograms");
+    let mut terminal = Terminal::with(&sandbox, &["-u", "jdbc:hive2://"], &[("NO_COLOR", "1")]);
+    terminal.enter("!connect jdbc:hive2:// maya hush");
+    terminal.press(&format!("SELECT max(hash(x)) FROM ({ENDLESS}) e;\r"));
+    terminal.until("RUNNING");
+    terminal.press("\x03");
+    assert_shows(&terminal.until(READING), "cancelled");
+    terminal.enter("!go 0");
+    let screen = terminal.enter("SELECT *\rFROM harv\t;");
+    assert!(screen.contains("0: jdbc:hive2://> ") && screen.contains("| 1234 "), "{screen:?}");
+    terminal.leave("!q\r");
+    let history = crate::harness::files(sandbox.tmp().to_str().unwrap(), "**/skep/history");
+    let history = std::fs::read_to_string(&history[0].1).unwrap();
+    assert!(history.contains("!go 0") && !history.contains("hush"), "{history}");
 }

@@ -201,12 +201,13 @@ impl Shell {
 
     /// Beeline takes a user and a password that are not given from the next lines.
     fn log_in(&mut self, url: &str, given: usize, input: &mut Input) -> Step {
-        let url = self.parse_url(url)?;
-        let missing = ["user", "password"].into_iter().skip(given).filter(|name| !url.has(name));
-        for _ in missing.filter(|_| !url.has("principal")) {
+        let url = self.parse_url(url);
+        let lacks = |name: &str| !url.as_ref().is_ok_and(|url| url.has(name));
+        let missing = ["user", "password"].into_iter().skip(given).filter(|name| lacks(name));
+        for _ in missing.filter(|_| lacks("principal")) {
             input.line(&self.signals).map_err(|error| self.stop(error))?;
         }
-        self.connect(url)
+        self.connect(url?)
     }
 
     fn run_on_all(&mut self, statement: &str) -> Step {

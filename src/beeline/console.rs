@@ -126,9 +126,11 @@ impl Console {
         };
         let seconds = report.elapsed.as_millis() as f64 / 1000.0;
         let time = self.preferences.boolean(&SHOW_TIME).then(|| format!("({seconds} seconds)"));
-        // The embedded server's word, which wrappers look for.
-        let ok = if self.is_sql { "OK\n" } else { "" };
-        self.info(format_args!("{ok}{count} {}", time.unwrap_or_default()));
+        if self.is_sql && !self.is_silent() {
+            // The embedded server's word, which wrappers look for.
+            note("OK");
+        }
+        self.info(format_args!("{count} {}", time.unwrap_or_default()));
     }
 }
 

@@ -1,12 +1,11 @@
 //! Beeline's `json`, one document, and `jsonfile`, an object on each line.
 
-use std::io::Write;
-
-use serde_json::Value;
+use skep_types::json::object_encoder;
 
 use super::layout::{Columns, Layout};
-use crate::{Batch, HiveType};
+use crate::Batch;
 
+#[derive(Clone)]
 pub struct Json {
     columns: Columns,
     one_document: bool,
@@ -14,7 +13,7 @@ pub struct Json {
 }
 
 impl Json {
-    pub(super) fn new(columns: Columns, one_document: bool, out: &mut Vec<u8>) -> Self {
+    pub fn new(columns: Columns, one_document: bool, out: &mut Vec<u8>) -> Self {
         if one_document {
             out.extend(br#"{"resultset":["#);
         }
@@ -24,20 +23,15 @@ impl Json {
 
 impl Layout for Json {
     fn rows(&mut self, batch: &Batch, out: &mut Vec<u8>) {
-        let fields = &self.columns.fields;
-        let names: Vec<_> = fields.iter().map(|f| Value::from(&*f.name).to_string()).collect();
-        for row in self.columns.texts(batch) {
+        let encode = object_encoder(&batch.columns, &self.columns.fields, &self.columns.zone);
+        for row in 0..batch.rows {
             if std::mem::replace(&mut self.has_rows, true) && self.one_document {
                 out.push(b',');
             }
-            for (column, cell) in row.into_iter().enumerate() {
-                _ = write!(out, "{}{}:", if column == 0 { '{' } else { ',' }, names[column]);
-                match cell {
-                    Some(text) if is_literal(&text, &fields[column].ty) => out.extend(text.bytes()),
-                    cell => _ = serde_json::to_writer(&mut *out, &cell),
-                }
+            encode(row, out);
+            if !self.one_document {
+                out.push(b'\n');
             }
-            out.extend(if self.one_document { &b"}"[..] } else { b"}\n" });
         }
     }
 
@@ -46,9 +40,8 @@ impl Layout for Json {
             out.extend(b"]}\n");
         }
     }
-}
 
-/// JSON has no NaN or Infinity, so they go as strings.
-fn is_literal(text: &str, ty: &HiveType) -> bool {
-    *ty == HiveType::Boolean || (ty.is_numeric() && text.ends_with(|c: char| c.is_ascii_digit()))
+    fn fork(&self) -> Option<Box<dyn Layout>> {
+        self.has_rows.then(|| Box::new(self.clone()) as _)
+    }
 }

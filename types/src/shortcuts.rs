@@ -107,6 +107,7 @@ shortcuts! {
     Operator OrderedStates "ordered-states" "Each morsel's rows are collected as they arrive, if they have few groups.";
     Operator NumberedPartitions "numbered-partitions" "A window's rows are sorted by a number for each partition, and not by its keys.";
     Operator TopRows "top-rows" "ORDER BY with a LIMIT drops rows as they arrive.";
+    Operator ParallelPrinting "parallel-printing" "The command line makes the text of a large result on several threads.";
     Operator FileParts "file-parts" "All threads encode one large file that is written in order.";
     Kernel PlainFields "plain-fields" "Fields of text files with nothing unusual in them are split and written 32 bytes at a time.";
     Kernel ExpectedNames "expected-names" "A JSON row's names are first taken to be in the order of the row before.";

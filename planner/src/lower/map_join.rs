@@ -2,7 +2,7 @@
 
 use skep_dag::settings::memory_limit;
 use skep_types::QueryContext;
-use skep_types::shortcuts::Shortcut;
+use skep_types::shortcuts::{SWITCHED_OFF, Shortcut};
 
 use crate::cost::Matching;
 use crate::cost::model::{BROKEN_STAR, HashJoin, Key, Side, TABLE_ROW_BYTES};
@@ -128,20 +128,29 @@ impl Chooser<'_> {
     }
 
     fn automatic(&self, hash_left: bool) -> Choice {
+        let Some(obstacle) = self.obstacle(hash_left) else {
+            return self.by_settings(hash_left, "hashed");
+        };
+        let left_is_smaller = format!("the left side is far smaller, and {obstacle}");
+        let reason = match (self.kind, self.by_settings(false, "right")) {
+            (JoinKind::Right | JoinKind::Full, _) => obstacle,
+            (_, Choice { method: Method::MapJoin, .. }) => left_is_smaller,
+            (_, Choice { method: Method::Shuffle(None), reason, .. }) => reason,
+            (_, Choice { reason, .. }) => format!("{reason}; {left_is_smaller}"),
+        };
+        Choice { hash_left, method: Method::Shuffle(None), reason }
+    }
+
+    /// `side` is what the reason calls the hashed one.
+    fn by_settings(&self, hash_left: bool, side: &str) -> Choice {
         let choice = |method, reason| Choice { hash_left, method, reason };
         let (settings, (probe, build)) = (&*self.context.settings, self.candidates(hash_left));
-        if let Some(obstacle) = self.obstacle(hash_left) {
-            let reason = match self.kind {
-                JoinKind::Right | JoinKind::Full => obstacle,
-                _ => format!("the left side is far smaller, and {obstacle}"),
-            };
-            return choice(Method::Shuffle(None), reason);
-        }
         if !settings.boolean(&AUTO_CONVERT_JOIN) {
             return choice(Method::Shuffle(None), format!("{} is false", AUTO_CONVERT_JOIN.key));
         }
         if !Shortcut::MapJoins.is_on() {
-            return choice(Method::Shuffle(None), format!("{} is off", Shortcut::MapJoins.name()));
+            let (key, name) = (SWITCHED_OFF.key, Shortcut::MapJoins.name());
+            return choice(Method::Shuffle(None), format!("{key} has {name} off"));
         }
         let limit = settings.bytes(&SMALL_TABLE_SIZE);
         if !settings.boolean(&NO_CONDITIONAL_TASK) {
@@ -155,7 +164,7 @@ impl Chooser<'_> {
         let shuffle = Method::Shuffle(Some(limit.min(total_limit)));
         let against_limit = |relation: &str| {
             format!(
-                "the hashed side's {} are {relation} {} ({limit})",
+                "the {side} side's {} are {relation} {} ({limit})",
                 bytes(build.size),
                 SMALL_TABLE_SIZE.key
             )

@@ -127,5 +127,3 @@ fn arithmetic(call: &Call, operator: Operator) -> Result<BoundScalar> {
     temporal::bind(left, right, operator)
         .unwrap_or_else(|| Err(call.invalid(format!("cannot be applied to {left} and {right}"))))
 }
-
-pub use super::format::number::Pattern as NumberPattern;
