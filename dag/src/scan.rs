@@ -1,10 +1,11 @@
 //! What a vertex reads from files.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 pub use skep_types::DataFile;
-use skep_types::{Field, Storage, Value};
+use skep_types::{Field, Storage, Value, Wanted};
 
 use crate::{Column, ColumnId, EdgeId, Expr};
 
@@ -16,6 +17,8 @@ pub struct Scan {
     pub columns: Vec<ScanColumn>,
     /// The columns to pass on.
     pub output: Vec<ColumnId>,
+    /// By position in the table, the nested data columns of which only parts are looked at.
+    pub wanted: BTreeMap<usize, Wanted>,
     /// Only the rows for which every term is true are passed on. None is volatile.
     pub filters: Vec<Expr>,
     pub runtime_filters: Vec<RuntimeFilter>,

@@ -7,6 +7,7 @@
 
 mod aggregate;
 mod budget;
+mod code_map;
 mod edges;
 pub mod exchange;
 mod expr;
@@ -18,6 +19,7 @@ mod lone_rows;
 mod memory;
 mod operators;
 mod outcome;
+mod parking;
 mod per_thread;
 mod pipeline;
 mod pool;
@@ -62,8 +64,11 @@ pub struct ExprEvaluator<'a> {
 
 impl Evaluator for ExprEvaluator<'_> {
     fn evaluate(&self, expr: &Expr, columns: &[Column], batch: &Batch) -> Result<ArrayRef> {
-        let compiler =
-            Compiler { functions: self.functions, context: &Arc::new(self.context.clone()) };
+        let compiler = Compiler {
+            functions: self.functions,
+            context: &Arc::new(self.context.clone()),
+            memos: None,
+        };
         compiler.compile(expr, columns)?.array(batch)
     }
 }

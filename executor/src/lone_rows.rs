@@ -3,6 +3,7 @@
 //! Rows beside a large array travel one by one. Once the array has been left behind, a sink would
 //! store or write each of them as a piece of its own.
 
+use skep_types::encoded::EncodedBatch;
 use skep_types::{BATCH_ROWS, Batch, Result};
 
 use crate::kernels::{batch_bytes, compact, concat_batches, estimated_bytes};
@@ -65,6 +66,14 @@ impl SinkWriter for LoneRows<'_> {
             self.flush()?;
         }
         Ok(())
+    }
+
+    fn push_encoded(&mut self, batch: EncodedBatch, position: Position, most: usize) -> Flow {
+        if batch.rows == 1 {
+            return self.push(batch.to_plain()?, position);
+        }
+        self.end_streak()?;
+        self.writer.push_encoded(batch, position, most)
     }
 
     fn end_morsel(&mut self, position: Position, last: bool) -> Flow {

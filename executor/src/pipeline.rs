@@ -1,6 +1,7 @@
 //! How batches flow: a [`Source`] pushes them through [`Operator`]s into a [`Sink`].
 //!
 //! Each of these is shared by the threads of a vertex, and gives every thread a worker of its own.
+//! Batches keep their encodings as far as the sink, which gets plain ones unless it asks.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
@@ -8,10 +9,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use skep_dag::WrittenFile;
+use skep_types::encoded::EncodedBatch;
 use skep_types::{BATCH_ROWS, Batch, Error, Result};
 
 use crate::join::BuildSide;
-use crate::kernels::{estimated_bytes, rows_that_fit};
+use crate::kernels::{in_plain_parts, own_bytes, rows_that_fit};
 use crate::pool;
 use crate::position::Position;
 use crate::step::Step;
@@ -30,7 +32,7 @@ impl From<Error> for Stop {
 }
 
 pub type Flow = Result<(), Stop>;
-pub type Emit<'a> = &'a mut dyn FnMut(Batch) -> Flow;
+pub type Emit<'a> = &'a mut dyn FnMut(EncodedBatch) -> Flow;
 
 pub trait Source: Send + Sync {
     fn units(&self) -> usize;
@@ -106,7 +108,7 @@ pub trait Operator: Send + Sync {
 
 pub trait OperatorWorker {
     /// `batch` has rows.
-    fn push(&mut self, batch: Batch, emit: Emit) -> Flow;
+    fn push(&mut self, batch: EncodedBatch, emit: Emit) -> Flow;
 
     fn finish(&mut self) -> Result<()> {
         Ok(())
@@ -116,20 +118,20 @@ pub trait OperatorWorker {
 /// An operator that keeps nothing from one batch to the next.
 pub struct Stateless<F>(F);
 
-impl<'a, F: Fn(Batch, Emit) -> Flow + Send + Sync + 'a> Stateless<F> {
+impl<'a, F: Fn(EncodedBatch, Emit) -> Flow + Send + Sync + 'a> Stateless<F> {
     pub fn operator(push: F) -> Box<dyn Operator + 'a> {
         Box::new(Self(push))
     }
 }
 
-impl<F: Fn(Batch, Emit) -> Flow + Send + Sync> Operator for Stateless<F> {
+impl<F: Fn(EncodedBatch, Emit) -> Flow + Send + Sync> Operator for Stateless<F> {
     fn worker(&self) -> Box<dyn OperatorWorker + '_> {
         Box::new(self)
     }
 }
 
-impl<F: Fn(Batch, Emit) -> Flow> OperatorWorker for &Stateless<F> {
-    fn push(&mut self, batch: Batch, emit: Emit) -> Flow {
+impl<F: Fn(EncodedBatch, Emit) -> Flow> OperatorWorker for &Stateless<F> {
+    fn push(&mut self, batch: EncodedBatch, emit: Emit) -> Flow {
         (self.0)(batch, emit)
     }
 }
@@ -148,6 +150,11 @@ pub trait Sink<'a>: Send + Sync {
 pub trait SinkWriter {
     /// `batch` has rows, and the edge's columns.
     fn push(&mut self, batch: Batch, position: Position) -> Flow;
+
+    /// The same for rows that may be encoded, of which a plain batch may take about `most` bytes.
+    fn push_encoded(&mut self, batch: EncodedBatch, position: Position, most: usize) -> Flow {
+        in_plain_parts(batch, most, &mut |batch| self.push(batch, position))
+    }
 
     /// `last` tells that no morsel of this unit comes after it.
     fn end_morsel(&mut self, _position: Position, _last: bool) -> Flow {
@@ -242,7 +249,7 @@ impl<'a> Pipeline<'a> {
         Ok(self.source.step.runtime.check()?)
     }
 
-    pub fn push(&mut self, batch: Batch) -> Flow {
+    pub fn push(&mut self, batch: EncodedBatch) -> Flow {
         pass_on(batch, &mut self.source, &mut self.operators, &mut self.end)
     }
 
@@ -265,19 +272,19 @@ impl<'a> Pipeline<'a> {
 }
 
 /// A batch with too many rows or bytes is passed on in slices of this many rows.
-fn rows_at_once(batch: &Batch, is_for_sink: bool, step: &Step) -> usize {
+fn rows_at_once(batch: &EncodedBatch, is_for_sink: bool, step: &Step) -> usize {
     // Rows without columns, on their way to be counted, cost nothing each.
     let only_counted = batch.columns.is_empty() && is_for_sink;
     let size = if only_counted { 64 * BATCH_ROWS } else { BATCH_ROWS };
     if batch.rows > 4 * size {
         return size;
     }
-    let bytes = batch.columns.iter().map(|column| estimated_bytes(column)).sum();
+    let bytes = batch.columns.iter().map(own_bytes).sum();
     rows_that_fit(batch.rows, bytes, batch.columns.len(), step.batch_bytes())
 }
 
 fn pass_on<'a>(
-    batch: Batch,
+    batch: EncodedBatch,
     from: &mut Tally,
     operators: &mut [(Box<dyn OperatorWorker + 'a>, Tally<'a>)],
     end: &mut End,
@@ -298,7 +305,7 @@ fn pass_on<'a>(
     match operators {
         [] => {
             end.tally.rows += batch.rows as u64;
-            let flow = end.writer.push(batch, end.position);
+            let flow = end.writer.push_encoded(batch, end.position, from.step.batch_bytes());
             let lap = end.lap();
             end.tally.time += lap;
             flow

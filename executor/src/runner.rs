@@ -1,5 +1,6 @@
 //! What runs DAGs: the contract, and the executor that an engine's sessions share.
 
+use std::borrow::Cow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
@@ -14,6 +15,7 @@ use crate::budget::{Admission, Budget, Load};
 use crate::exchange::Feed;
 use crate::memory::Memory;
 use crate::outcome::{Outcome, Outlet, RowConsumer};
+use crate::parking;
 use crate::pool::Pool;
 use crate::runtime::Runtime;
 use crate::schedule::Run;
@@ -110,7 +112,7 @@ impl Runner for Executor {
             query.conclude(move |Streamed { dag, progress, .. }, rows| {
                 let _admission = admission;
                 started?;
-                Run::new(dag, runtime, progress, rows, None)?.execute()
+                Run::new(&parking::with_places(dag), runtime, progress, rows, None)?.execute()
             });
         });
     }
@@ -151,6 +153,8 @@ impl Executor {
         let threads = runtime.threads;
         // A cluster's task has been given a thread already.
         let stays_here = threads == 1 && (feed.is_some() || only_values(dag).is_some());
+        // A fed edge has no producer here that could park its arrays.
+        let dag = &*if feed.is_some() { Cow::Borrowed(dag) } else { parking::with_places(dag) };
         let run = Run::new(dag, runtime, progress, rows, feed)?;
         if stays_here { run.execute() } else { self.pool.run(threads, || run.execute()) }
     }

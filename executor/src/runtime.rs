@@ -1,12 +1,13 @@
 //! What all the threads of one statement share.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use skep_types::function::Functions;
+use skep_types::shortcuts::Shortcut;
 use skep_types::{Error, ErrorKind, QueryContext, Result};
 
-use crate::expr::Compiler;
+use crate::expr::{Allowance, Compiler};
 use crate::memory::Memory;
 use crate::pool;
 
@@ -15,6 +16,9 @@ pub struct Runtime {
     pub functions: Arc<dyn Functions>,
     pub memory: Arc<Memory>,
     pub threads: usize,
+    /// No other statement of the process has it.
+    pub number: u64,
+    memos: Arc<Allowance>,
     failed: AtomicBool,
 }
 
@@ -25,7 +29,10 @@ impl Runtime {
         memory: Arc<Memory>,
     ) -> Arc<Self> {
         let (context, threads) = (Arc::new(context.clone()), memory.threads());
-        Arc::new(Self { context, functions, memory, threads, failed: false.into() })
+        static NEXT_NUMBER: AtomicU64 = AtomicU64::new(1);
+        let number = NEXT_NUMBER.fetch_add(1, Ordering::Relaxed);
+        let memos = Arc::new(Allowance::new(memory.limit()));
+        Arc::new(Self { context, functions, memory, threads, number, memos, failed: false.into() })
     }
 
     /// For work on the calling thread that takes no part in a shared budget.
@@ -35,7 +42,8 @@ impl Runtime {
     }
 
     pub fn compiler(&self) -> Compiler<'_> {
-        Compiler { functions: &*self.functions, context: &self.context }
+        let memos = Shortcut::Encodings.is_on().then_some(&self.memos);
+        Compiler { functions: &*self.functions, context: &self.context, memos }
     }
 
     /// Makes every other thread's next [`Self::check`] fail.

@@ -6,6 +6,7 @@ use std::time::Instant;
 use arrow::array::ArrayRef;
 use parking_lot::Mutex;
 use skep_types::Result;
+use skep_types::encoded::Encoded;
 use skep_types::shortcuts::Shortcut;
 
 use crate::Predicate;
@@ -31,6 +32,11 @@ pub trait Columns {
 
     /// The selected rows of a loaded column.
     fn take(&mut self, column: usize, selection: &Selection) -> Result<ArrayRef>;
+
+    /// The same, with the dictionaries that the file has.
+    fn take_encoded(&mut self, column: usize, selection: &Selection) -> Result<Encoded> {
+        self.take(column, selection).map(Encoded::Plain)
+    }
 
     /// Which of the selected rows pass the request's predicate at `index`, if there is a faster
     /// way to tell than to take its columns.
@@ -73,8 +79,11 @@ impl Filter {
             let passed = match by_dictionary.flatten() {
                 Some(passed) => passed,
                 None => {
-                    let arrays = predicate.columns().iter().map(|&c| columns.take(c, &selection));
-                    Selection::from_bits(&predicate.evaluate(&arrays.collect::<Result<Vec<_>>>()?)?)
+                    let taken =
+                        predicate.columns().iter().map(|&c| columns.take_encoded(c, &selection));
+                    Selection::from_bits(
+                        &predicate.evaluate_encoded(taken.collect::<Result<_>>()?)?,
+                    )
                 }
             };
             selection.retain(passed);

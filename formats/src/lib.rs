@@ -30,6 +30,7 @@ mod short_bounds;
 mod testing;
 mod text;
 mod varint;
+mod warm;
 mod writable;
 mod write;
 

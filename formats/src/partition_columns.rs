@@ -37,6 +37,7 @@ pub fn partition_scanner(
         output: read.clone(),
         predicates: Vec::new(),
         offsets: request.offsets,
+        ..Default::default()
     })?;
     let (filter, context) = (Filter::new(&request.predicates), context.clone());
     Ok(Box::new(Converting(inner, Arc::new(Conversion { request, stored, read, filter, context }))))

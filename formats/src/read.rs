@@ -1,14 +1,15 @@
 //! The one interface to reading, whatever the format.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 use arrow::buffer::BooleanBuffer;
-use arrow::compute::concat;
-use skep_types::{Batch, Field, HiveType, Result, Value};
+use skep_types::encoded::{Encoded, EncodedBatch};
+use skep_types::{Batch, Field, HiveType, Result, Value, Wanted};
 
 /// What to read from the files of one schema.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct ReadRequest {
     /// All the table's data columns. Arrays come in these types, whatever the file holds.
     pub schema: Arc<[Field]>,
@@ -18,9 +19,17 @@ pub struct ReadRequest {
     pub predicates: Vec<Arc<dyn Predicate>>,
     /// Also return, as a last BIGINT column, `BLOCK__OFFSET__INSIDE__FILE`.
     pub offsets: bool,
+    /// By position, the nested columns that are not wanted whole. A reader may ignore it.
+    pub wanted: BTreeMap<usize, Wanted>,
+    /// Tells the scans of one statement from those of another.
+    pub statement: u64,
 }
 
 impl ReadRequest {
+    pub(crate) fn wanted_of(&self, column: usize) -> &Wanted {
+        self.wanted.get(&column).unwrap_or(&Wanted::All)
+    }
+
     /// The positions of all the columns that are returned or tested, in order.
     pub(crate) fn columns(&self) -> Vec<usize> {
         let tested = self.predicates.iter().flat_map(|predicate| predicate.columns());
@@ -39,6 +48,11 @@ pub trait Predicate: Send + Sync {
 
     /// Which rows pass, given one array for each of [`Self::columns`].
     fn evaluate(&self, columns: &[ArrayRef]) -> Result<BooleanBuffer>;
+
+    /// [`Self::evaluate`], for a reader that keeps encodings.
+    fn evaluate_encoded(&self, columns: Vec<Encoded>) -> Result<BooleanBuffer> {
+        self.evaluate(&columns.iter().map(Encoded::to_array).collect::<Result<Vec<_>>>()?)
+    }
 
     /// False if no row within these bounds, one for each of [`Self::columns`], can pass.
     fn may_pass(&self, bounds: &[Bounds]) -> bool;
@@ -85,16 +99,9 @@ pub trait FileReader: Send {
 pub trait Morsel: Send {
     /// The next rows, of which there may be none.
     fn next_batch(&mut self) -> Result<Option<Batch>>;
-}
 
-/// The rows of all the `parts`, if there are any.
-pub(crate) fn join_batches(mut parts: Vec<Batch>) -> Result<Option<Batch>> {
-    if parts.len() < 2 {
-        return Ok(parts.pop());
+    /// The same, with the dictionaries that the file has. A scan calls only this.
+    fn next_encoded(&mut self) -> Result<Option<EncodedBatch>> {
+        Ok(self.next_batch()?.map(EncodedBatch::from))
     }
-    let columns = (0..parts[0].columns.len()).map(|index| {
-        concat(&parts.iter().map(|part| part.columns[index].as_ref()).collect::<Vec<_>>())
-    });
-    let rows = parts.iter().map(|part| part.rows).sum();
-    Ok(Some(Batch::new(columns.collect::<Result<_, _>>()?, rows)))
 }

@@ -1,6 +1,7 @@
 //! The rows of a stretch of a file that are still wanted.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use arrow::array::{ArrayRef, BooleanArray};
 use arrow::buffer::{BooleanBuffer, Buffer};
@@ -8,6 +9,7 @@ use arrow::compute::filter;
 use arrow::datatypes::ToByteSlice;
 use arrow::util::bit_iterator::BitIndexIterator;
 use skep_types::Result;
+use skep_types::gather::set_rows;
 
 use crate::kernels::{self, SLACK};
 
@@ -16,6 +18,7 @@ pub struct Selection {
     bitmap: Vec<u64>,
     rows: usize,
     count: usize,
+    positions: OnceLock<Vec<u32>>,
 }
 
 impl Selection {
@@ -32,7 +35,7 @@ impl Selection {
         if !rows.is_multiple_of(64) {
             bitmap[rows / 64] &= (1 << (rows % 64)) - 1;
         }
-        Self { count: kernels::count_ones(&bitmap), bitmap, rows }
+        Self { count: kernels::count_ones(&bitmap), bitmap, rows, positions: OnceLock::new() }
     }
 
     /// How many rows the stretch has.
@@ -51,6 +54,15 @@ impl Selection {
 
     pub fn indices(&self) -> impl Iterator<Item = usize> {
         BitIndexIterator::new(self.bitmap.to_byte_slice(), 0, self.rows)
+    }
+
+    /// [`Self::indices`], which are listed once for all columns.
+    pub fn positions(&self) -> &[u32] {
+        self.positions.get_or_init(|| set_rows(&self.bits()))
+    }
+
+    fn bits(&self) -> BooleanBuffer {
+        BooleanBuffer::new(Buffer::from_slice_ref(&self.bitmap), 0, self.rows)
     }
 
     /// How many selected rows come before `row`.
@@ -78,20 +90,20 @@ impl Selection {
             *self = passed;
         } else if !passed.is_all() {
             kernels::deposit(&mut self.bitmap, &passed.bitmap);
-            self.count = passed.count;
+            (self.count, self.positions) = (passed.count, OnceLock::new());
         }
     }
 
     /// Moves out the first `count` selected rows, and the few that share a word with the last.
     pub fn split_off_first(&mut self, count: usize) -> Self {
-        let mut first = Self { bitmap: vec![0; self.bitmap.len()], rows: self.rows, count: 0 };
+        let mut first = Self::from_bitmap(Vec::new(), self.rows);
         for (from, to) in self.bitmap.iter_mut().zip(&mut first.bitmap) {
             if first.count < count {
                 *to = std::mem::take(from);
                 first.count += to.count_ones() as usize;
             }
         }
-        self.count -= first.count;
+        (self.count, self.positions) = (self.count - first.count, OnceLock::new());
         first
     }
 
@@ -100,8 +112,7 @@ impl Selection {
         if self.is_all() {
             return Ok(array.clone());
         }
-        let bits = BooleanBuffer::new(Buffer::from_slice_ref(&self.bitmap), 0, self.rows);
-        Ok(filter(array, &BooleanArray::new(bits, None))?)
+        Ok(filter(array, &BooleanArray::new(self.bits(), None))?)
     }
 
     /// The selected ones of `codes`, which has all rows and then [`SLACK`] more values.

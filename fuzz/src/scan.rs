@@ -65,6 +65,7 @@ pub fn request(schema: &[Field], choice: u8) -> ReadRequest {
         output: (0..schema.len()).filter(|column| !is_sparse || column % 3 == 1).collect(),
         predicates: predicate.into_iter().collect(),
         offsets: choice & 64 != 0,
+        ..Default::default()
     }
 }
 

@@ -112,7 +112,15 @@ impl Probe<'_> {
         let (tested, mut columns) = (ColumnSet::read_by(&filters), self.scan.columns.clone());
         columns.retain(|column| tested.contains(column.column.id));
         let (table, output, runtime_filters) = (self.scan.table.name.to_string(), vec![], vec![]);
-        let scan = skep_dag::Scan { table, columns, output, filters, runtime_filters, partitions };
+        let scan = skep_dag::Scan {
+            wanted: Default::default(),
+            table,
+            columns,
+            output,
+            filters,
+            runtime_filters,
+            partitions,
+        };
         // The scan will report a file that cannot be read.
         let found = self.environment.files.count_rows(scan, wanted.saturating_sub(self.rows.get()));
         self.rows.update(|rows| rows + found.unwrap_or(0));

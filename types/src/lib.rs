@@ -7,9 +7,11 @@ pub mod codes;
 pub mod coerce;
 mod context;
 pub mod decimal;
+pub mod encoded;
 mod error;
 pub mod function;
 pub mod fused;
+pub mod gather;
 pub mod hash;
 mod hive_type;
 mod host;
@@ -28,6 +30,7 @@ pub mod text;
 pub mod time;
 mod type_name;
 mod value;
+mod wanted;
 
 pub use batch::{BATCH_ROWS, Batch, Datum};
 pub use context::{Listener, QueryContext, Warnings};
@@ -39,5 +42,6 @@ pub use null_rows::NullRows;
 pub use policy::{Access, Policy, Privilege};
 pub use storage::{DEFAULT_PARTITION, Properties, Storage};
 pub use value::{TotalF64, Value};
+pub use wanted::Wanted;
 
 pub const SETTINGS: &[settings::Setting] = &[cast::INTEGERS_ARE_SECONDS];

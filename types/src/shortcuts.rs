@@ -96,11 +96,17 @@ shortcuts! {
     Scan BoundsPruning "bounds-pruning" "Stripes, row groups and pages are skipped by their statistics.";
     Scan BloomPruning "bloom-pruning" "Row groups are skipped by their Bloom filters.";
     Scan DictionaryFilters "dictionary-filters" "A filter tests each value of a dictionary once.";
+    Scan WantedParts "wanted-parts" "Only the fields and members that a statement looks at are read.";
     Scan LineSieve "line-sieve" "Only the lines that hold the text of a wanted value are split.";
     Scan LineCounts "line-counts" "Lines are counted without being split.";
     Scan TextRanges "text-ranges" "Threads read a plain text file by ranges of bytes.";
     Cache FooterCache "footer-cache" "Parquet footers are kept between scans.";
+    Cache ColumnCache "column-cache" "Decoded columns of Parquet and ORC files are kept between statements.";
     Cache HashTableCache "hash-table-cache" "Small tables' hash tables are kept between statements.";
+    Operator Encodings "encodings" "Batches keep constants and dictionaries, and each entry is computed once.";
+    Operator FewValues "few-values" "A costly function runs once for each value of a plain column that has few.";
+    Operator CodedKeys "coded-keys" "Groups and matches are found once for each entry of a dictionary.";
+    Operator ParkedArrays "parked-arrays" "A large array that many rows share is stored once.";
     Operator DenseJoins "dense-joins" "Integer join keys in a narrow range are found in a bitmap.";
     Operator DirectGroups "direct-groups" "Keys in a narrow range find their group in an array.";
     Operator ClusteredGroups "clustered-groups" "Input that is sorted by the first key is aggregated by ranges.";

@@ -7,6 +7,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
+use skep_types::encoded::Encoded;
 use skep_types::shortcuts::Shortcut;
 use skep_types::simd::test_each;
 use skep_types::{Batch, Result};
@@ -43,8 +44,8 @@ impl Ascent {
         matches!(self, Self::Holding(first, latest) if latest.abs_diff(first) > 1000)
     }
 
-    pub fn observe(&mut self, first_key: &ArrayRef) -> Result<()> {
-        let span = if let Self::Broken = self { None } else { span(first_key)? };
+    pub fn observe(&mut self, first_key: &Encoded) -> Result<()> {
+        let span = if let Self::Broken = self { None } else { span(&first_key.to_array()?)? };
         *self = match (*self, span) {
             (Self::Unknown, Some((low, high))) => Self::Holding(low, high),
             (Self::Holding(first, latest), Some((low, high))) if low >= latest => {

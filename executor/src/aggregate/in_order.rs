@@ -79,12 +79,12 @@ impl InOrder {
                     let (batch, _held) = piece.take()?;
                     match form {
                         Form::State => table.merge(&batch)?,
-                        Form::Rows => table.update(&batch)?,
+                        Form::Rows => table.update(&batch.into())?,
                     }
                     reservation.resize(table.memory());
                 }
             }
-            emit(table.into_result()?)
+            emit(table.into_result()?.into())
         }))
     }
 }
@@ -127,8 +127,8 @@ impl Local<'_> {
         }
         let new = || Morsel { table: AggregateTable::new(self.shape), position, rows: 0 };
         let morsel = self.morsel.get_or_insert_with(new);
-        morsel.table.update(&batch)?;
         morsel.rows += batch.rows;
+        morsel.table.update(&batch.into())?;
         let bytes = morsel.table.memory();
         self.reservation.resize(bytes);
         if bytes > step.batch_bytes() || morsel.rows >= JUDGED_ROWS && morsel.has_many_groups() {

@@ -12,9 +12,11 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use skep_dag::{Aggregate, Column};
+use skep_types::encoded::EncodedBatch;
 use skep_types::{BATCH_ROWS, Batch, Result};
 
 use crate::expr::Widening;
+use crate::kernels::in_plain_parts;
 use crate::pipeline::{Flow, Sink, SinkWriter, Source, Units, Yield};
 use crate::position::Position;
 use crate::step::{Reservation, Step};
@@ -96,7 +98,7 @@ impl AggregateSink {
         let result = merged.into_result()?;
         Ok(Units::numbered(result.rows.div_ceil(BATCH_ROWS), move |unit, emit| {
             let (start, _held) = (unit * BATCH_ROWS, &reservation);
-            emit(result.slice(start, BATCH_ROWS.min(result.rows - start)))
+            emit(result.slice(start, BATCH_ROWS.min(result.rows - start)).into())
         }))
     }
 }
@@ -146,7 +148,7 @@ impl<'a> Sink<'a> for AggregateSink {
                 table.merge(&batch)?;
                 reservation.resize(table.memory());
             }
-            emit(table.into_result()?)
+            emit(table.into_result()?.into())
         })))
     }
 }
@@ -160,7 +162,7 @@ fn merge_ranges<'a>(
     Units::of(ranges, move |range, emit| {
         let mut table = AggregateTable::new(&shape);
         range.batches().try_for_each(|batch| table.merge(&batch?))?;
-        emit(table.into_result()?)
+        emit(table.into_result()?.into())
     })
 }
 
@@ -179,20 +181,20 @@ impl Local<'_> {
     }
 
     /// Takes widened rows, or states.
-    fn add(&mut self, batch: Batch) -> Flow {
+    fn add(&mut self, batch: EncodedBatch) -> Flow {
         let AggregateSink { shape, storing, takes_states, .. } = self.sink;
         let table = self.table.get_or_insert_with(|| AggregateTable::new(shape));
         let first_key = if *takes_states {
-            table.merge(&batch)?;
-            shape.keys.first().map(|_| batch.columns[0].clone())
+            table.merge(&batch.to_plain()?)?;
+            shape.keys.first().map(|_| &batch.columns[0])
         } else {
             table.update(&batch)?;
-            shape.keys.first().map(|&key| batch.columns[key].clone())
+            shape.keys.first().map(|&key| &batch.columns[key])
         };
         let bytes = table.memory();
         self.reservation.resize(bytes);
         let Some(first_key) = first_key else { return Ok(()) };
-        self.ascent.observe(&first_key)?;
+        self.ascent.observe(first_key)?;
         let most =
             if self.ascent.holds() { ROWS_PER_STATE - BATCH_ROWS } else { MOST_LOCAL_GROUPS };
         // Half the share, since a table doubles when it grows.
@@ -204,12 +206,21 @@ impl Local<'_> {
 }
 
 impl SinkWriter for Local<'_> {
-    fn push(&mut self, batch: Batch, _: Position) -> Flow {
-        if self.sink.takes_states {
+    fn push(&mut self, batch: Batch, position: Position) -> Flow {
+        self.push_encoded(batch.into(), position, self.sink.storing.step.batch_bytes())
+    }
+
+    fn push_encoded(&mut self, batch: EncodedBatch, _: Position, most: usize) -> Flow {
+        let AggregateSink { shape, storing, takes_states, .. } = self.sink;
+        if *takes_states {
             return self.add(batch);
         }
-        let Storing { widening, step, .. } = &self.sink.storing;
-        widening.apply_in_parts(batch, step.batch_bytes(), &mut |batch| self.add(batch))
+        storing.widening.apply_encoded_in_parts(batch, most, &mut |batch| match shape
+            .would_copy_arrays(&batch)
+        {
+            true => in_plain_parts(batch, most, &mut |part| self.add(part.into())),
+            false => self.add(batch),
+        })
     }
 
     /// This thread's next morsel may lie far ahead.

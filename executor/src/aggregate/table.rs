@@ -4,12 +4,15 @@ use std::sync::{Arc, OnceLock};
 
 use arrow::array::{Array, ArrayRef, AsArray, new_empty_array};
 use skep_dag::Aggregate;
+use skep_types::encoded::EncodedBatch;
 use skep_types::function::{Accumulator, BoundAggregate};
+use skep_types::shortcuts::Shortcut;
 use skep_types::{BATCH_ROWS, Batch, HiveType, QueryContext, Result};
 
+use crate::code_map::CodeMap;
 use crate::expr::{Widening, cast_arguments};
 use crate::groups::GroupTable;
-use crate::kernels::{and_valid, gather_batch, gather_values, pick, set_rows};
+use crate::kernels::{and_valid, gather_batch, gather_values, set_rows, shares_arrays};
 use crate::keys::{Direction, Key, SortKeys};
 use crate::step::Step;
 
@@ -61,11 +64,19 @@ impl Shape {
             memory: step.working_share() / 4,
         })
     }
+
+    /// Whether the keys and arguments could be far larger as plain columns.
+    pub fn would_copy_arrays(&self, batch: &EncodedBatch) -> bool {
+        let args = self.calls.iter().flat_map(|call| &call.args);
+        shares_arrays(&batch.pick_columns(&Vec::from_iter(args.chain(&self.keys).copied())))
+    }
 }
 
 pub struct AggregateTable {
     shape: Arc<Shape>,
     groups: GroupTable,
+    /// The group of each combination of codes that has come.
+    by_codes: CodeMap,
     accumulators: Vec<Box<dyn Accumulator>>,
 }
 
@@ -81,7 +92,7 @@ impl AggregateTable {
 
     fn with_groups(shape: &Arc<Shape>, groups: GroupTable) -> Self {
         let accumulators = shape.calls.iter().map(|call| (call.function.accumulator)()).collect();
-        Self { shape: shape.clone(), groups, accumulators }
+        Self { shape: shape.clone(), groups, by_codes: CodeMap::default(), accumulators }
     }
 
     pub fn len(&self) -> usize {
@@ -89,18 +100,35 @@ impl AggregateTable {
     }
 
     pub fn memory(&self) -> usize {
-        self.groups.memory() + self.accumulators.iter().map(|state| state.memory()).sum::<usize>()
+        self.groups.memory()
+            + self.by_codes.memory()
+            + self.accumulators.iter().map(|state| state.memory()).sum::<usize>()
     }
 
-    pub fn update(&mut self, batch: &Batch) -> Result<()> {
-        let keys = Key::all(batch, &self.shape.keys)?;
-        let groups = (!keys.is_empty()).then(|| self.groups.assign(&keys, batch.rows));
+    /// The group of each row, unless there are no keys.
+    fn assign(&mut self, batch: &EncodedBatch) -> Result<Option<Vec<u32>>> {
+        let (keys, groups) = (batch.pick_columns(&self.shape.keys), &mut self.groups);
+        let mut assign =
+            |keys: EncodedBatch| Ok(groups.assign(&Key::of_encoded(&keys.columns)?, keys.rows));
+        if keys.columns.is_empty() {
+            Ok(None)
+        } else if CodeMap::suits(&keys.columns) && Shortcut::CodedKeys.is_on() {
+            self.by_codes.follow(&keys.columns);
+            self.by_codes.map(&keys.columns, keys.rows, assign).map(Some)
+        } else {
+            assign(keys).map(Some)
+        }
+    }
+
+    pub fn update(&mut self, batch: &EncodedBatch) -> Result<()> {
+        let groups = self.assign(batch)?;
         let count = self.len();
         for (call, accumulator) in self.shape.calls.iter().zip(&mut self.accumulators) {
-            let mut args = pick(batch, &call.args);
+            let mut args = batch.pick_columns(&call.args).to_plain()?;
             let mut kept_groups = None;
             if let Some(filter) = call.filter {
-                let filter = batch.columns[filter].as_boolean();
+                let filter = batch.columns[filter].to_array()?;
+                let filter = filter.as_boolean();
                 let rows = set_rows(&and_valid(filter.values().clone(), filter.nulls()));
                 args = gather_batch(&args, &rows)?;
                 kept_groups = groups.as_ref().map(|groups| gather_values(groups, &rows));

@@ -64,7 +64,7 @@ impl Matcher<'_> {
                     .map(|length| (rows[start], &rows[start..][..length]))
             });
             for paths in paths.collect::<Vec<_>>().chunks(256) {
-                emit(self.assemble(&sorted.rows, paths)?)?;
+                emit(self.assemble(&sorted.rows, paths)?.into())?;
             }
         }
         Ok(())

@@ -88,7 +88,7 @@ impl Program<'_> {
                 let mut decoder =
                     RowDecoder::new(&self.spec.output_format, &outputs, context, stdout)?;
                 while let Some(batch) = decoder.next_batch()? {
-                    emit(batch)?;
+                    emit(batch.into())?;
                 }
                 Flow::Ok(())
             })();

@@ -81,7 +81,7 @@ impl<'a> Dispatcher<'a> {
         let batch = self.widening.apply(batch)?;
         let Divider::Groups(shape) = &self.divider else { return self.queue(batch) };
         let table = self.table.get_or_insert_with(|| AggregateTable::new(shape));
-        table.update(&batch)?;
+        table.update(&batch.into())?;
         if table.len() > MOST_LOCAL_GROUPS || table.memory() > self.step.working_share() / 2 {
             self.queue_states()?;
         }

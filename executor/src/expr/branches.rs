@@ -1,71 +1,121 @@
 //! AND, OR, CASE and COALESCE, which evaluate a part only for the rows that still need it.
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanBufferBuilder};
+use arrow::array::{AsArray, BooleanBufferBuilder};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
-use skep_types::{Batch, Datum, Result};
+use skep_types::Result;
+use skep_types::encoded::Encoded;
 
-use super::{Expression, validity};
-use crate::kernels::{and_valid, concat, gather, gather_bits, set_rows};
+use super::merger::{Merger, Part};
+use super::rows::Rows;
+use super::tree::Expression;
+use crate::kernels::{and_valid, set_rows};
 
-/// The rows for which any of the terms is `wanted`, or else all of them.
-pub fn combine(
-    terms: &[Expression],
-    wanted: bool,
-    any: bool,
-    batch: &Batch,
-) -> Result<BooleanBuffer> {
-    let mut open = BooleanBuffer::new_set(batch.rows);
-    for term in terms {
-        let hits = among(term, wanted, &open, batch)?;
-        open = if any { &open ^ &hits } else { hits };
-        if !open.has_true() {
-            break;
+impl Expression {
+    /// The rows for which any of the terms is `wanted`, or else all of them.
+    pub(super) fn combine(
+        terms: &[Self],
+        wanted: bool,
+        any: bool,
+        batch: &dyn Rows,
+    ) -> Result<BooleanBuffer> {
+        let mut open = BooleanBuffer::new_set(batch.rows());
+        for term in terms {
+            let hits = term.among(wanted, &open, batch)?;
+            open = if any { &open ^ &hits } else { hits };
+            if !open.has_true() {
+                break;
+            }
         }
+        Ok(if any { !&open } else { open })
     }
-    Ok(if any { !&open } else { open })
-}
 
-/// The value of AND or OR, where NULL has to be told from false.
-pub fn connective(
-    terms: &[Expression],
-    deciding: bool,
-    batch: &Batch,
-) -> Result<(BooleanBuffer, Option<NullBuffer>)> {
-    let mut open = BooleanBuffer::new_set(batch.rows);
-    let mut no_null = open.clone();
-    for term in terms {
-        let part = Part::evaluate(term, &open, batch)?;
-        let value = part.value.to_array(part.length(batch))?;
-        let (values, nulls) = value.as_boolean().clone().into_parts();
-        let decided = and_valid(if deciding { values } else { !&values }, nulls.as_ref());
-        open = &open & &!&part.spread(decided, batch);
-        no_null = &no_null & &!&part.spread(!&validity(&value), batch);
-        if !open.has_true() {
-            break;
+    /// The value of AND or OR, where NULL has to be told from false.
+    pub(super) fn connective(
+        terms: &[Self],
+        deciding: bool,
+        batch: &dyn Rows,
+    ) -> Result<(BooleanBuffer, Option<NullBuffer>)> {
+        let mut open = BooleanBuffer::new_set(batch.rows());
+        let mut no_null = open.clone();
+        for term in terms {
+            let part = term.for_rows(&open, batch)?;
+            let (values, nulls) = part.value.to_array()?.as_boolean().clone().into_parts();
+            let decided = and_valid(if deciding { values } else { !&values }, nulls.as_ref());
+            open = &open & &!&in_place(decided, &part, batch);
+            if let Some(nulls) = nulls {
+                no_null = &no_null & &!&in_place(!nulls.inner(), &part, batch);
+            }
+            if !open.has_true() {
+                break;
+            }
         }
+        let valid = Some(NullBuffer::new(&!&open | &no_null));
+        Ok((if deciding { !&open } else { open }, valid.filter(|valid| valid.null_count() > 0)))
     }
-    let valid = NullBuffer::new(&!&open | &no_null);
-    Ok((if deciding { !&open } else { open }, Some(valid).filter(|valid| valid.null_count() > 0)))
+
+    pub(super) fn case(
+        branches: &[(Self, Self)],
+        otherwise: &Self,
+        batch: &dyn Rows,
+    ) -> Result<Encoded> {
+        let mut merger = Merger::new(batch.rows());
+        let mut open = BooleanBuffer::new_set(batch.rows());
+        for (condition, result) in branches {
+            let hits = condition.among(true, &open, batch)?;
+            if hits.has_true() {
+                merger.add(result.for_rows(&hits, batch)?, &hits);
+                open = &open ^ &hits;
+                if !open.has_true() {
+                    return merger.finish();
+                }
+            }
+        }
+        merger.add(otherwise.for_rows(&open, batch)?, &open);
+        merger.finish()
+    }
+
+    pub(super) fn coalesce(choices: &[Self], batch: &dyn Rows) -> Result<Encoded> {
+        let mut merger = Merger::new(batch.rows());
+        let mut open = BooleanBuffer::new_set(batch.rows());
+        for choice in choices {
+            let part = choice.for_rows(&open, batch)?;
+            let missing = &open & &in_place(!&part.value.validity(), &part, batch);
+            merger.add(part, &open);
+            open = missing;
+            if !open.has_true() {
+                break;
+            }
+        }
+        merger.finish()
+    }
+
+    /// The `open` rows for which the condition is `wanted`.
+    fn among(&self, wanted: bool, open: &BooleanBuffer, batch: &dyn Rows) -> Result<BooleanBuffer> {
+        if self.suits_all_rows(open) {
+            return Ok(open & &self.rows_equal_to(wanted, batch)?);
+        }
+        let rows = set_rows(open);
+        let hits = self.rows_equal_to(wanted, &self.inputs_at(batch, &rows)?)?;
+        Ok(spread(&hits, &rows, batch.rows()))
+    }
+
+    fn for_rows(&self, needed: &BooleanBuffer, batch: &dyn Rows) -> Result<Part> {
+        if self.suits_all_rows(needed) {
+            return Ok(Part { value: self.evaluate(batch)?, only: None });
+        }
+        let rows = set_rows(needed);
+        Ok(Part { value: self.evaluate(&self.inputs_at(batch, &rows)?)?, only: Some(rows) })
+    }
+
+    fn suits_all_rows(&self, needed: &BooleanBuffer) -> bool {
+        let count = needed.count_set_bits();
+        count == needed.len() || self.cheap && (count > needed.len() / 8 || self.is_leaf())
+    }
 }
 
-/// The `open` rows for which the condition is `wanted`.
-fn among(
-    condition: &Expression,
-    wanted: bool,
-    open: &BooleanBuffer,
-    batch: &Batch,
-) -> Result<BooleanBuffer> {
-    if suits_all_rows(condition, open) {
-        return Ok(open & &condition.rows_equal_to(wanted, batch)?);
-    }
-    let rows = set_rows(open);
-    let hits = condition.rows_equal_to(wanted, &condition.inputs_at(batch, &rows)?)?;
-    Ok(spread(&hits, &rows, batch.rows))
-}
-
-fn suits_all_rows(expression: &Expression, needed: &BooleanBuffer) -> bool {
-    let count = needed.count_set_bits();
-    count == needed.len() || expression.cheap && (count > needed.len() / 8 || expression.is_leaf())
+/// Bits for the rows of `part`, as bits for all rows.
+fn in_place(bits: BooleanBuffer, part: &Part, batch: &dyn Rows) -> BooleanBuffer {
+    part.only.as_ref().map(|rows| spread(&bits, rows, batch.rows())).unwrap_or(bits)
 }
 
 /// Moves each bit to its place among `length` rows.
@@ -74,107 +124,4 @@ fn spread(bits: &BooleanBuffer, rows: &[u32], length: usize) -> BooleanBuffer {
     spread.append_n(length, false);
     bits.set_indices().for_each(|index| spread.set_bit(rows[index] as usize, true));
     spread.finish()
-}
-
-/// An expression's value for at least the rows that need it.
-struct Part {
-    value: Datum,
-    /// The rows that it was evaluated for, unless that is all of them.
-    only: Option<Vec<u32>>,
-}
-
-impl Part {
-    fn evaluate(expression: &Expression, needed: &BooleanBuffer, batch: &Batch) -> Result<Self> {
-        if suits_all_rows(expression, needed) {
-            return Ok(Self { value: expression.evaluate(batch)?, only: None });
-        }
-        let rows = set_rows(needed);
-        let value = expression.evaluate(&expression.inputs_at(batch, &rows)?)?;
-        Ok(Self { value, only: Some(rows) })
-    }
-
-    fn length(&self, batch: &Batch) -> usize {
-        self.only.as_ref().map_or(batch.rows, Vec::len)
-    }
-
-    fn spread(&self, bits: BooleanBuffer, batch: &Batch) -> BooleanBuffer {
-        self.only.as_ref().map(|rows| spread(&bits, rows, batch.rows)).unwrap_or(bits)
-    }
-}
-
-/// Builds one array from parts that each give some of its rows.
-struct Merger {
-    arrays: Vec<ArrayRef>,
-    length: u32,
-    /// For each row, its place among all the arrays.
-    sources: Vec<u32>,
-}
-
-impl Merger {
-    fn new(rows: usize) -> Self {
-        Self { arrays: Vec::new(), length: 0, sources: vec![0; rows] }
-    }
-
-    /// Takes `rows` from the part. Other rows that a later part will take may be overwritten.
-    fn add(&mut self, part: Part, rows: &BooleanBuffer) {
-        let (start, step) = (self.length, u32::from(!part.value.is_scalar()));
-        let sources = &mut self.sources;
-        match &part.only {
-            Some(only) => {
-                only.iter().zip(0..).for_each(|(&row, i)| sources[row as usize] = start + i * step);
-            }
-            None => {
-                set_rows(rows).iter().for_each(|&row| sources[row as usize] = start + row * step)
-            }
-        }
-        self.length += part.value.stored().len() as u32;
-        self.arrays.push(part.value.stored().clone());
-    }
-
-    fn finish(mut self) -> Result<ArrayRef> {
-        match &self.arrays[..] {
-            [only] if only.len() == self.sources.len() => Ok(self.arrays.remove(0)),
-            arrays => gather(&concat(arrays)?, &self.sources),
-        }
-    }
-}
-
-pub fn case(
-    branches: &[(Expression, Expression)],
-    otherwise: &Expression,
-    batch: &Batch,
-) -> Result<ArrayRef> {
-    let mut merger = Merger::new(batch.rows);
-    let mut open = BooleanBuffer::new_set(batch.rows);
-    for (condition, result) in branches {
-        let hits = among(condition, true, &open, batch)?;
-        if hits.has_true() {
-            merger.add(Part::evaluate(result, &hits, batch)?, &hits);
-            open = &open ^ &hits;
-            if !open.has_true() {
-                return merger.finish();
-            }
-        }
-    }
-    merger.add(Part::evaluate(otherwise, &open, batch)?, &open);
-    merger.finish()
-}
-
-pub fn coalesce(choices: &[Expression], batch: &Batch) -> Result<ArrayRef> {
-    let mut merger = Merger::new(batch.rows);
-    let mut open = BooleanBuffer::new_set(batch.rows);
-    for choice in choices {
-        let part = Part::evaluate(choice, &open, batch)?;
-        let mut missing = !&validity(part.value.stored());
-        if part.value.is_scalar() {
-            missing = gather_bits(&missing, &vec![0; part.length(batch)]);
-        }
-        let missing = &open & &part.spread(missing, batch);
-        merger.add(part, &open);
-        open = missing;
-        if !open.has_true() {
-            break;
-        }
-    }
-    merger.finish()
 }

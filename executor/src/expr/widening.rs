@@ -1,9 +1,11 @@
 //! Adds computed columns to batches, so that stored rows carry their keys and arguments.
 
 use skep_dag::{Column, Expr};
+use skep_types::encoded::EncodedBatch;
 use skep_types::{Batch, Error, Result};
 
-use super::{Compiler, Expression, position};
+use super::compile::{Compiler, position};
+use super::tree::Expression;
 
 pub struct Widening {
     input: Vec<Column>,
@@ -51,6 +53,22 @@ impl Widening {
         take: &mut dyn FnMut(Batch) -> Result<(), E>,
     ) -> Result<(), E> {
         Expression::in_parts(&self.added, batch, most, &mut |part| take(self.apply(part)?))
+    }
+
+    pub fn apply_encoded(&self, mut batch: EncodedBatch) -> Result<EncodedBatch> {
+        let added = Expression::all_encoded(&self.added, &batch)?;
+        batch.columns.extend(added);
+        Ok(batch)
+    }
+
+    /// As [`Self::apply_in_parts`].
+    pub fn apply_encoded_in_parts<E: From<Error>>(
+        &self,
+        batch: EncodedBatch,
+        most: usize,
+        take: &mut dyn FnMut(EncodedBatch) -> Result<(), E>,
+    ) -> Result<(), E> {
+        Expression::in_parts(&self.added, batch, most, &mut |part| take(self.apply_encoded(part)?))
     }
 
     /// A widened batch without rows.

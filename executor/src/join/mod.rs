@@ -10,6 +10,7 @@ mod bitmap;
 mod build;
 mod key_filter;
 mod lists;
+mod lookup;
 mod operator;
 mod probe;
 mod reuse;

@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use parking_lot::Mutex;
 use skep_dag::{Column, Join};
-use skep_types::{Batch, Result};
+use skep_types::Result;
+use skep_types::encoded::EncodedBatch;
 
 use super::probe::{Prober, Target};
 use super::side::{BuildRows, BuildSide};
@@ -14,6 +15,7 @@ use super::spread::{COSTLY_PAIRS, Deferred, Effort};
 use super::table::JoinTable;
 use super::turns::Partitioned;
 use crate::expr::Widening;
+use crate::kernels::in_plain_parts;
 use crate::pipeline::{Emit, Flow, Operator, OperatorWorker, Source, Stop, Units};
 use crate::step::Step;
 use crate::storage::{Piece, Scatterer, hash_route};
@@ -65,7 +67,7 @@ impl<'a> HashJoin<'a> {
         self.step.note(format!("about {pairs} pairs were shared out among the threads"));
         let left = AtomicUsize::new(slices.len());
         Some(Units::of(slices, move |slice, emit| {
-            self.prober.probe(&target, &slice.load()?, emit)?;
+            self.prober.probe(&target, &slice.load()?.into(), emit)?;
             let is_last = left.fetch_sub(1, AcqRel) == 1;
             (0..if is_last { batches } else { 0 })
                 .try_for_each(|batch| emit_build_rows(batch, emit))
@@ -110,12 +112,12 @@ struct Streaming<'a> {
 }
 
 impl OperatorWorker for Streaming<'_> {
-    fn push(&mut self, batch: Batch, emit: Emit) -> Flow {
+    fn push(&mut self, batch: EncodedBatch, emit: Emit) -> Flow {
         let HashJoin { prober, widening, deferred, step, .. } = self.join;
         if self.target.table.rows.rows == 0 && !prober.keeps_unmatched() {
             return Err(Stop::Satisfied);
         }
-        let batch = widening.apply(batch)?;
+        let batch = widening.apply_encoded(batch)?;
         match &mut self.effort {
             Some(effort) => effort.probe((prober, &self.target), batch, (deferred, step), emit),
             None => prober.probe(&self.target, &batch, emit).map(drop),
@@ -129,9 +131,11 @@ struct Scattering<'a> {
 }
 
 impl OperatorWorker for Scattering<'_> {
-    fn push(&mut self, batch: Batch, _: Emit) -> Flow {
+    fn push(&mut self, batch: EncodedBatch, _: Emit) -> Flow {
         let route = hash_route(self.join.prober.key_positions(), self.scatterer.partitions.len());
-        Ok(self.scatterer.push(self.join.widening.apply(batch)?, &route)?)
+        let (batch, most) =
+            (self.join.widening.apply_encoded(batch)?, self.join.step.batch_bytes());
+        Ok(in_plain_parts(batch, most, &mut |batch| self.scatterer.push(batch, &route))?)
     }
 
     fn finish(&mut self) -> Result<()> {

@@ -4,24 +4,27 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use arrow::array::{ArrayRef, BooleanArray, new_null_array};
+use arrow::array::{BooleanArray, new_null_array};
 use arrow::buffer::BooleanBuffer;
 use skep_dag::{Column, ColumnId, Expr, Join, JoinKind};
+use skep_types::encoded::{Encoded, EncodedBatch};
 use skep_types::simd::test_each;
 use skep_types::{BATCH_ROWS, Batch, Error, Result};
 
+use super::lookup::Lookup;
 use super::search::{Matches, Operands, SearchIndex, Side, Wanted};
 use super::table::{Found, JoinTable, Pairs};
 use crate::expr::{Expression, position};
-use crate::kernels::{NO_ROW, Picked, gather, gather_in_parts, gather_values, set_rows};
-use crate::keys::Key;
+use crate::kernels::{
+    NO_ROW, Picked, filter_encoded, gather, gather_values, set_rows, share_in_parts,
+};
 use crate::pipeline::{Emit, Flow, Stop};
 use crate::runtime::Runtime;
 
 pub struct Prober<'a> {
     join: &'a Join,
     runtime: Arc<Runtime>,
-    key_positions: Vec<usize>,
+    lookup: Lookup,
     residual: Option<Condition>,
     /// For each of the join's searches.
     searches: Vec<(Operands, Option<Condition>)>,
@@ -94,7 +97,7 @@ impl<'a> Prober<'a> {
         });
         let searches = searches.collect::<Result<_>>()?;
         let output = join.output.iter().map(|column| origin(column.id)).collect::<Result<_>>()?;
-        Ok(Self { join, runtime, key_positions, residual, searches, output })
+        Ok(Self { join, runtime, lookup: Lookup::new(key_positions), residual, searches, output })
     }
 
     pub fn operands(&self, search: usize) -> &Operands {
@@ -102,7 +105,7 @@ impl<'a> Prober<'a> {
     }
 
     pub fn key_positions(&self) -> &[usize] {
-        &self.key_positions
+        &self.lookup.positions
     }
 
     /// A build row adds nothing to another with the same key.
@@ -146,14 +149,14 @@ impl<'a> Prober<'a> {
     }
 
     /// Joins `batch` with the whole build side. Tells how many pairs it looked at.
-    pub fn probe(&self, target: &Target, batch: &Batch, emit: Emit) -> Result<usize, Stop> {
+    pub fn probe(&self, target: &Target, batch: &EncodedBatch, emit: Emit) -> Result<usize, Stop> {
         let table = target.table;
         if self.join.only_tests_keys() {
-            let exists = table.contains(&Key::all(batch, &self.key_positions)?, batch.rows);
+            let exists = self.lookup.contains(table, batch)?;
             return self.emit_by_existence(batch, exists, emit).map(|()| 0);
         }
         if self.pads_probe_rows() && target.indexes.is_empty() && table.is_unique() {
-            let mut found = table.find(&Key::all(batch, &self.key_positions)?, batch.rows);
+            let mut found = self.lookup.find(table, batch)?;
             let pairs = table.next_pairs(&mut found, |_, _| false);
             let pairs = self.confirm(target, batch, pairs, &self.residual)?;
             let mut build = vec![NO_ROW; batch.rows];
@@ -175,14 +178,14 @@ impl<'a> Prober<'a> {
     pub fn probe_part(
         &self,
         target: &Target,
-        batch: &Batch,
+        batch: &EncodedBatch,
         shared: &[AtomicBool],
         emit: Emit,
     ) -> Flow {
         let is_settled = |flag: &AtomicBool| self.tests_existence() && flag.load(Relaxed);
         let mut matched: Vec<bool> = shared.iter().map(is_settled).collect();
         if self.join.only_tests_keys() {
-            let exists = target.table.contains(&Key::all(batch, &self.key_positions)?, batch.rows);
+            let exists = self.lookup.contains(target.table, batch)?;
             exists.set_indices().for_each(|row| matched[row] = true);
         } else {
             self.emit_pairs(target, batch, (&mut matched, &mut None), emit)?;
@@ -202,19 +205,22 @@ impl<'a> Prober<'a> {
     fn emit_pairs(
         &self,
         target: &Target,
-        batch: &Batch,
+        batch: &EncodedBatch,
         (matched, padded): (&mut [bool], &mut Option<u32>),
         emit: Emit,
     ) -> Result<usize, Stop> {
-        let (table, keys) = (target.table, Key::all(batch, &self.key_positions)?);
+        let table = target.table;
         let only_marks = matches!(self.join.kind, JoinKind::BuildSemi | JoinKind::BuildAnti);
         let mut tested = 0;
         for way in 0..target.indexes.len().max(1) {
             let (mut candidates, condition) = match target.indexes.get(way) {
-                None => (Candidates::ByKeys(table, table.find(&keys, batch.rows)), &self.residual),
+                None => {
+                    (Candidates::ByKeys(table, self.lookup.find(table, batch)?), &self.residual)
+                }
                 Some(index) => {
                     let (search, (operands, rest)) =
                         (&self.join.searches[way], &self.searches[way]);
+                    let keys = self.lookup.keys(batch)?;
                     let matches = index.find((search, operands), (table, &keys), batch)?;
                     (Candidates::Searched(matches), rest)
                 }
@@ -257,7 +263,7 @@ impl<'a> Prober<'a> {
     /// Passes on what follows from which rows have `matched`. Those before `first` are padded already.
     pub fn emit_probe_rows(
         &self,
-        batch: &Batch,
+        batch: &EncodedBatch,
         matched: &[bool],
         first: u32,
         build: &Batch,
@@ -279,7 +285,7 @@ impl<'a> Prober<'a> {
     fn confirm(
         &self,
         target: &Target,
-        batch: &Batch,
+        batch: &EncodedBatch,
         mut pairs: Pairs,
         condition: &Option<Condition>,
     ) -> Result<Pairs> {
@@ -311,11 +317,12 @@ impl<'a> Prober<'a> {
     fn assemble<E: From<Error>>(
         &self,
         origins: &[Origin],
-        (probe, probe_rows): (&Batch, Option<&[u32]>),
+        (probe, probe_rows): (&EncodedBatch, Option<&[u32]>),
         (build, build_rows): (&Batch, &[u32]),
         padded: bool,
-        take: &mut dyn FnMut(Batch) -> Result<(), E>,
+        take: &mut dyn FnMut(EncodedBatch) -> Result<(), E>,
     ) -> Result<(), E> {
+        let build = EncodedBatch::from(build.clone());
         let columns = origins.iter().map(|origin| match (*origin, probe_rows) {
             (Origin::Probe(position), None) => Ok(Picked::From(&probe.columns[position], 0)),
             (Origin::Probe(position), Some(rows)) => Ok(Picked::At(&probe.columns[position], rows)),
@@ -326,20 +333,20 @@ impl<'a> Prober<'a> {
             (Origin::Mark, _) => Err(Error::internal("a mark outside a mark join")),
         });
         let columns = columns.collect::<Result<Vec<_>>>()?;
-        gather_in_parts(&columns, 0..build_rows.len(), self.runtime.memory.batch_bytes(), take)
+        share_in_parts(&columns, 0..build_rows.len(), self.runtime.memory.batch_bytes(), take)
     }
 
-    fn emit_by_existence(&self, batch: &Batch, exists: BooleanBuffer, emit: Emit) -> Flow {
-        let columns = self.output.iter().map(|origin| -> ArrayRef {
+    fn emit_by_existence(&self, batch: &EncodedBatch, exists: BooleanBuffer, emit: Emit) -> Flow {
+        let columns = self.output.iter().map(|origin| -> Encoded {
             match origin {
                 Origin::Probe(position) => batch.columns[*position].clone(),
-                _ => Arc::new(BooleanArray::new(exists.clone(), None)),
+                _ => Encoded::Plain(Arc::new(BooleanArray::new(exists.clone(), None))),
             }
         });
-        let output = Batch::new(columns.collect(), batch.rows);
+        let output = EncodedBatch::new(columns.collect(), batch.rows);
         emit(match self.join.kind {
-            JoinKind::ProbeSemi => crate::kernels::filter(output, &exists)?,
-            JoinKind::ProbeAnti => crate::kernels::filter(output, &!&exists)?,
+            JoinKind::ProbeSemi => filter_encoded(output, &exists)?,
+            JoinKind::ProbeAnti => filter_encoded(output, &!&exists)?,
             _ => output,
         })
     }
@@ -359,7 +366,7 @@ impl<'a> Prober<'a> {
                 Origin::Build(position) => gather(&target.table.rows.columns[*position], &rows),
                 _ => Ok(new_null_array(&column.ty.carrier_type(), rows.len())),
             });
-        emit(Batch::new(columns.collect::<Result<_>>()?, rows.len()))
+        emit(Batch::new(columns.collect::<Result<_>>()?, rows.len()).into())
     }
 }
 

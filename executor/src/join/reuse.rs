@@ -17,6 +17,7 @@ const MOST_TABLE_BYTES: usize = 32 << 20;
 #[derive(PartialEq)]
 pub struct Recipe {
     sources: Vec<ScanSource>,
+    wanted: std::collections::BTreeMap<usize, skep_types::Wanted>,
     filters: Vec<Expr>,
     columns: Vec<Expr>,
     keys: Vec<Expr>,
@@ -78,6 +79,7 @@ impl Recipe {
         }
         Some(Self {
             sources: scan.columns.iter().map(|column| column.source).collect(),
+            wanted: scan.wanted.clone(),
             filters,
             columns: dag.edges[edge.0]
                 .columns

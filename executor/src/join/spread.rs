@@ -8,9 +8,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use skep_types::encoded::EncodedBatch;
 use skep_types::{Batch, Result};
 
 use super::probe::{Prober, Target};
+use crate::kernels::in_plain_parts;
 use crate::pipeline::{Emit, Flow};
 use crate::position::Position;
 use crate::step::Step;
@@ -42,7 +44,7 @@ impl Effort {
     pub fn probe(
         &mut self,
         (prober, target): (&Prober, &Target),
-        batch: Batch,
+        batch: EncodedBatch,
         (deferred, step): (&Deferred, &Arc<Step>),
         emit: Emit,
     ) -> Flow {
@@ -50,9 +52,11 @@ impl Effort {
         while start < batch.rows {
             let (left, pairs_per_row) = (batch.rows - start, self.pairs / self.rows.max(1));
             if self.pairs >= FIRST_PAIRS && pairs_per_row >= COSTLY_PAIRS {
-                let piece = Piece::keep(step, batch.slice(start, left), Position::default())?;
-                deferred.0.lock().push((piece, pairs_per_row));
-                break;
+                return in_plain_parts(batch.slice(start, left), step.batch_bytes(), &mut |rest| {
+                    let piece = Piece::keep(step, rest, Position::default())?;
+                    deferred.0.lock().push((piece, pairs_per_row));
+                    Ok(())
+                });
             }
             let rows = left.min(self.rows.max(16));
             self.pairs += prober.probe(target, &batch.slice(start, rows), emit)?;

@@ -56,6 +56,15 @@ pub struct Pairs {
     pub build: Vec<u32>,
 }
 
+impl Found {
+    /// From the slot of each probe row, or [`NO_ROW`].
+    pub fn at(slots: Vec<u32>) -> Self {
+        let rows = set_rows(&test_each(&slots, |slot| slot != NO_ROW));
+        let slots = if rows.len() == slots.len() { slots } else { gather_values(&slots, &rows) };
+        Self { rows, slots, cursor: (0, 0) }
+    }
+}
+
 impl JoinTable {
     /// What a table needs for each row, besides the row.
     pub const BYTES_PER_ROW: usize = 24;
@@ -103,6 +112,11 @@ impl JoinTable {
 
     pub fn bitmap(&self) -> Option<&Arc<Bitmap>> {
         if let KeyIndex::Dense(bitmap, _) = &self.index { Some(bitmap) } else { None }
+    }
+
+    /// Its groups are the slots.
+    pub fn hashed(&self) -> Option<&GroupTable> {
+        if let KeyIndex::Hashed(groups, _) = &self.index { Some(groups) } else { None }
     }
 
     /// No key has two rows.
@@ -186,12 +200,7 @@ impl JoinTable {
                 (found, slots)
             }
             // A key that must not be NULL is not NULL in any group, so it finds none.
-            KeyIndex::Hashed(groups, _) => {
-                let slots = groups.find(keys, rows);
-                let found = set_rows(&test_each(&slots, |slot| slot != NO_ROW));
-                let slots = if found.len() == rows { slots } else { gather_values(&slots, &found) };
-                (found, slots)
-            }
+            KeyIndex::Hashed(groups, _) => return Found::at(groups.find(keys, rows)),
         };
         Found { rows: found, slots, cursor: (0, 0) }
     }

@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 
 use skep_dag::Search;
+use skep_types::encoded::EncodedBatch;
 use skep_types::{Batch, Result};
 
 use super::probe::{Prober, Target};
@@ -78,8 +79,9 @@ impl<'a> Partitioned<'a> {
         Ok(Units::of(units, move |unit, emit| match unit {
             Unit::Whole(build, probe) => self.with_table(build, emit, &|target, emit| {
                 let mut pieces = probe.iter();
-                pieces
-                    .try_for_each(|piece| self.prober.probe(target, &piece.load()?, emit).map(drop))
+                pieces.try_for_each(|piece| {
+                    self.prober.probe(target, &piece.load()?.into(), emit).map(drop)
+                })
             }),
             Unit::Turn(skewed, pieces, extent) => {
                 self.with_table(&skewed.build()[pieces], emit, &|target, emit| {
@@ -88,7 +90,7 @@ impl<'a> Partitioned<'a> {
                 })
             }
             Unit::Alone(skewed, piece) => {
-                let batch = skewed.probe[piece].rows.load()?;
+                let batch = EncodedBatch::from(skewed.probe[piece].rows.load()?);
                 let unmatched = vec![false; batch.rows];
                 self.prober.emit_probe_rows(&batch, &unmatched, 0, &self.build.empty, emit)
             }
@@ -224,7 +226,7 @@ impl<'a> Partitioned<'a> {
     }
 
     fn probe_in_turn(self, target: &Target, piece: &ProbePiece, emit: Emit) -> Flow {
-        let batch = piece.rows.load()?;
+        let batch = EncodedBatch::from(piece.rows.load()?);
         let flags = if self.prober.tracks_probe_rows() { batch.rows } else { 0 };
         let matched = piece.matched.get_or_init(|| (0..flags).map(|_| false.into()).collect());
         self.prober.probe_part(target, &batch, matched, emit)?;

@@ -1,50 +1,35 @@
 //! Moving rows between arrays, whatever their type.
 
-mod buffers;
-mod gather;
 mod parts;
+mod shared;
 mod size;
 
 use arrow::array::ArrayRef;
 use arrow::buffer::{BooleanBuffer, NullBuffer};
-use skep_types::simd::vectorized;
+use skep_types::encoded::EncodedBatch;
 use skep_types::{Batch, Result};
 
-pub use buffers::{fixed_width, value_buffer};
-pub use gather::{NO_ROW, gather, gather_batch, gather_bits, gather_or_null, gather_values};
-pub use parts::{Picked, gather_in_parts, rows_that_fit};
+pub use parts::{Picked, bytes_at, rows_that_fit};
+pub use shared::{
+    SHARED_BYTES, in_plain_parts, own_bytes, pickable, share_in_parts, shares_arrays,
+};
 pub use size::{batch_bytes, compact, estimated_bytes, spread};
+pub use skep_types::gather::{
+    NO_ROW, fixed_width, gather, gather_bits, gather_values, set_rows, value_buffer,
+};
 
-/// The positions of the set bits.
-pub fn set_rows(mask: &BooleanBuffer) -> Vec<u32> {
-    vectorized(
-        #[inline(always)]
-        || {
-            let words = mask.bit_chunks();
-            let count: u32 = words.iter_padded().map(u64::count_ones).sum();
-            // Eight positions are written at a time, so there is no branch for each.
-            let mut rows = vec![0; count as usize + 8];
-            let mut filled = 0;
-            for (index, mut word) in words.iter_padded().enumerate() {
-                let end = filled + word.count_ones() as usize;
-                while filled < end {
-                    for row in &mut rows[filled..filled + 8] {
-                        *row = index as u32 * 64 + word.trailing_zeros();
-                        word &= word.wrapping_sub(1);
-                    }
-                    filled += 8;
-                }
-                filled = end;
-            }
-            rows.truncate(filled);
-            rows
-        },
-    )
+pub fn gather_batch(batch: &Batch, rows: &[u32]) -> Result<Batch> {
+    let columns = batch.columns.iter().map(|column| gather(column, rows));
+    Ok(Batch::new(columns.collect::<Result<_>>()?, rows.len()))
 }
 
 /// The rows of `batch` whose bit is set.
 pub fn filter(batch: Batch, mask: &BooleanBuffer) -> Result<Batch> {
     if !mask.has_false() { Ok(batch) } else { gather_batch(&batch, &set_rows(mask)) }
+}
+
+pub fn filter_encoded(batch: EncodedBatch, mask: &BooleanBuffer) -> Result<EncodedBatch> {
+    if !mask.has_false() { Ok(batch) } else { batch.pick_rows(&set_rows(mask)) }
 }
 
 /// `mask`, without the rows that are NULL.

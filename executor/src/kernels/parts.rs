@@ -1,18 +1,17 @@
 //! Keeps batches within a size in bytes.
 //!
-//! A join, a lateral view and a window all put one value beside many rows. Gathering shares the
-//! bytes of texts but copies the members of arrays, so 4,096 rows beside an array of 1 MB would
-//! take 4 GB. Such rows are therefore gathered a part at a time. Where the arrays are large, each
-//! part is a single row, which shares its array and copies nothing.
+//! Gathering shares the bytes of texts but copies the members of arrays, so 4,096 plain rows beside
+//! an array of 1 MB would take 4 GB. Such rows are therefore gathered a part at a time. Where the
+//! arrays are large, each part is a single row, which shares its array and copies nothing.
 
 use std::ops::Range;
 
 use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::datatypes::DataType;
+use skep_types::gather::{NO_ROW, gather, gather_or_null};
 use skep_types::{Batch, Error, Result};
 
 use super::size::copied_bytes;
-use super::{NO_ROW, gather, gather_or_null};
 
 /// As many bytes are copied in the time that a batch takes to pass, and for each of its columns.
 const BATCH_COST: usize = 4 << 10;
@@ -25,18 +24,18 @@ pub fn rows_that_fit(rows: usize, bytes: usize, columns: usize, most: usize) -> 
 }
 
 /// Where a column of the output comes from.
-#[derive(Clone, Copy)]
-pub enum Picked<'a> {
+#[derive(Clone)]
+pub enum Picked<'a, C = ArrayRef> {
     /// The array's rows from this one on.
-    From(&'a ArrayRef, usize),
-    At(&'a ArrayRef, &'a [u32]),
+    From(&'a C, usize),
+    At(&'a C, &'a [u32]),
     /// [`NO_ROW`] gives a NULL.
-    AtOrNull(&'a ArrayRef, &'a [u32]),
+    AtOrNull(&'a C, &'a [u32]),
 }
 
 impl Picked<'_> {
-    fn copied_bytes(self, part: &Range<usize>) -> usize {
-        match self {
+    fn copied_bytes(&self, part: &Range<usize>) -> usize {
+        match *self {
             Self::From(..) => 0,
             Self::At(array, rows) | Self::AtOrNull(array, rows) => {
                 bytes_at(array, &rows[part.clone()])
@@ -44,8 +43,8 @@ impl Picked<'_> {
         }
     }
 
-    fn gather(self, part: &Range<usize>) -> Result<ArrayRef> {
-        match self {
+    fn gather(&self, part: &Range<usize>) -> Result<ArrayRef> {
+        match *self {
             Self::From(array, 0) if array.len() == part.len() => Ok(array.clone()),
             Self::From(array, first) => Ok(array.slice(first + part.start, part.len())),
             Self::At(array, rows) => gather(array, &rows[part.clone()]),
@@ -55,7 +54,7 @@ impl Picked<'_> {
 }
 
 /// What gathering `rows` copies. Only for lists does it look at each.
-fn bytes_at(array: &ArrayRef, rows: &[u32]) -> usize {
+pub fn bytes_at(array: &ArrayRef, rows: &[u32]) -> usize {
     match array.data_type() {
         DataType::List(_) => {
             let lists = array.as_list::<i32>();
@@ -72,7 +71,7 @@ fn bytes_at(array: &ArrayRef, rows: &[u32]) -> usize {
 
 /// Gives `take` the rows in `range` of `columns`, in order, in batches that each copy at most about
 /// `most` bytes.
-pub fn gather_in_parts<E: From<Error>>(
+pub(super) fn gather_in_parts<E: From<Error>>(
     columns: &[Picked],
     range: Range<usize>,
     most: usize,

@@ -5,9 +5,8 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray, ListArray, StructArray};
 use arrow::buffer::{Buffer, OffsetBuffer};
 use arrow::datatypes::DataType;
+use skep_types::gather::{fixed_width, value_buffer};
 use skep_types::{Batch, Result};
-
-use super::buffers::{fixed_width, value_buffer};
 
 /// What an array costs besides its values.
 const ARRAY_OVERHEAD: usize = 200;

@@ -3,9 +3,9 @@
 use arrow::array::{ArrayRef, BinaryViewArray, UInt32Array};
 use arrow::compute::take;
 use fastrand::Rng;
+use skep_types::gather::{NO_ROW, gather, gather_or_null};
 use skep_types::{HiveType, Value};
 
-use super::{NO_ROW, gather, gather_or_null};
 use crate::keys::{view_bytes, views_equal};
 
 /// Mostly alike, so that some differ in only one byte.

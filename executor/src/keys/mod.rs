@@ -15,6 +15,7 @@ use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray, BooleanArray};
 use arrow::buffer::{Buffer, NullBuffer, ScalarBuffer};
 use arrow::datatypes::{DataType, Float32Type, Float64Type, Int8Type, Int16Type};
 use arrow::row::{RowConverter, SortField};
+use skep_types::encoded::Encoded;
 use skep_types::simd::{test_each, vectorized};
 use skep_types::{Batch, Result};
 
@@ -96,6 +97,10 @@ impl Key {
     /// The keys at these positions of a batch.
     pub fn all(batch: &Batch, positions: &[usize]) -> Result<Vec<Self>> {
         positions.iter().map(|&position| Self::new(&batch.columns[position])).collect()
+    }
+
+    pub fn of_encoded(columns: &[Encoded]) -> Result<Vec<Self>> {
+        columns.iter().map(|column| Self::new(&column.to_array()?)).collect()
     }
 
     /// The array that this was made from. Its views, if any, are of values of `ty`.

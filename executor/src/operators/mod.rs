@@ -1,9 +1,11 @@
 //! The streaming operators other than joins.
 
 mod generate;
+mod unnest;
 
 use skep_dag::{Column, Expand, Expr, Named};
-use skep_types::{Batch, Result};
+use skep_types::Result;
+use skep_types::encoded::EncodedBatch;
 
 use crate::expr::Expression;
 use crate::pipeline::{Operator, Stateless};
@@ -17,7 +19,7 @@ pub fn filter<'a>(terms: &[Expr], input: &[Column], step: &Step) -> Result<Box<d
     Ok(Stateless::operator(move |batch, emit| {
         Expression::in_parts(&condition, batch, most, &mut |batch| {
             let mask = condition[0].select(&batch)?;
-            emit(crate::kernels::filter(batch, &mask)?)
+            emit(crate::kernels::filter_encoded(batch, &mask)?)
         })
     }))
 }
@@ -46,7 +48,7 @@ fn projections<'a>(projections: Vec<Vec<Expression>>, step: &Step) -> Box<dyn Op
     Stateless::operator(move |batch, emit| {
         projections.iter().try_for_each(|projection| {
             Expression::in_parts(projection, batch.clone(), most, &mut |batch| {
-                emit(Batch::new(Expression::all(projection, &batch)?, batch.rows))
+                emit(EncodedBatch::new(Expression::all_encoded(projection, &batch)?, batch.rows))
             })
         })
     })

@@ -144,7 +144,7 @@ impl Source for FileScan<'_> {
                 pipeline.begin_morsel(index, number)?;
                 let last = morsel.is_none();
                 if let Some(mut morsel) = morsel {
-                    while let Some(batch) = morsel.next_batch()? {
+                    while let Some(batch) = morsel.next_encoded()? {
                         pipeline.push(self.request.complete(batch, &mut constants)?)?;
                     }
                 }

@@ -4,6 +4,7 @@ use arrow::array::ArrayRef;
 use arrow::buffer::BooleanBuffer;
 use skep_dag::{Column, Comparison, Expr, ExprKind};
 use skep_formats::{Bounds, Predicate};
+use skep_types::encoded::{Encoded, EncodedBatch};
 use skep_types::shortcuts::Shortcut;
 use skep_types::{Batch, HiveType, Result, Value};
 
@@ -18,6 +19,8 @@ pub struct FilterPredicate {
     columns: Vec<Column>,
     positions: Vec<usize>,
     condition: Expression,
+    /// What the condition may make at a time.
+    most_bytes: usize,
 }
 
 impl FilterPredicate {
@@ -28,7 +31,7 @@ impl FilterPredicate {
         runtime: &Runtime,
     ) -> Result<Self> {
         let condition = runtime.compiler().condition(&terms, &columns)?;
-        Ok(Self { terms, columns, positions, condition })
+        Ok(Self { terms, columns, positions, condition, most_bytes: runtime.memory.batch_bytes() })
     }
 }
 
@@ -38,7 +41,13 @@ impl Predicate for FilterPredicate {
     }
 
     fn evaluate(&self, columns: &[ArrayRef]) -> Result<BooleanBuffer> {
-        self.condition.select(&Batch::new(columns.to_vec(), columns[0].len()))
+        self.condition
+            .select_in_parts(Batch::new(columns.to_vec(), columns[0].len()), self.most_bytes)
+    }
+
+    fn evaluate_encoded(&self, columns: Vec<Encoded>) -> Result<BooleanBuffer> {
+        self.condition
+            .select_in_parts(EncodedBatch { rows: columns[0].rows(), columns }, self.most_bytes)
     }
 
     fn may_pass(&self, bounds: &[Bounds]) -> bool {

@@ -7,13 +7,14 @@ use arrow::array::ArrayRef;
 use arrow::buffer::BooleanBuffer;
 use skep_dag::{Column, DataFile, Expr, Scan, ScanColumn, ScanSource};
 use skep_formats::{Predicate, ReadRequest};
+use skep_types::encoded::{Encoded, EncodedBatch};
 use skep_types::shortcuts::Shortcut;
-use skep_types::{Batch, Field, Result, Value};
+use skep_types::{Field, Result, Value};
 
 use super::predicate::{FilterPredicate, KeyPredicate};
 use crate::expr::{Expression, position};
 use crate::join::KeyFilter;
-use crate::kernels::{filter, gather, pick, set_rows};
+use crate::kernels::{filter_encoded, set_rows};
 use crate::runtime::Runtime;
 
 pub struct Request<'a> {
@@ -25,9 +26,12 @@ pub struct Request<'a> {
     assembled: Vec<&'a ScanColumn>,
     /// The terms that read more than data columns.
     late_filter: Option<Expression>,
+    /// What it may make at a time.
+    most_bytes: usize,
+    statement: u64,
 }
 
-/// The columns that are the same throughout a file, each as long as the longest batch so far.
+/// The columns that are the same throughout a file, each as an array of one.
 pub struct Constants<'a> {
     partition: usize,
     file: &'a DataFile,
@@ -97,7 +101,15 @@ impl<'a> Request<'a> {
         }
         let late_filter =
             (!late.is_empty()).then(|| runtime.compiler().condition(&late, &plain(&assembled)));
-        Ok(Self { scan, predicates, pruning, assembled, late_filter: late_filter.transpose()? })
+        Ok(Self {
+            scan,
+            predicates,
+            pruning,
+            assembled,
+            late_filter: late_filter.transpose()?,
+            most_bytes: runtime.memory.batch_bytes(),
+            statement: runtime.number,
+        })
     }
 
     /// The partitions that the runtime filters leave.
@@ -118,41 +130,44 @@ impl<'a> Request<'a> {
             output: self.assembled.iter().filter_map(|column| data_position(column)).collect(),
             predicates: self.predicates.clone(),
             offsets: self.assembled.iter().any(|column| column.source == ScanSource::BlockOffset),
+            wanted: self.scan.wanted.clone(),
+            statement: self.statement,
         }
     }
 
     /// The scan's output for a batch that a reader gave.
-    pub fn complete(&self, read: Batch, constants: &mut Constants) -> Result<Batch> {
+    pub fn complete(&self, read: EncodedBatch, constants: &mut Constants) -> Result<EncodedBatch> {
         let mut data = read.columns.iter();
         let mut columns = Vec::with_capacity(self.assembled.len());
         for (index, column) in self.assembled.iter().enumerate() {
             match column.source {
                 ScanSource::Data(_) => columns.extend(data.next().cloned()),
                 ScanSource::BlockOffset => columns.extend(read.columns.last().cloned()),
-                _ => columns.push(self.constant(index, read.rows, constants)?),
+                _ => columns.push(Encoded::Constant(self.constant(index, constants), read.rows)),
             }
         }
-        let batch = Batch::new(columns, read.rows);
+        let mut batch = EncodedBatch::new(columns, read.rows);
+        if !Shortcut::Encodings.is_on() {
+            batch = batch.to_plain()?.into();
+        }
         let Some(condition) = self.late_filter.as_ref().filter(|_| batch.rows > 0) else {
             return Ok(batch);
         };
         let output: Vec<usize> = (0..self.scan.output.len()).collect();
-        filter(pick(&batch, &output), &condition.select(&batch)?)
+        filter_encoded(
+            batch.pick_columns(&output),
+            &condition.select_in_parts(batch, self.most_bytes)?,
+        )
     }
 
-    fn constant(&self, index: usize, rows: usize, constants: &mut Constants) -> Result<ArrayRef> {
-        if constants.arrays.get(&index).is_none_or(|array| array.len() < rows) {
-            let column = self.assembled[index];
-            let value = match column.source {
-                ScanSource::Partition(key) => {
-                    self.scan.partitions[constants.partition].values[key].clone()
-                }
-                _ => Value::string(constants.file.path.uri()),
-            };
-            constants
-                .arrays
-                .insert(index, gather(&value.to_array(&column.column.ty), &vec![0; rows])?);
-        }
-        Ok(constants.arrays[&index].slice(0, rows))
+    fn constant(&self, index: usize, constants: &mut Constants) -> ArrayRef {
+        let column = self.assembled[index];
+        let value = || match column.source {
+            ScanSource::Partition(key) => {
+                self.scan.partitions[constants.partition].values[key].clone()
+            }
+            _ => Value::string(constants.file.path.uri()),
+        };
+        constants.arrays.entry(index).or_insert_with(|| value().to_array(&column.column.ty)).clone()
     }
 }

@@ -90,7 +90,16 @@ impl<'a> Run<'a> {
         if let Ok(mut shown) = progress.0.lock() {
             *shown = dag.vertices.iter().map(waiting).collect();
         }
-        Ok(Self { dag, runtime, topology, progress, vertices, edges, blockers })
+        Ok(Self {
+            dag,
+            lot: Default::default(),
+            runtime,
+            topology,
+            progress,
+            vertices,
+            edges,
+            blockers,
+        })
     }
 
     /// With several threads, this is called from within their pool.

@@ -8,6 +8,7 @@ use parking_lot::{Mutex, RwLock};
 use skep_dag::{self as dag, Dag, Progress, VertexProfile, VertexTimes};
 
 use super::topology::Topology;
+use crate::parking::Lot;
 use crate::pipeline::{Operator, Sink, Yield};
 use crate::runtime::Runtime;
 use crate::step::Step;
@@ -16,6 +17,7 @@ pub struct Run<'a> {
     pub(super) dag: &'a Dag,
     pub(super) runtime: Arc<Runtime>,
     pub(super) topology: Topology,
+    pub(super) lot: Lot,
     pub(super) progress: &'a Progress,
     pub(super) vertices: Vec<VertexRun<'a>>,
     pub(super) edges: Vec<EdgeRun<'a>>,

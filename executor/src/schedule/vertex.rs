@@ -10,9 +10,10 @@ use super::morsels::{Handouts, Morsels};
 use super::state::{Chain, Run};
 use crate::expr::position;
 use crate::join::{BuildSide, HashJoin};
-use crate::kernels::{concat, pick};
+use crate::kernels::concat;
 use crate::lone_rows::LoneRows;
 use crate::operators;
+use crate::parking::parked_at;
 use crate::pipeline::{Operator, Pipeline, Source, Stateless, Stop, Units, Yield};
 use crate::scan::FileScan;
 use crate::step::Step;
@@ -102,7 +103,7 @@ impl<'a> Run<'a> {
                 )?)
             }
             Input::Values { columns, rows } => {
-                Units::of(vec![self.values(columns, rows)?], |batch, emit| emit(batch))
+                Units::of(vec![self.values(columns, rows)?], |batch, emit| emit(batch.into()))
             }
             Input::Edge(edge) => {
                 let mut yielded = self.edges[edge.0].yielded.lock();
@@ -110,7 +111,9 @@ impl<'a> Run<'a> {
                     Yield::Rows(source) => source,
                     Yield::Stored(pieces) => {
                         *yielded = Yield::Stored(pieces.clone());
-                        Units::numbered(pieces.len(), move |unit, emit| emit(pieces[unit].load()?))
+                        Units::numbered(pieces.len(), move |unit, emit| {
+                            emit(pieces[unit].load()?.into())
+                        })
                     }
                     _ => return Err(Error::internal("an edge has no rows to read")),
                 }
@@ -171,6 +174,7 @@ impl<'a> Run<'a> {
                 join.output.clone()
             }
         };
+        self.fetch_parked(&mut chain, &mut columns, &run.input)?;
         for (place, (operator, step)) in vertex.operators.iter().zip(&run.operators).enumerate() {
             let (made, output): (Box<dyn Operator>, _) = match operator {
                 dag::Operator::Filter(terms) => {
@@ -204,6 +208,13 @@ impl<'a> Run<'a> {
         let (edge, is_probed) =
             (vertex.output.0, self.topology.probed_by[vertex.output.0].is_some());
         let wanted = &self.dag.edges[edge].columns;
+        for place in wanted {
+            let Some(parked) = parked_at(place.id) else { continue };
+            let parking =
+                self.lot.parking(position(&columns, parked)?, self.edges[edge].step.clone());
+            chain.push((parking, Step::new(&self.runtime)));
+            columns.push(place.clone());
+        }
         if is_probed || *wanted != columns {
             let positions: Vec<usize> =
                 wanted.iter().map(|column| position(&columns, column.id)).collect::<Result<_>>()?;
@@ -211,10 +222,26 @@ impl<'a> Run<'a> {
             let step =
                 if is_probed { self.edges[edge].step.clone() } else { Step::new(&self.runtime) };
             chain.push((
-                Stateless::operator(move |batch, emit| emit(pick(&batch, &positions))),
+                Stateless::operator(move |batch, emit| emit(batch.pick_columns(&positions))),
                 step,
             ));
         }
         Ok(chain)
+    }
+
+    /// Puts back the arrays that were parked on the way to the vertex's input.
+    fn fetch_parked(
+        &self,
+        chain: &mut Chain<'a>,
+        columns: &mut Vec<Column>,
+        step: &Arc<Step>,
+    ) -> Result<()> {
+        for places in (0..columns.len()).rev() {
+            let Some(parked) = parked_at(columns[places].id) else { continue };
+            let fetching = self.lot.fetching(position(columns, parked)?, places, step.clone());
+            chain.push((fetching, Step::new(&self.runtime)));
+            columns.remove(places);
+        }
+        Ok(())
     }
 }

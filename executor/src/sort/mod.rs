@@ -72,7 +72,7 @@ impl<'a> Sink<'a> for SortSink {
             start = end;
         }
         Ok(Yield::Rows(Units::of(units, move |(range, wanted), emit| {
-            order.emit(&step, range, wanted, width, emit)
+            order.emit(&step, range, wanted, width, &mut |batch| emit(batch.into()))
         })))
     }
 }

@@ -8,7 +8,7 @@ use skep_types::{BATCH_ROWS, Batch, Result};
 use crate::expr::Widening;
 use crate::kernels::gather_batch;
 use crate::keys::{Direction, Key, SortKeys};
-use crate::pipeline::{Emit, Flow, Stop};
+use crate::pipeline::{Flow, Stop};
 use crate::step::Step;
 use crate::storage::{Piece, load_all, total_rows};
 
@@ -52,7 +52,7 @@ impl Order {
         range: KeyRange,
         wanted: std::ops::Range<usize>,
         width: usize,
-        emit: Emit,
+        emit: &mut dyn FnMut(Batch) -> Flow,
     ) -> Flow {
         if range.all_tie {
             let mut start = 0;

@@ -73,16 +73,18 @@ impl Decoder {
         Ok(())
     }
 
-    /// Reads values of one bit into `bitmap`, and says how many are set. If all are, `bitmap` may be
-    /// left as it was.
-    pub fn read_bits(&mut self, count: usize, bitmap: &mut Vec<u64>) -> Result<usize> {
+    /// Skips the next `count` values, if they are all one run of `value`.
+    pub fn skip_repeats(&mut self, value: u32, count: usize) -> Result<bool> {
         if self.left == 0 {
             self.start_run().ok_or_else(ends_too_soon)?;
         }
-        if matches!(self.run, Run::Repeated(1)) && self.left >= count {
-            self.left -= count;
-            return Ok(count);
-        }
+        let repeats = matches!(self.run, Run::Repeated(own) if own == value) && self.left >= count;
+        self.left -= if repeats { count } else { 0 };
+        Ok(repeats)
+    }
+
+    /// Reads values of one bit into `bitmap`, and says how many are set.
+    pub fn read_bits(&mut self, count: usize, bitmap: &mut Vec<u64>) -> Result<usize> {
         bitmap.clear();
         bitmap.resize(count / 64 + 2, 0);
         let mut done = 0;

@@ -46,7 +46,13 @@ pub fn output(path: &Path) -> OutputFile {
 /// Asks for every row of every column.
 pub fn whole(schema: &[Field]) -> ReadRequest {
     let output = (0..schema.len()).collect();
-    ReadRequest { schema: schema.into(), output, predicates: Vec::new(), offsets: false }
+    ReadRequest {
+        schema: schema.into(),
+        output,
+        predicates: Vec::new(),
+        offsets: false,
+        ..Default::default()
+    }
 }
 
 /// Those of a file, in order. If the format divides files, it is read in so many parts.

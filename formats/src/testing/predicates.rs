@@ -26,7 +26,13 @@ pub fn random_request(table: &Table, rng: &mut Rng) -> (ReadRequest, Rows) {
     let expected = (0..table.columns[0].len()).filter(passes).map(project).collect();
     let predicates = tests.into_iter().map(|test| Arc::new(test) as _).collect();
     (
-        ReadRequest { schema: table.schema.clone().into(), output, predicates, offsets: false },
+        ReadRequest {
+            schema: table.schema.clone().into(),
+            output,
+            predicates,
+            offsets: false,
+            ..Default::default()
+        },
         expected,
     )
 }

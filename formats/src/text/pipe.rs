@@ -110,8 +110,13 @@ impl<R: Read> RowDecoder<R> {
         let escapes =
             context.settings.boolean(&ESCAPE_INPUT) && matches!(records, Records::Lines(_));
         let output = (0..schema.len()).collect();
-        let request =
-            ReadRequest { schema: schema.into(), output, predicates: Vec::new(), offsets: false };
+        let request = ReadRequest {
+            schema: schema.into(),
+            output,
+            predicates: Vec::new(),
+            offsets: false,
+            ..Default::default()
+        };
         Ok(Self {
             scan: RowScan::new(&table(format, schema, context, escapes), request)?,
             records,

@@ -12,6 +12,7 @@ mod search;
 mod shared_tables;
 mod state;
 mod stream;
+mod wanted;
 mod window;
 
 use skep_dag::{Column, Dag, EdgeId, EdgeKind, Input, Limit, Named, Operator, Sink};
@@ -24,6 +25,7 @@ use crate::plan::{ColumnSet, Plan};
 use crate::planning::Planning;
 use state::Lowering;
 use stream::Stream;
+use wanted::WantedParts;
 
 pub(crate) struct Lowered {
     pub dag: Dag,
@@ -40,11 +42,12 @@ pub(crate) fn lower(planning: &mut Planning, sinks: Vec<Option<Sink>>) -> Result
         plan.walk(&mut |node| read_from_shared.extend(node.picked_columns()));
     }
     let order = planning.shared_in_order();
+    let wanted = WantedParts::of(planning, &order);
     let outputs = std::mem::take(&mut planning.outputs);
     planning.estimator.forget_shared();
     let (dag, notes, shared, key_estimates, scan_estimates, tables) = Default::default();
     let mut lowering =
-        Lowering { planning, dag, notes, shared, key_estimates, scan_estimates, tables };
+        Lowering { planning, dag, notes, wanted, shared, key_estimates, scan_estimates, tables };
 
     for index in order {
         let plan = lowering.planning.shared[index].take();

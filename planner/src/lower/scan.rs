@@ -22,6 +22,7 @@ impl Lowering<'_, '_> {
             table: scan.table.name.to_string(),
             columns,
             output: passed.iter().map(|column| column.id).collect(),
+            wanted: self.wanted.of_scan(scan),
             filters,
             runtime_filters: Vec::new(),
             partitions: self.planning.estimator.listing(scan)?.partitions.clone(),

@@ -8,10 +8,12 @@ mod scale;
 mod sorted;
 
 use skep_dag::{Column, Search};
-use skep_types::{Batch, Result};
+use skep_types::Result;
+use skep_types::encoded::EncodedBatch;
 
 use super::table::JoinTable;
 use crate::expr::Compiler;
+use crate::expr::Expression;
 use crate::kernels::pick;
 use crate::keys::Key;
 use crate::stripes;
@@ -113,16 +115,17 @@ impl SearchIndex {
         &self,
         (search, operands): (&Search, &Operands),
         (table, join_keys): (&JoinTable, &[Key]),
-        probe: &Batch,
+        probe: &EncodedBatch,
     ) -> Result<Matches<'_>> {
-        let all_keys = [join_keys, &keys(&operands.keys, probe, 1)?].concat();
+        let keys_of = |operands| Key::of_encoded(&Expression::all_encoded(operands, probe)?);
+        let all_keys = [join_keys, &keys_of(&operands.keys)?].concat();
         let (rows, slots) = match &all_keys[..] {
             [] => ((0..probe.rows as u32).collect(), vec![0; probe.rows]),
             keys => self.table.as_ref().unwrap_or(table).find(keys, probe.rows).into_parts(),
         };
-        let bounds = keys(&operands.bounds, probe, 1)?;
+        let bounds = keys_of(&operands.bounds)?;
         let mut limits = Vec::from_iter(self.scales.iter().zip(&bounds).map(|(s, b)| s.limits(b)));
-        if let Some(operand) = keys(&operands.difference, probe, 1)?.first()
+        if let Some(operand) = keys_of(&operands.difference)?.first()
             && may_overflow(search, self.difference, operand.range())
         {
             for (row, value) in integers(operand).into_iter().enumerate() {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray};
+use skep_types::cast::is_lossless;
 use skep_types::{HiveType, QueryContext, Result, Value};
 
 use crate::convert::{self, convert};
@@ -26,6 +27,12 @@ impl Conversion {
             || *stored == HiveType::String && *target == HiveType::Binary;
         let decoded = if is_direct { target } else { stored }.clone();
         Ok(Self { column: column.into(), stored: stored.clone(), decoded, target: target.clone() })
+    }
+
+    /// The table's type, unless converting to it may warn.
+    pub fn sure_target(&self) -> Option<&HiveType> {
+        let Self { decoded, target, .. } = self;
+        (decoded == target || is_lossless(decoded, target)).then_some(target)
     }
 
     /// Whether a value in the file may read as NULL.

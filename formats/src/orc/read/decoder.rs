@@ -9,6 +9,7 @@ use arrow::buffer::{BooleanBuffer, OffsetBuffer};
 use arrow::datatypes::DataType;
 use jiff::tz::TimeZone;
 use skep_types::decimal::Shape as DecimalShape;
+use skep_types::encoded::{Coded, Dictionary, Encoded};
 use skep_types::simd::vectorized;
 use skep_types::{Error, HiveType, QueryContext, Result};
 
@@ -21,6 +22,7 @@ use crate::orc::clock::Clock;
 use crate::orc::proto::{Encoding, StreamKind};
 use crate::orc::runs::{Bits, Runs};
 use crate::orc::stream::{Positions, Stream, corrupt};
+use crate::selection::Selection;
 
 pub struct Decoder {
     present: Option<Bits>,
@@ -45,6 +47,27 @@ pub struct Decoded {
     pub codes: Option<Vec<u32>>,
     pub has_nulls: bool,
     pub is_dictionary: bool,
+}
+
+impl Decoded {
+    /// The selected rows. Texts stay codes, if that pays for a stripe of so many rows.
+    pub fn take(
+        &self,
+        selection: &Selection,
+        stripe_rows: usize,
+        scratch: &mut Vec<u32>,
+    ) -> Result<Encoded> {
+        let Self { values, has_nulls, .. } = self;
+        let codes = match &self.codes {
+            None if selection.is_all() => return Ok(Encoded::Plain(values.clone())),
+            None => selection.positions(),
+            Some(codes) => selection.pick(codes, scratch),
+        };
+        if self.is_dictionary && Dictionary::pays(values.len(), stripe_rows) {
+            return Ok(Encoded::Coded(Coded::read(values, codes, *has_nulls)));
+        }
+        gather(values, codes, *has_nulls).map(Encoded::Plain)
+    }
 }
 
 impl Decoder {

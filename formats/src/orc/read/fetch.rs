@@ -33,7 +33,9 @@ impl StripeScan {
 
     fn make_plan(&self) -> Result<(Held, Vec<Range<u64>>)> {
         let (file, mut ranges) = (&self.file.file, Vec::new());
-        let ids: Vec<usize> = self.file.sources.iter().flat_map(|source| source.ids()).collect();
+        let unkept =
+            self.file.sources.iter().enumerate().filter(|(slot, _)| self.kept(*slot, 0).is_none());
+        let ids: Vec<usize> = unkept.flat_map(|(_, source)| source.ids()).collect();
         if ids.is_empty() {
             return Ok(Default::default());
         }

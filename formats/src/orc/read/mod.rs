@@ -9,6 +9,7 @@ mod source;
 mod statistics;
 mod stripe;
 mod values;
+mod warm;
 
 use std::sync::Arc;
 
@@ -26,6 +27,7 @@ use super::tail::OrcFile;
 use crate::ahead::Parts;
 use crate::contract::Scanner;
 use crate::filter::Filter;
+use crate::warm::WarmScan;
 use crate::{FileReader, Morsel, ReadRequest};
 
 /// Morsels shrink from the larger size to the smaller towards the end of a file, so that threads
@@ -34,6 +36,7 @@ const MORSEL_ROWS: (usize, usize) = (30_000, 500_000);
 
 pub fn scanner(format: &Orc, request: ReadRequest) -> Box<dyn Scanner> {
     Box::new(Arc::new(Scan {
+        warm: WarmScan::new(request.statement, &format.context),
         format: format.clone(),
         columns: request.columns(),
         filter: Filter::new(&request.predicates),
@@ -46,12 +49,14 @@ pub fn scanner(format: &Orc, request: ReadRequest) -> Box<dyn Scanner> {
 
 impl Scanner for Arc<Scan> {
     fn open(&self, version: &DataFile) -> Result<Box<dyn FileReader>> {
+        let at_rest = self.warm.version(version);
         let file = OrcFile::open(&self.format.store.file(version))?;
         file.check_plain(&self.request.schema)?;
-        let source = |&column| Source::new(&self.format, &file, &self.request.schema, column);
+        let (schema, request) = (&self.request.schema, &self.request);
+        let source = |&at| Source::new(&self.format, &file, schema, at, request.wanted_of(at));
         let sources = self.columns.iter().map(source).collect::<Result<_>>();
         let sources = sources.map_err(|error| file.blame(error))?;
-        let scan = FileScan { scan: self.clone(), file, sources };
+        let scan = FileScan { scan: self.clone(), file, version: at_rest, sources };
         let stripes = scan.passing_stripes(version.part).map_err(|error| scan.file.blame(error))?;
         let rows = stripes.iter().map(|&(index, _)| scan.file.footer.stripes[index].rows as usize);
         let rows_left = rows.sum();
@@ -64,7 +69,7 @@ impl Scanner for Arc<Scan> {
 
     fn finish(&self) -> Vec<String> {
         let (stripes, groups) = (self.stripes.phrase("stripes"), self.groups.phrase("row groups"));
-        [stripes, groups, self.filter.report()].into_iter().flatten().collect()
+        [stripes, groups, self.filter.report(), self.warm.report()].into_iter().flatten().collect()
     }
 }
 

@@ -1,9 +1,10 @@
 //! Reads some rows of a stripe, a window at a time. A column is decoded only where a row is left.
 
 use std::ops::Range;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, Int64Array};
+use skep_types::encoded::{Encoded, EncodedBatch};
 use skep_types::{BATCH_ROWS, Batch, Error, Result};
 
 use super::decoder::{Decoded, Decoder};
@@ -11,17 +12,13 @@ use super::source::Source;
 use super::stripe::StripeScan;
 use crate::Morsel;
 use crate::filter::Columns;
-use crate::kernels::{self, SLACK, gather};
-use crate::read::join_batches;
+use crate::kernels::{self, gather};
 use crate::selection::Selection;
 
 /// A selective scan filters up to this many rows at a time. A few columns of them stay in the cache.
 const WINDOW_ROWS: usize = 16 << 10;
 /// About how much of the file a window spans, at most, however wide the rows are.
 const WINDOW_BYTES: usize = 2 << 20;
-
-static ROW_NUMBERS: LazyLock<Vec<u32>> =
-    LazyLock::new(|| (0..(WINDOW_ROWS + SLACK) as u32).collect());
 
 pub struct OrcMorsel {
     stripe: Arc<StripeScan>,
@@ -94,7 +91,7 @@ impl OrcMorsel {
     }
 
     /// The rows that pass in the next window that has any.
-    fn next_window(&mut self, stripe: &StripeScan) -> Result<Option<Batch>> {
+    fn next_window(&mut self, stripe: &StripeScan) -> Result<Option<EncodedBatch>> {
         let scan = stripe.scan();
         if let Some(rows) = self.unpruned.take() {
             self.ranges =
@@ -121,28 +118,35 @@ impl OrcMorsel {
         Ok(None)
     }
 
-    fn materialize(&mut self, stripe: &StripeScan, passed: &Selection) -> Result<Batch> {
+    fn materialize(&mut self, stripe: &StripeScan, passed: &Selection) -> Result<EncodedBatch> {
         let request = &stripe.scan().request;
         let mut columns = Vec::with_capacity(request.output.len() + 1);
         for &column in &request.output {
             self.load(column, passed)?;
-            let array = self.take(column, passed)?;
-            // A few strings should not keep the window's alive.
             let is_sparse = passed.count() < passed.rows() / 8;
-            let strings = array.as_binary_view_opt().filter(|_| is_sparse);
-            columns.push(strings.map_or_else(|| array.clone(), |strings| Arc::new(strings.gc())));
+            columns.push(match self.take_encoded(column, passed)? {
+                // A few strings should not keep the window's alive.
+                Encoded::Plain(array) if is_sparse && array.as_binary_view_opt().is_some() => {
+                    Encoded::Plain(Arc::new(array.as_binary_view().gc()))
+                }
+                values => values,
+            });
         }
         if request.offsets {
             let first = stripe.first_row as i64 + self.window.start as i64;
             let rows = passed.indices().map(|row| first + row as i64);
-            columns.push(Arc::new(Int64Array::from_iter_values(rows)));
+            columns.push(Encoded::Plain(Arc::new(Int64Array::from_iter_values(rows))));
         }
-        Ok(Batch::new(columns, passed.count()))
+        Ok(EncodedBatch::new(columns, passed.count()))
     }
 }
 
 impl Morsel for OrcMorsel {
     fn next_batch(&mut self) -> Result<Option<Batch>> {
+        self.next_encoded()?.map(|batch| batch.to_plain()).transpose()
+    }
+
+    fn next_encoded(&mut self) -> Result<Option<EncodedBatch>> {
         let (stripe, mut parts, mut rows) = (self.stripe.clone(), Vec::new(), 0);
         let enough = (BATCH_ROWS / 4).min(WINDOW_BYTES / (stripe.stored_row_bytes() + 1) + 1);
         while rows < enough
@@ -151,7 +155,7 @@ impl Morsel for OrcMorsel {
             rows += part.rows;
             parts.push(part);
         }
-        join_batches(parts)
+        EncodedBatch::concat(parts)
     }
 }
 
@@ -159,7 +163,7 @@ impl Columns for OrcMorsel {
     fn load(&mut self, column: usize, _: &Selection) -> Result<()> {
         let (stripe, slot) = (&*self.stripe, self.stripe.scan().slot(column));
         let column = &mut self.columns[slot];
-        if column.decoded.is_none() {
+        if column.decoded.is_none() && stripe.kept(slot, self.window.len()).is_none() {
             let decoded = column.read(stripe, &stripe.file.sources[slot], self.window.clone());
             column.decoded = Some(decoded.map_err(|error| stripe.file.file.blame(error))?);
         }
@@ -167,14 +171,17 @@ impl Columns for OrcMorsel {
     }
 
     fn take(&mut self, column: usize, selection: &Selection) -> Result<ArrayRef> {
-        let decoded = self.columns[self.stripe.scan().slot(column)].decoded.as_ref();
-        let decoded = decoded.ok_or_else(|| Error::internal("an ORC column was not loaded"))?;
-        let codes = match &decoded.codes {
-            None if selection.is_all() => return Ok(decoded.values.clone()),
-            None => &ROW_NUMBERS,
-            Some(codes) => codes,
-        };
-        gather(&decoded.values, selection.pick(codes, &mut self.scratch), decoded.has_nulls)
+        self.take_encoded(column, selection)?.to_array()
+    }
+
+    fn take_encoded(&mut self, column: usize, selection: &Selection) -> Result<Encoded> {
+        let (stripe, slot) = (&*self.stripe, self.stripe.scan().slot(column));
+        if let Some(decoded) = &self.columns[slot].decoded {
+            return decoded.take(selection, stripe.rows(), &mut self.scratch);
+        }
+        let kept =
+            stripe.kept(slot, 0).ok_or_else(|| Error::internal("an ORC column was not loaded"))?;
+        kept.take(self.window.start, selection)
     }
 
     fn test(&mut self, index: usize, selection: &Selection) -> Option<Selection> {

@@ -3,11 +3,14 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use skep_types::DataFile;
+
 use super::source::Source;
 use crate::ReadRequest;
 use crate::filter::Filter;
 use crate::orc::table::Orc;
 use crate::orc::tail::OrcFile;
+use crate::warm::WarmScan;
 
 pub(super) struct Scan {
     pub(super) format: Orc,
@@ -17,6 +20,7 @@ pub(super) struct Scan {
     pub(super) columns: Vec<usize>,
     pub(super) filter: Filter,
     pub(super) threads: usize,
+    pub(super) warm: WarmScan,
     pub(super) stripes: Count,
     pub(super) groups: Count,
 }
@@ -50,6 +54,8 @@ impl Scan {
 pub(super) struct FileScan {
     pub(super) scan: Arc<Scan>,
     pub(super) file: OrcFile,
+    /// If its decoded chunks may be kept.
+    pub(super) version: Option<Arc<DataFile>>,
     /// One for each slot.
     pub(super) sources: Vec<Source>,
 }

@@ -1,7 +1,7 @@
 //! Matches the table's columns, and the members of their types, to a file's.
 
 use arrow::datatypes::DataType;
-use skep_types::{Field, HiveType, Result};
+use skep_types::{Field, HiveType, Result, Wanted};
 
 use super::conversion::Conversion;
 use crate::convert::mismatch;
@@ -27,7 +27,13 @@ pub enum Shape {
 }
 
 impl Source {
-    pub fn new(format: &Orc, file: &OrcFile, schema: &[Field], column: usize) -> Result<Self> {
+    pub fn new(
+        format: &Orc,
+        file: &OrcFile,
+        schema: &[Field],
+        column: usize,
+        wanted: &Wanted,
+    ) -> Result<Self> {
         let Field { name, ty } = &schema[column];
         // Hive 1 wrote `_col0`, `_col1` and so on in place of the names.
         let is_unnamed = |node: &Node| {
@@ -39,41 +45,59 @@ impl Source {
             true => file.columns.get(column),
             false => find_column(&format.properties, &file.columns, schema, name),
         };
-        Self::matching(node, ty, name)
+        Self::matching(node, ty, name, wanted)
     }
 
-    fn matching(node: Option<&Node>, ty: &HiveType, column: &str) -> Result<Self> {
+    fn matching(node: Option<&Node>, ty: &HiveType, column: &str, wanted: &Wanted) -> Result<Self> {
         let data_type = ty.carrier_type();
-        let Some(node) = node else {
+        let Some(node) = node.filter(|_| *wanted != Wanted::Nothing) else {
             return Ok(Self { id: None, data_type, shape: Shape::Missing });
         };
-        let in_order = || {
+        let in_order = |wanted: &Wanted| {
             let children = types::children(ty).into_iter().enumerate();
-            let child = |(index, ty)| Self::matching(node.children.get(index), ty, column);
+            let child = |(index, ty)| {
+                Self::matching(node.children.get(index), ty, column, wanted.of_field(index))
+            };
             children.map(child).collect::<Result<Vec<_>>>()
         };
         let shape = match (&node.ty, ty, &data_type) {
             (HiveType::Struct(_), HiveType::Struct(fields), _) => {
-                let member =
-                    |f: &Field| Self::matching(find(&node.children, &f.name), &f.ty, column);
-                Shape::Struct(fields.iter().map(member).collect::<Result<_>>()?)
+                let member = |(at, f): (usize, &Field)| {
+                    Self::matching(
+                        find(&node.children, &f.name),
+                        &f.ty,
+                        column,
+                        wanted.of_field(at),
+                    )
+                };
+                Shape::Struct(fields.iter().enumerate().map(member).collect::<Result<_>>()?)
             }
-            (HiveType::Array(_), HiveType::Array(_), _) => {
-                Shape::List(in_order()?.remove(0).into())
-            }
+            (HiveType::Array(_), HiveType::Array(_), _) => Shape::List(
+                in_order(&Wanted::fields([(0, wanted.of_member().clone())]))?.remove(0).into(),
+            ),
             (HiveType::Map(..), HiveType::Map(..), DataType::List(entry)) => {
-                let (data_type, shape) = (entry.data_type().clone(), Shape::Struct(in_order()?));
+                let (data_type, shape) =
+                    (entry.data_type().clone(), Shape::Struct(in_order(wanted.of_member())?));
                 Shape::List(Box::new(Self { id: None, data_type, shape }))
             }
             (HiveType::Union(old), HiveType::Union(new), _) if old.len() <= new.len() => {
-                Shape::Union(in_order()?)
+                Shape::Union(in_order(&Wanted::All)?)
             }
             (stored, ..) if stored.is_complex() || ty.is_complex() => {
                 return Err(mismatch(column, stored, ty));
             }
             (stored, ..) => Shape::Leaf(Conversion::new(column, stored, ty)?),
         };
+        // Only values show that the lengths of lists are true, before room is made for them.
+        if matches!(&shape, Shape::List(element) if !element.has_values()) && *wanted != Wanted::All
+        {
+            return Self::matching(Some(node), ty, column, &Wanted::All);
+        }
         Ok(Self { id: Some(node.id), data_type, shape })
+    }
+
+    fn has_values(&self) -> bool {
+        matches!(self.shape, Shape::Leaf(_)) || self.children().iter().any(Self::has_values)
     }
 
     pub fn children(&self) -> &[Source] {

@@ -3,7 +3,7 @@
 use skep_dag::{ColumnSummary, FileSummary};
 use skep_types::decimal::Shape as DecimalShape;
 use skep_types::text::{Dialect, parse_decimal};
-use skep_types::{Field, HiveType, QueryContext, Result, Value};
+use skep_types::{Field, HiveType, QueryContext, Result, Value, Wanted};
 
 use super::conversion::Conversion;
 use super::source::{Shape, Source};
@@ -123,7 +123,7 @@ pub fn summary(
     let (layout, stripes) = (Layout::read(file, first)?, rows as f64 / first.rows as f64);
     let summarize = |&column: &usize| {
         use StreamKind::*;
-        let source = Source::new(format, file, schema, column)?;
+        let source = Source::new(format, file, schema, column, &Wanted::All)?;
         let streams = source.ids().into_iter().flat_map(|id| {
             [Present, Data, Length, Dictionary, Secondary].map(|k| layout.columns[id].stream(k))
         });

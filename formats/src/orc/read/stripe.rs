@@ -12,6 +12,7 @@ use crate::orc::clock::Clock;
 use crate::orc::proto::{Encoding, RowGroup, RowIndex, StreamKind, Stripe, StripeFooter};
 use crate::orc::stream::{Stream, corrupt};
 use crate::orc::tail::OrcFile;
+use crate::warm::WarmChunk;
 
 /// Where a stripe's streams are, and how they are encoded.
 pub struct Layout {
@@ -23,7 +24,7 @@ pub struct Layout {
 #[derive(Default)]
 pub struct StoredColumn {
     /// By kind.
-    streams: [Range<u64>; StreamKind::RowIndex as usize + 1],
+    pub streams: [Range<u64>; StreamKind::RowIndex as usize + 1],
     pub encoding: Encoding,
     index: OnceLock<Result<RowIndex>>,
     /// In the table's type.
@@ -70,7 +71,7 @@ impl Layout {
 
 pub struct StripeScan {
     pub file: Arc<FileScan>,
-    index: usize,
+    pub index: usize,
     /// The number of its first row in the file.
     pub first_row: u64,
     layout: OnceLock<Result<Layout>>,
@@ -78,12 +79,15 @@ pub struct StripeScan {
     /// value and then one for NULL.
     pub verdicts: Vec<OnceLock<Option<Vec<u64>>>>,
     pub fetched: Fetched,
+    /// One for each slot.
+    pub warm: Vec<WarmChunk>,
 }
 
 impl StripeScan {
     pub fn new(file: Arc<FileScan>, index: usize, first_row: u64) -> Self {
         let verdicts = file.scan.request.predicates.iter().map(|_| OnceLock::new()).collect();
         Self {
+            warm: file.sources.iter().map(|_| WarmChunk::default()).collect(),
             file,
             index,
             first_row,

@@ -1,7 +1,9 @@
 //! Matches the table's columns, and the members of their types, to a file's.
 
+use std::ops::Range;
+
 use arrow::datatypes::DataType;
-use skep_types::{Field, HiveType, Result};
+use skep_types::{Field, HiveType, Result, Wanted};
 
 use super::leaf::LeafType;
 use crate::convert::mismatch;
@@ -22,28 +24,48 @@ pub struct Shape {
     pub data_type: DataType,
     /// The definition level from which it is not NULL.
     pub definition: u32,
-    /// A leaf at or under it, as a position in [`Source::leaves`].
-    pub leaf: usize,
+    /// The leaves at or under it, as positions in [`Source::leaves`].
+    pub leaves: Range<usize>,
     pub kind: ShapeKind,
 }
 
 pub enum ShapeKind {
+    /// The file lacks it, or it is not wanted.
     Missing,
     Leaf,
     Struct(Vec<Shape>),
-    List { element: Box<Shape>, repetition: u32, filled: u32 },
+    /// A struct outside any array, of which it does not matter where it is NULL.
+    Fields(Vec<Shape>),
+    List {
+        element: Box<Shape>,
+        repetition: u32,
+        filled: u32,
+    },
 }
 
 impl Source {
-    pub fn new(format: &Parquet, footer: &Footer, schema: &[Field], column: usize) -> Result<Self> {
+    pub fn new(
+        format: &Parquet,
+        footer: &Footer,
+        schema: &[Field],
+        column: usize,
+        wanted: &Wanted,
+    ) -> Result<Self> {
         let Field { name, ty } = &schema[column];
         let by_position = format.context.settings.boolean(&INDEX_ACCESS);
         let node = match by_position {
             true => footer.schema.fields.get(column),
             false => find_column(&format.properties, &footer.schema.fields, schema, name),
         };
-        let mut matcher = Matcher { format, footer, column: name, by_position, leaves: Vec::new() };
-        Ok(Self { shape: matcher.shape(node, ty)?, leaves: matcher.leaves })
+        let mut matcher = Matcher {
+            format,
+            footer,
+            column: name,
+            by_position,
+            leaves: Vec::new(),
+            within: Within::Nothing,
+        };
+        Ok(Self { shape: matcher.shape(node, ty, wanted)?, leaves: matcher.leaves })
     }
 
     /// The only leaf of a column of a primitive type.
@@ -64,17 +86,32 @@ struct Matcher<'a> {
     column: &'a str,
     by_position: bool,
     leaves: Vec<LeafType>,
+    within: Within,
+}
+
+/// What encloses the value that is being matched, and is assembled from levels.
+#[derive(Clone, Copy, PartialEq)]
+enum Within {
+    Nothing,
+    Struct,
+    /// The nearest list, and the first leaf that is repeated as its members are.
+    List {
+        repetition: u32,
+        leader: Option<usize>,
+    },
 }
 
 impl Matcher<'_> {
-    fn shape(&mut self, node: Option<&Node>, ty: &HiveType) -> Result<Shape> {
-        let (data_type, leaf) = (ty.carrier_type(), self.leaves.len());
-        let Some(node) = node.filter(|node| !node.leaves().is_empty()) else {
-            return Ok(Shape { data_type, definition: 0, leaf, kind: ShapeKind::Missing });
+    fn shape(&mut self, node: Option<&Node>, ty: &HiveType, wanted: &Wanted) -> Result<Shape> {
+        let (data_type, first) = (ty.carrier_type(), self.leaves.len());
+        let Some(node) =
+            node.filter(|node| !node.leaves().is_empty() && *wanted != Wanted::Nothing)
+        else {
+            return Ok(self.since(first, data_type, 0, ShapeKind::Missing));
         };
         let kind = match (&node.kind, ty) {
             (&NodeKind::Leaf(index), ty) if !ty.is_complex() => {
-                self.add_leaf(index, ty)?;
+                self.add_leaf(index, ty, true)?;
                 ShapeKind::Leaf
             }
             (&NodeKind::Leaf(index), _)
@@ -84,32 +121,64 @@ impl Matcher<'_> {
                 ShapeKind::Missing
             }
             (NodeKind::Struct(members), HiveType::Struct(fields)) => {
-                self.members(node, members, fields, self.by_position)?
+                self.of_struct(node, members, fields, wanted)?
             }
             (
-                NodeKind::List { element, repetition, filled, .. },
+                &NodeKind::List { ref element, repetition, filled, .. },
                 HiveType::Array(_) | HiveType::Map(..),
             ) => {
-                let element = Box::new(
-                    self.element(element, ty, &data_type)?
-                        .ok_or_else(|| self.mismatch(node, ty))?,
-                );
-                ShapeKind::List { element, repetition: *repetition, filled: *filled }
+                let outer =
+                    std::mem::replace(&mut self.within, Within::List { repetition, leader: None });
+                let matched = self.element(element, ty, &data_type, wanted.of_member())?;
+                let element = Box::new(matched.ok_or_else(|| self.mismatch(node, ty))?);
+                self.add_levels_if_none(first, node)?;
+                self.within = outer;
+                ShapeKind::List { element, repetition, filled }
             }
             _ => return Err(self.mismatch(node, ty)),
         };
-        Ok(Shape { data_type, definition: node.definition, leaf, kind })
+        Ok(self.since(first, data_type, node.definition, kind))
     }
 
-    fn element(&mut self, element: &Node, ty: &HiveType, list: &DataType) -> Result<Option<Shape>> {
+    /// The shape of the leaves from `first` on.
+    fn since(&self, first: usize, data_type: DataType, definition: u32, kind: ShapeKind) -> Shape {
+        Shape { data_type, definition, leaves: first..self.leaves.len(), kind }
+    }
+
+    fn of_struct(
+        &mut self,
+        node: &Node,
+        members: &[Node],
+        fields: &[Field],
+        wanted: &Wanted,
+    ) -> Result<ShapeKind> {
+        if self.within != Within::Nothing {
+            return self.whole_struct(node, members, fields, self.by_position, wanted);
+        }
+        if let Wanted::Fields { presence: false, .. } = wanted {
+            return self.members(members, fields, self.by_position, wanted).map(ShapeKind::Fields);
+        }
+        self.within = Within::Struct;
+        let kind = self.whole_struct(node, members, fields, self.by_position, wanted);
+        self.within = Within::Nothing;
+        kind
+    }
+
+    fn element(
+        &mut self,
+        element: &Node,
+        ty: &HiveType,
+        list: &DataType,
+        wanted: &Wanted,
+    ) -> Result<Option<Shape>> {
         match (ty, &element.kind, list) {
-            (HiveType::Array(ty), ..) => self.array_element(element, ty).map(Some),
+            (HiveType::Array(ty), ..) => self.array_element(element, ty, wanted).map(Some),
             // As in Hive, any list of structs reads as a map from their first member to their second.
             (HiveType::Map(key, value), NodeKind::Struct(members), DataType::List(entry)) => {
                 let fields = [key, value].map(|ty| Field::new("", HiveType::clone(ty)));
-                let (data_type, leaf) = (entry.data_type().clone(), self.leaves.len());
-                let kind = self.members(element, members, &fields, true)?;
-                Ok(Some(Shape { data_type, definition: 0, leaf, kind }))
+                let first = self.leaves.len();
+                let kind = self.whole_struct(element, members, &fields, true, wanted)?;
+                Ok(Some(self.since(first, entry.data_type().clone(), 0, kind)))
             }
             _ => Ok(None),
         }
@@ -117,52 +186,78 @@ impl Matcher<'_> {
 
     /// In the old layouts, a repeated group of one member may be the element or only wrap it.
     /// Writers and readers differ, so the table decides.
-    fn array_element(&mut self, element: &Node, ty: &HiveType) -> Result<Shape> {
+    fn array_element(&mut self, element: &Node, ty: &HiveType, wanted: &Wanted) -> Result<Shape> {
         let lone = std::slice::from_ref(element);
         match (&element.kind, ty) {
             (NodeKind::Struct(members), HiveType::Array(_)) if members.len() == 1 => {
-                self.shape(members.first(), ty)
+                self.shape(members.first(), ty, wanted)
             }
             (NodeKind::Leaf(_) | NodeKind::List { .. }, HiveType::Struct(fields))
                 if !element.leaves().is_empty()
                     && fields.iter().any(|field| find(lone, &field.name).is_some()) =>
             {
-                let (data_type, leaf) = (ty.carrier_type(), self.leaves.len());
-                let kind = self.members(element, lone, fields, false)?;
-                Ok(Shape { data_type, definition: 0, leaf, kind })
+                let first = self.leaves.len();
+                let kind = self.whole_struct(element, lone, fields, false, wanted)?;
+                Ok(self.since(first, ty.carrier_type(), 0, kind))
             }
-            _ => self.shape(Some(element), ty),
+            _ => self.shape(Some(element), ty, wanted),
         }
     }
 
-    fn members(
+    fn whole_struct(
         &mut self,
         node: &Node,
         members: &[Node],
         fields: &[Field],
         by_position: bool,
+        wanted: &Wanted,
     ) -> Result<ShapeKind> {
-        let first_leaf = self.leaves.len();
-        let shapes = fields.iter().enumerate().map(|(index, field)| {
-            let member = if by_position { members.get(index) } else { find(members, &field.name) };
-            self.shape(member, &field.ty)
-        });
-        let shapes = shapes.collect::<Result<_>>()?;
-        if self.leaves.len() == first_leaf {
-            // No member is read, but only a leaf's levels tell where the struct is NULL.
-            self.add_levels(node.leaves()[0])?;
-        }
+        let first = self.leaves.len();
+        let shapes = self.members(members, fields, by_position, wanted)?;
+        self.add_levels_if_none(first, node)?;
         Ok(ShapeKind::Struct(shapes))
     }
 
-    /// A leaf whose values are not used.
-    fn add_levels(&mut self, index: usize) -> Result<()> {
-        // Whatever it holds can be read as a string, and without loss.
-        self.add_leaf(index, &HiveType::String)
+    fn members(
+        &mut self,
+        members: &[Node],
+        fields: &[Field],
+        by_position: bool,
+        wanted: &Wanted,
+    ) -> Result<Vec<Shape>> {
+        let shapes = fields.iter().enumerate().map(|(index, field)| {
+            let member = if by_position { members.get(index) } else { find(members, &field.name) };
+            self.shape(member, &field.ty, wanted.of_field(index))
+        });
+        shapes.collect()
     }
 
-    fn add_leaf(&mut self, index: usize, ty: &HiveType) -> Result<()> {
-        self.leaves.push(LeafType::new(self.format, self.footer, index, self.column, ty)?);
+    /// Only a leaf's levels tell where the node is NULL, and how long. The smallest leaf is read.
+    fn add_levels_if_none(&mut self, first: usize, node: &Node) -> Result<()> {
+        if self.leaves.len() > first {
+            return Ok(());
+        }
+        let bytes =
+            |&leaf: &usize| self.footer.groups.first().map(|g| g.chunks[leaf].decompressed_bytes);
+        let smallest = node.leaves().into_iter().min_by_key(bytes);
+        smallest.map_or(Ok(()), |leaf| self.add_levels(leaf))
+    }
+
+    fn add_levels(&mut self, index: usize) -> Result<()> {
+        // Whatever it holds can be read as a string.
+        self.add_leaf(index, &HiveType::String, false)
+    }
+
+    fn add_leaf(&mut self, index: usize, ty: &HiveType, has_values: bool) -> Result<()> {
+        let mut leaf = LeafType::new(self.format, self.footer, index, self.column, ty)?;
+        leaf.has_values = has_values;
+        if let Within::List { repetition, leader } = &mut self.within
+            && self.footer.schema.leaves[index].repetition == *repetition
+        {
+            leaf.leader = *leader;
+            leader.get_or_insert(self.leaves.len());
+        }
+        self.leaves.push(leaf);
         Ok(())
     }
 

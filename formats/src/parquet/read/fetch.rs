@@ -37,9 +37,19 @@ impl GroupScan {
             let rows: Vec<_> = rows.map(|row| row..row + 1).collect();
             // If it is no look-up after all, one wait is better than one for each window.
             let wanted = if rows.len() as f32 > FEW_ROWS { self.candidates()? } else { &rows };
-            self.hold(pages(self.readers(), wanted)?);
+            self.hold(pages(self.unkept(), wanted)?);
         }
         Ok(())
+    }
+
+    fn is_kept(&self, slot: usize) -> bool {
+        self.file.sources[slot].flat().is_some() && self.kept(self.reader(slot, 0), 0).is_some()
+    }
+
+    /// The leaves that must be read from the file.
+    fn unkept(&self) -> impl Iterator<Item = ChunkReader<'_>> {
+        let slots = (0..self.file.sources.len()).filter(|&slot| !self.is_kept(slot));
+        slots.flat_map(|slot| self.leaves(slot))
     }
 
     fn hold(&self, ranges: impl IntoIterator<Item = Range<u64>>) {
@@ -53,12 +63,13 @@ impl GroupScan {
     fn make_plan(&self) -> Result<(Vec<Range<u64>>, bool)> {
         let (scan, span) = (self.scan(), |(at, length): (u64, u64)| at..at.saturating_add(length));
         let predicates = &scan.request.predicates;
-        let offsets = self.readers().map(|reader| span(reader.chunk.offset_index));
+        let offsets = self.unkept().map(|reader| span(reader.chunk.offset_index));
         let slots = predicates.iter().flat_map(|p| p.columns()).map(|&column| scan.slot(column));
-        let tested: Vec<_> = slots.flat_map(|slot| self.leaves(slot)).collect();
+        let tested: Vec<_> =
+            slots.filter(|&slot| !self.is_kept(slot)).flat_map(|slot| self.leaves(slot)).collect();
         self.hold(offsets.chain(tested.iter().map(|reader| span(reader.chunk.column_index))));
         if predicates.is_empty() {
-            return Ok((self.readers().map(|reader| whole(&reader)).collect(), true));
+            return Ok((self.unkept().map(|reader| reader.bytes()).collect(), true));
         }
         let candidates = self.candidates()?;
         // Until the filter has been tried, a test for a few values is taken for a look-up.
@@ -67,13 +78,9 @@ impl GroupScan {
         let passing = scan.filter.known_pass_rate().map(|rate| rate * self.rows() as f32);
         Ok(match passing.map_or(is_look_up, |rows| rows < FEW_ROWS) {
             true => (pages(tested.into_iter(), candidates)?, false),
-            false => (pages(self.readers(), candidates)?, true),
+            false => (pages(self.unkept(), candidates)?, true),
         })
     }
-}
-
-fn whole(reader: &ChunkReader) -> Range<u64> {
-    reader.chunk.offset()..reader.chunk.offset().saturating_add(reader.chunk.stored_bytes)
 }
 
 /// The dictionaries, and the pages that hold any of the `rows`, which are in order.
@@ -85,7 +92,7 @@ fn pages<'a>(
     for reader in readers.filter(|_| !rows.is_empty()) {
         // Otherwise every page's header must be read, to find the next.
         if !reader.chunk.has_offset_index() || reader.leaf.repetition > 0 {
-            ranges.push(whole(&reader));
+            ranges.push(reader.bytes());
             continue;
         }
         let table = reader.pages()?;

@@ -8,30 +8,22 @@ use std::cell::RefCell;
 use std::ops::Range;
 
 use arrow::array::{Array, ArrayRef};
-use arrow::compute::concat;
 use skep_types::Result;
+use skep_types::encoded::Encoded;
 
-use super::chunk::{ChunkReader, OpenPage};
+use super::chunk::ChunkReader;
+use super::open_page::{OpenPage, Scratch};
 use super::values::{Values, read_codes};
 use crate::kernels::{self, SLACK, gather};
 use crate::selection::Selection;
 
-/// How many rows are skipped at a time, to bound the bitmap of their NULLs.
-const SKIP_ROWS: usize = 1 << 16;
-
 /// How many buffers of codes a thread keeps between morsels.
 const SPARE_BUFFERS: usize = 32;
+const SPARE_LENGTH: usize = 1 << 16;
 
 thread_local! {
     /// Reusing them saves zeroing them and faulting them in. Stale codes are never selected.
     static SPARE_CODES: RefCell<Vec<Vec<u32>>> = const { RefCell::new(Vec::new()) };
-}
-
-/// Buffers that the columns of a morsel use in turn.
-#[derive(Default)]
-pub struct Scratch {
-    pub codes: Vec<u32>,
-    validity: Vec<u64>,
 }
 
 #[derive(Default)]
@@ -67,7 +59,7 @@ impl FlatColumn {
         self.codes.resize(self.codes.len().max(selection.rows() + SLACK), 0);
         let Some(mut wanted) = selection.span(0..selection.rows()) else { return Ok(()) };
         loop {
-            let page = seek(&mut self.page, reader, start + wanted.start, scratch)?;
+            let page = reader.seek(&mut self.page, start + wanted.start, scratch)?;
             let rows = wanted.start..wanted.end.min(page.entries.end - start);
             let piece = decode(page, reader, rows.clone(), &mut self.codes[rows.start..], scratch)?;
             match self.pieces.last_mut() {
@@ -99,17 +91,18 @@ impl FlatColumn {
         reader: &ChunkReader,
         selection: &Selection,
         scratch: &mut Scratch,
-    ) -> Result<ArrayRef> {
+    ) -> Result<Encoded> {
         let codes = self.codes(selection, scratch);
         let share = selection.count() as f32 / selection.rows() as f32;
         let take = |piece: &Piece, codes: &[u32]| match &piece.plain {
-            None => reader.dictionary()?.take(reader, codes, piece.has_nulls, share),
+            None => reader.decoded(codes, piece.has_nulls, share),
             Some(values) if !piece.has_nulls && codes.len() == values.len() => {
-                reader.ty.convert(values.clone(), reader.context)
+                reader.ty.convert(values.clone(), reader.context).map(Encoded::Plain)
             }
-            Some(values) => {
-                reader.ty.convert(gather(values, codes, piece.has_nulls)?, reader.context)
-            }
+            Some(values) => reader
+                .ty
+                .convert(gather(values, codes, piece.has_nulls)?, reader.context)
+                .map(Encoded::Plain),
         };
         if let [piece] = &self.pieces[..] {
             return take(piece, codes);
@@ -118,46 +111,18 @@ impl FlatColumn {
             take(piece, &codes[selection.rank(piece.rows.start)..selection.rank(piece.rows.end)])
         });
         let parts = parts.collect::<Result<Vec<_>>>()?;
-        Ok(concat(&parts.iter().map(AsRef::as_ref).collect::<Vec<_>>())?)
+        Encoded::concat(&Vec::from_iter(&parts))
     }
 }
 
 impl Drop for FlatColumn {
     fn drop(&mut self) {
         SPARE_CODES.with_borrow_mut(|spare| {
-            if !self.codes.is_empty() && spare.len() < SPARE_BUFFERS {
+            if (1..=SPARE_LENGTH).contains(&self.codes.len()) && spare.len() < SPARE_BUFFERS {
                 spare.push(std::mem::take(&mut self.codes));
             }
         });
     }
-}
-
-/// The page whose next row is `row`.
-fn seek<'a>(
-    page: &'a mut Option<OpenPage>,
-    reader: &ChunkReader,
-    row: usize,
-    scratch: &mut Scratch,
-) -> Result<&'a mut OpenPage> {
-    // The old page is freed first, so that the new one gets its memory while that is in the cache.
-    page.take_if(|page| !page.entries.contains(&row));
-    let page = match page {
-        Some(page) => page,
-        None => page.insert(reader.open(reader.pages()?.find(row))?),
-    };
-    while page.entries.start < row {
-        let present = read_validity(page, SKIP_ROWS.min(row - page.entries.start), scratch)?;
-        page.values.skip(present)?;
-    }
-    Ok(page)
-}
-
-/// Moves on by `rows` rows, and says how many have a value. Unless all do, `scratch` says which.
-fn read_validity(page: &mut OpenPage, rows: usize, scratch: &mut Scratch) -> Result<usize> {
-    page.entries.start += rows;
-    page.definitions
-        .as_mut()
-        .map_or(Ok(rows), |levels| levels.read_bits(rows, &mut scratch.validity))
 }
 
 fn decode(
@@ -167,7 +132,7 @@ fn decode(
     codes: &mut [u32],
     scratch: &mut Scratch,
 ) -> Result<Piece> {
-    let present = read_validity(page, rows.len(), scratch)?;
+    let present = page.read_validity(rows.len(), reader.leaf.definition, scratch)?;
     let has_nulls = present < rows.len();
     let dense = if has_nulls {
         scratch.codes.resize(scratch.codes.len().max(present + SLACK), 0);

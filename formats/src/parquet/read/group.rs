@@ -19,7 +19,7 @@ const WINDOW_BYTES: usize = 8 << 20;
 
 pub struct GroupScan {
     pub file: Arc<FileScan>,
-    index: usize,
+    pub index: usize,
     /// The number of its first row in the file.
     pub first_row: usize,
     /// For each slot, one for each of its leaves.
@@ -135,9 +135,10 @@ impl GroupScan {
         }
         // Without an index, a remote chunk's pages are found only by fetching it.
         let is_at_hand = |r: &ChunkReader| !r.file.is_remote() || r.chunk.has_offset_index();
-        let readers = self.flat_readers().filter(|(_, reader)| is_at_hand(reader));
-        let largest = readers.max_by_key(|(_, reader)| reader.chunk.stored_bytes);
-        let Some((_, reader)) = largest else { return Ok(row) };
+        let readers = self.readers().filter(|r| r.leaf.repetition == 0 && is_at_hand(r));
+        let Some(reader) = readers.max_by_key(|reader| reader.chunk.stored_bytes) else {
+            return Ok(row);
+        };
         let page = &reader.pages()?.find(row).entries;
         Ok(match row - page.start < page.end - row {
             _ if page.len() > 2 * MORSEL_ROWS.1 => row,

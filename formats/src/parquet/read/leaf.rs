@@ -36,6 +36,10 @@ pub struct LeafType {
     zone: Option<TimeZone>,
     /// Whether statistics, converted like values, bound the converted values.
     pub keeps_order: bool,
+    /// False if only its levels are read.
+    pub has_values: bool,
+    /// An earlier leaf of its column that has the same repetition levels.
+    pub leader: Option<usize>,
 }
 
 impl LeafType {
@@ -100,7 +104,15 @@ impl LeafType {
             is_exact,
             nanos_per_unit,
             zone,
+            has_values: true,
+            leader: None,
         })
+    }
+
+    /// All that its values depend on, besides the file and the rules of casts.
+    pub fn reading(&self) -> String {
+        let Self { index, target, is_exact, zone, .. } = self;
+        format!("Parquet {index} {target} {is_exact} {}", zone.is_some())
     }
 
     /// Whether a value in the file may read as NULL.

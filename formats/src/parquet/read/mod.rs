@@ -1,6 +1,7 @@
 //! Scans: opens each file, rules out its row groups by statistics, and cuts the rest into morsels.
 
 mod chunk;
+mod column;
 mod columns;
 mod delta;
 mod dictionary;
@@ -8,15 +9,18 @@ mod fetch;
 mod flat;
 mod group;
 mod leaf;
+mod levels;
 mod meaning;
 mod morsel;
 mod nested;
+mod open_page;
 mod pages;
 mod plain;
 mod prune;
 mod scan;
 mod summary;
 mod values;
+mod warm;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -35,6 +39,7 @@ use crate::ahead::Parts;
 use crate::contract::Scanner;
 use crate::filter::Filter;
 use crate::input_file::InputFile;
+use crate::warm::WarmScan;
 use crate::{FileReader, Morsel, ReadRequest};
 
 pub fn scanner(format: &Parquet, request: ReadRequest) -> Box<dyn Scanner> {
@@ -42,6 +47,7 @@ pub fn scanner(format: &Parquet, request: ReadRequest) -> Box<dyn Scanner> {
     let threads = skep_dag::settings::threads(&format.context.settings);
     let (format, filter) = (format.clone(), Filter::new(&request.predicates));
     Box::new(Arc::new(Scan {
+        warm: WarmScan::new(request.statement, &format.context),
         format,
         request,
         columns,
@@ -53,12 +59,15 @@ pub fn scanner(format: &Parquet, request: ReadRequest) -> Box<dyn Scanner> {
 
 impl Scanner for Arc<Scan> {
     fn open(&self, version: &DataFile) -> Result<Box<dyn FileReader>> {
+        let at_rest = self.warm.version(version);
         let file = InputFile::open(&self.format.store.file(version))?;
         // It holds the page indexes too, or all of a small file.
         let _tail = file.hold_tail();
         let plan = || {
             let footer = Footer::cached(version, &file)?;
-            let source = |&column| Source::new(&self.format, &footer, &self.request.schema, column);
+            let (schema, request) = (&self.request.schema, &self.request);
+            let source =
+                |&at| Source::new(&self.format, &footer, schema, at, request.wanted_of(at));
             let sources = self.columns.iter().map(source).collect::<Result<Vec<_>>>()?;
             Ok((self.passing_groups(&footer, &sources)?, footer, sources))
         };
@@ -77,7 +86,14 @@ impl Scanner for Arc<Scan> {
             }
             first_row += group.rows;
         }
-        let file = Arc::new(FileScan { scan: self.clone(), file, footer, sources, _tail });
+        let file = Arc::new(FileScan {
+            scan: self.clone(),
+            file,
+            version: at_rest,
+            footer,
+            sources,
+            _tail,
+        });
         let fetch = file.file.is_remote().then_some(GroupScan::fetch_ahead as _);
         let group = move |(index, first_row)| GroupScan::new(file.clone(), index, first_row);
         let groups = Parts::new(groups.into_iter().map(group), fetch);
@@ -97,7 +113,7 @@ impl Scanner for Arc<Scan> {
             let count = count.load(Ordering::Relaxed);
             (count > 0).then(|| format!("{count} {what} pruned by {means}"))
         });
-        phrases.chain(self.filter.report()).collect()
+        phrases.chain(self.filter.report()).chain(self.warm.report()).collect()
     }
 }
 

@@ -3,16 +3,15 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, Int64Array, new_null_array};
+use arrow::array::{ArrayRef, AsArray, Int64Array};
+use skep_types::encoded::{Encoded, EncodedBatch};
 use skep_types::{BATCH_ROWS, Batch, Result};
 
-use super::columns::ShapeKind;
+use super::column::{Column, Place};
 use super::dictionary::Verdicts;
-use super::flat::{FlatColumn, Scratch};
 use super::group::GroupScan;
-use super::nested::NestedColumn;
+use super::open_page::Scratch;
 use crate::filter::Columns;
-use crate::read::join_batches;
 use crate::selection::Selection;
 use crate::{Morsel, kernels};
 
@@ -37,23 +36,17 @@ struct Window {
     start: usize,
     /// One for each slot.
     columns: Vec<Column>,
+    are_loaded: Vec<bool>,
     scratch: Scratch,
-}
-
-#[derive(Default)]
-struct Column {
-    is_loaded: bool,
-    flat: FlatColumn,
-    nested: NestedColumn,
-    /// All the rows of the window, of a nested column.
-    assembled: Option<ArrayRef>,
 }
 
 impl ParquetMorsel {
     pub fn new(group: Arc<GroupScan>, rows: Range<usize>) -> Self {
-        let columns = group.file.sources.iter().map(|_| Column::default()).collect();
+        let columns =
+            Vec::from_iter(group.file.sources.iter().map(|source| Column::new(&source.shape)));
+        let are_loaded = vec![false; columns.len()];
         let rows_that_fit = group.rows_that_fit().clamp(1, 1 << 20);
-        let window = Window { group, start: 0, columns, scratch: Scratch::default() };
+        let window = Window { group, start: 0, columns, are_loaded, scratch: Scratch::default() };
         Self {
             nominal: Some(rows),
             ranges: Vec::new(),
@@ -83,7 +76,7 @@ impl ParquetMorsel {
         let rows = aim.min(self.rows_that_fit).min(range.len());
         self.ranges.extend((rows < range.len()).then_some(range.start + rows..range.end));
         self.window.start = range.start;
-        self.window.columns.iter_mut().for_each(|column| column.is_loaded = false);
+        self.window.are_loaded.fill(false);
         self.passed = scan.filter.apply(rows, &mut self.window)?;
         if group.file.file.is_remote() && self.passed.count() > 0 {
             let fetched = group.fetch_passed(self.passed.indices().map(|row| range.start + row));
@@ -93,7 +86,7 @@ impl ParquetMorsel {
     }
 
     /// Makes a batch of the first rows that passed.
-    fn materialize(&mut self, group: &GroupScan) -> Result<Batch> {
+    fn materialize(&mut self, group: &GroupScan) -> Result<EncodedBatch> {
         let request = &group.scan().request;
         request.output.iter().try_for_each(|&column| self.window.load(column, &self.passed))?;
         let selection = match self.passed.count() {
@@ -105,20 +98,24 @@ impl ParquetMorsel {
         let is_sparse = selection.count() < selection.rows() / 16;
         let mut columns = Vec::with_capacity(request.output.len() + 1);
         for &column in &request.output {
-            let array = self.window.take(column, &selection)?;
-            columns.push(if is_sparse { without_pages(array) } else { array });
+            let values = self.window.take_encoded(column, &selection)?;
+            columns.push(if is_sparse { without_pages(values) } else { values });
         }
         if request.offsets {
             let first = group.first_row + self.window.start;
             let rows = selection.indices().map(|row| (first + row) as i64);
-            columns.push(Arc::new(Int64Array::from_iter_values(rows)));
+            columns.push(Encoded::Plain(Arc::new(Int64Array::from_iter_values(rows))));
         }
-        Ok(Batch::new(columns, selection.count()))
+        Ok(EncodedBatch::new(columns, selection.count()))
     }
 }
 
 impl Morsel for ParquetMorsel {
     fn next_batch(&mut self) -> Result<Option<Batch>> {
+        self.next_encoded()?.map(|batch| batch.to_plain()).transpose()
+    }
+
+    fn next_encoded(&mut self) -> Result<Option<EncodedBatch>> {
         let group = self.window.group.clone();
         let (mut parts, mut rows) = (Vec::new(), 0);
         let enough = self.rows_that_fit.min(BATCH_ROWS / 4);
@@ -127,59 +124,43 @@ impl Morsel for ParquetMorsel {
                 rows += parts.push_mut(self.materialize(&group)?).rows;
             }
         }
-        join_batches(parts)
+        EncodedBatch::concat(parts)
     }
 }
 
 /// Copies a few strings out of the large pages that they would otherwise keep alive.
-fn without_pages(array: ArrayRef) -> ArrayRef {
+fn without_pages(values: Encoded) -> Encoded {
     const LARGE: usize = 64 << 10;
-    match array.as_binary_view_opt() {
-        Some(strings) if strings.data_buffers().iter().any(|page| page.len() > LARGE) => {
-            Arc::new(strings.gc())
-        }
-        _ => array,
+    if let Encoded::Plain(array) = &values
+        && let Some(strings) = array.as_binary_view_opt()
+        && strings.data_buffers().iter().any(|page| page.len() > LARGE)
+    {
+        return Encoded::Plain(Arc::new(strings.gc()));
     }
+    values
 }
 
 impl Columns for Window {
     fn load(&mut self, column: usize, selection: &Selection) -> Result<()> {
-        let (group, start) = (&*self.group, self.start);
-        let slot = group.scan().slot(column);
-        let (source, column) = (&group.file.sources[slot], &mut self.columns[slot]);
-        if std::mem::replace(&mut column.is_loaded, true) {
+        let (group, slot) = (&*self.group, self.group.scan().slot(column));
+        if std::mem::replace(&mut self.are_loaded[slot], true) {
             return Ok(());
         }
-        let loaded = match source.shape.kind {
-            ShapeKind::Missing => Ok(()),
-            ShapeKind::Leaf => {
-                let reader = group.reader(slot, 0);
-                group.help_while_busy(&reader);
-                column.flat.load(&reader, start, selection, &mut self.scratch)
-            }
-            _ => {
-                let readers: Vec<_> = group.leaves(slot).collect();
-                let rows = start..start + selection.rows();
-                column
-                    .nested
-                    .read(&source.shape, &readers, rows)
-                    .map(|all| column.assembled = Some(all))
-            }
-        };
+        let (shape, place) = (&group.file.sources[slot].shape, Place { group, slot });
+        let loaded =
+            self.columns[slot].load(shape, place, self.start, selection, &mut self.scratch);
         loaded.map_err(|error| group.file.file.blame(error))
     }
 
     fn take(&mut self, column: usize, selection: &Selection) -> Result<ArrayRef> {
-        let slot = self.group.scan().slot(column);
-        let (shape, column) = (&self.group.file.sources[slot].shape, &self.columns[slot]);
-        match (&shape.kind, &column.assembled) {
-            (ShapeKind::Leaf, _) => column
-                .flat
-                .take(&self.group.reader(slot, 0), selection, &mut self.scratch)
-                .map_err(|error| self.group.file.file.blame(error)),
-            (_, Some(all)) => selection.filter(all),
-            (_, None) => Ok(new_null_array(&shape.data_type, selection.count())),
-        }
+        self.take_encoded(column, selection)?.to_array()
+    }
+
+    fn take_encoded(&mut self, column: usize, selection: &Selection) -> Result<Encoded> {
+        let (group, slot) = (&*self.group, self.group.scan().slot(column));
+        let (shape, place) = (&group.file.sources[slot].shape, Place { group, slot });
+        let taken = self.columns[slot].take(shape, place, selection, &mut self.scratch);
+        taken.map_err(|error| group.file.file.blame(error))
     }
 
     fn test(&mut self, index: usize, selection: &Selection) -> Option<Selection> {
@@ -187,7 +168,8 @@ impl Columns for Window {
         let predicate = &*group.scan().request.predicates[index];
         let &[column] = predicate.columns() else { return None };
         let slot = group.scan().slot(column);
-        let flat = Some(&self.columns[slot].flat).filter(|flat| flat.is_coded())?;
+        let Column::Flat(flat) = &self.columns[slot] else { return None };
+        let flat = Some(flat).filter(|flat| flat.is_coded())?;
         let reader = group.reader(slot, 0);
         // Testing a dictionary pays only if it has fewer values than there are rows left to test.
         let rows_left =
@@ -196,8 +178,10 @@ impl Columns for Window {
         if group.verdicts[index].get().is_none() && length as f32 > 0.6 * rows_left.max(256.0) {
             return None;
         }
-        let verdicts =
-            group.verdicts[index].get_or_init(|| Verdicts::new(predicate, &reader)).as_ref()?;
+        let judge = || {
+            Verdicts::new(predicate, reader.dictionary_values().ok()?, reader.leaf.definition > 0)
+        };
+        let verdicts = group.verdicts[index].get_or_init(judge).as_ref()?;
         if verdicts.none_pass && reader.chunk.only_codes {
             group.rule_out();
         }

@@ -1,155 +1,96 @@
 //! Reads a column of arrays, maps or structs, by assembling it from the levels of its leaves.
+//!
+//! Each entry of a leaf has two levels. Its repetition level says how deep the list is that it
+//! continues, and its definition level how many of the things around it are there. The rows
+//! `[a, b]`, `[]` and NULL of an array of strings are the entries (0, 3), (1, 3), (0, 1) and (0, 0).
+//! So a bitmap of the entries that start a row, and one of those that are a member, give the offsets.
 
 use std::ops::Range;
-use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, ListArray, StructArray, new_empty_array, new_null_array};
-use arrow::buffer::{NullBuffer, OffsetBuffer};
-use arrow::compute::concat;
+use arrow::array::{AsArray, BooleanArray};
+use arrow::buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
+use arrow::compute::filter;
 use arrow::datatypes::DataType;
-use skep_types::{BATCH_ROWS, Result};
+use skep_types::Result;
+use skep_types::encoded::{Encoded, Lists, Structs};
+use skep_types::gather::{NO_ROW, set_rows};
+use skep_types::simd::{test_each, vectorized};
 
-use super::chunk::{ChunkReader, OpenPage};
+use super::chunk::ChunkReader;
 use super::columns::{Shape, ShapeKind};
-use super::values::{Values, read_codes};
-use crate::kernels::{SLACK, gather};
-use crate::parquet::hybrid::Decoder;
+use super::levels::{Entries, LeafCursor};
+use super::open_page::Scratch;
 use crate::parquet::thrift::corrupt;
 
 #[derive(Default)]
 pub struct NestedColumn {
-    leaves: Vec<LeafCursor>,
+    cursors: Vec<LeafCursor>,
 }
 
 impl NestedColumn {
-    /// Rows of the group, after those of the last call.
+    /// Rows of the group, after those of the last call. `readers` are those of the shape's leaves.
     pub fn read(
         &mut self,
         shape: &Shape,
         readers: &[ChunkReader],
         rows: Range<usize>,
-    ) -> Result<ArrayRef> {
-        self.leaves.resize_with(readers.len(), LeafCursor::default);
-        let each = self.leaves.iter_mut().zip(readers).map(|(leaf, reader)| {
-            leaf.seek(reader, rows.start)?;
-            leaf.read(reader, rows.len())
-        });
-        let leaves = each.collect::<Result<Vec<_>>>()?;
-        assemble(shape, &leaves, Slots { repetition: 0, definition: 0, count: rows.len() })
+        scratch: &mut Scratch,
+    ) -> Result<Encoded> {
+        self.cursors.resize_with(readers.len(), LeafCursor::default);
+        let (first_leaf, mut leaves) = (shape.leaves.start, Vec::<Leaf>::new());
+        for (place, (cursor, reader)) in self.cursors.iter_mut().zip(readers).enumerate() {
+            let (mut entries, leader) =
+                (Entries::default(), reader.ty.leader.map(|at| at - first_leaf));
+            let known = match leader {
+                Some(leader) => Some(leaves[leader].range.clone()),
+                None => (reader.leaf.repetition == 0).then(|| rows.clone()),
+            };
+            let range = match known {
+                Some(range) => cursor
+                    .read_entries(reader, range.clone(), &mut entries, scratch)
+                    .map(|()| range)?,
+                None => cursor.read_rows(reader, rows.clone(), &mut entries, scratch)?,
+            };
+            let least_definition = vectorized(
+                #[inline(always)]
+                || entries.definitions.iter().fold(u32::MAX, |least, &level| least.min(level)),
+            );
+            leaves.push(Leaf {
+                values: entries.take_values(reader)?,
+                entries,
+                range,
+                leader: leader.unwrap_or(place),
+                highest_repetition: reader.leaf.repetition,
+                least_definition,
+            });
+        }
+        let slots = Slots { repetition: 0, definition: 0, count: rows.len() };
+        Assembly { leaves, first_leaf }.column(shape, slots)
     }
 }
 
-/// Whole rows of one leaf.
-struct LeafRows {
-    repetitions: Vec<u32>,
-    definitions: Vec<u32>,
+struct Leaf {
+    entries: Entries,
+    range: Range<usize>,
     /// One for each entry of the highest definition level.
-    values: ArrayRef,
+    values: Encoded,
+    /// The leaf that has its repetition levels.
+    leader: usize,
+    highest_repetition: u32,
+    least_definition: u32,
 }
 
-#[derive(Default)]
-struct LeafCursor {
-    page: Option<OpenPage>,
-    next_row: usize,
-    /// How many entries of the chunk have been decoded.
-    decoded: usize,
-    /// What has been decoded and not yet returned.
-    repetitions: Vec<u32>,
-    definitions: Vec<u32>,
-    values: Vec<ArrayRef>,
-}
+/// Some of a leaf's entries. `None` is all.
+type Among = Option<BooleanBuffer>;
 
-impl LeafCursor {
-    fn seek(&mut self, reader: &ChunkReader, row: usize) -> Result<()> {
-        let (first_row, first_entry) = reader.pages()?.start_before(row);
-        if first_entry > self.decoded && first_row > self.next_row {
-            *self = Self { next_row: first_row, decoded: first_entry, ..Self::default() };
-        }
-        while self.next_row < row {
-            self.read(reader, BATCH_ROWS.min(row - self.next_row))?;
-        }
-        Ok(())
-    }
-
-    fn read(&mut self, reader: &ChunkReader, rows: usize) -> Result<LeafRows> {
-        // A row ends where the next starts, which may be on a later page.
-        let (mut end, mut started) = (0, 0);
-        while end < self.repetitions.len() || self.decode_more(reader)? {
-            if self.repetitions[end] == 0 {
-                if started == rows {
-                    break;
-                }
-                started += 1;
-            }
-            end += 1;
-        }
-        if started < rows || self.repetitions.first() != Some(&0) {
-            return Err(corrupt("a nested column has too few rows"));
-        }
-        self.next_row += rows;
-        let repetitions = self.repetitions.drain(..end).collect();
-        let definitions: Vec<u32> = self.definitions.drain(..end).collect();
-        let present = definitions.iter().filter(|&&level| level == reader.leaf.definition).count();
-        let mut parts = vec![new_empty_array(&reader.ty.target.carrier_type())];
-        let mut wanted = present;
-        self.values.retain_mut(|values| {
-            let length = wanted.min(values.len());
-            parts.push(values.slice(0, length));
-            *values = values.slice(length, values.len() - length);
-            wanted -= length;
-            !values.is_empty()
-        });
-        let values = concat(&parts.iter().map(AsRef::as_ref).collect::<Vec<_>>())?;
-        Ok(LeafRows { repetitions, definitions, values })
-    }
-
-    /// False at the end of the chunk.
-    fn decode_more(&mut self, reader: &ChunkReader) -> Result<bool> {
-        if self.decoded == reader.chunk.entries {
-            return Ok(false);
-        }
-        self.page.take_if(|page| page.entries.end == self.decoded);
-        let page = match &mut self.page {
-            Some(page) => page,
-            None => self.page.insert(reader.open(reader.pages()?.find(self.decoded))?),
-        };
-        let count = BATCH_ROWS.min(page.entries.end - self.decoded);
-        self.decoded += count;
-        append_levels(&mut page.repetitions, count, &mut self.repetitions)?;
-        let definitions = append_levels(&mut page.definitions, count, &mut self.definitions)?;
-        if definitions.iter().any(|&level| level > reader.leaf.definition) {
-            return Err(corrupt("a definition level is too high"));
-        }
-        let present = definitions.iter().filter(|&&level| level == reader.leaf.definition).count();
-        self.values.push(match &mut page.values {
-            Values::Codes(decoder) => {
-                let (dictionary, mut codes) = (reader.dictionary()?, vec![0; present + SLACK]);
-                read_codes(decoder, present, dictionary.length, &mut codes)?;
-                gather(dictionary.values(reader)?, &codes[..present], false)?
-            }
-            Values::Plain(plain) => {
-                reader.ty.convert(plain.read(present, &reader.ty.stored)?, reader.context)?
-            }
-        });
-        Ok(true)
+impl Leaf {
+    fn defined(&self, level: u32) -> Among {
+        (level > self.least_definition)
+            .then(|| test_each(&self.entries.definitions, |own| own >= level))
     }
 }
 
-fn append_levels<'a>(
-    decoder: &mut Option<Decoder>,
-    count: usize,
-    levels: &'a mut Vec<u32>,
-) -> Result<&'a [u32]> {
-    let start = levels.len();
-    levels.resize(start + count + SLACK, 0);
-    if let Some(decoder) = decoder {
-        decoder.read(count, &mut levels[start..])?;
-    }
-    levels.truncate(start + count);
-    Ok(&levels[start..])
-}
-
-/// The rows, or the elements of the nearest enclosing list. One starts at each entry whose levels
+/// The rows, or the members of the nearest enclosing list. One starts at each entry whose levels
 /// are at most `repetition` and at least `definition`.
 #[derive(Clone, Copy)]
 struct Slots {
@@ -158,57 +99,102 @@ struct Slots {
     count: usize,
 }
 
-impl Slots {
-    fn starts_at(self, (repetition, definition): (u32, u32)) -> bool {
-        repetition <= self.repetition && definition >= self.definition
+struct Assembly {
+    leaves: Vec<Leaf>,
+    first_leaf: usize,
+}
+
+impl Assembly {
+    fn starts(&self, leaf: &Leaf, slots: Slots) -> Among {
+        let repetitions = &self.leaves[leaf.leader].entries.repetitions;
+        let shallow = (slots.repetition < leaf.highest_repetition)
+            .then(|| test_each(repetitions, |level| level <= slots.repetition));
+        match (shallow, leaf.defined(slots.definition)) {
+            (Some(shallow), Some(defined)) => Some(&shallow & &defined),
+            (shallow, defined) => shallow.or(defined),
+        }
+    }
+
+    /// The slots in which the definition level is below `level`.
+    fn nulls(&self, leaf: &Leaf, level: u32, slots: Slots) -> Result<Option<NullBuffer>> {
+        let may_be_null = level > slots.definition;
+        let Some(mut valid) = may_be_null.then(|| leaf.defined(level)).flatten() else {
+            return Ok(None);
+        };
+        if let Some(starts) = self.starts(leaf, slots) {
+            if !(&starts & &!&valid).has_true() {
+                return Ok(None);
+            }
+            let of_slots =
+                filter(&BooleanArray::new(valid, None), &BooleanArray::new(starts, None));
+            valid = of_slots?.as_boolean().values().clone();
+        }
+        check_count(valid.len(), slots)?;
+        Ok(Some(NullBuffer::new(valid)))
+    }
+
+    fn column(&self, shape: &Shape, slots: Slots) -> Result<Encoded> {
+        if matches!(shape.kind, ShapeKind::Missing) {
+            return Ok(Encoded::null(&shape.data_type, slots.count));
+        }
+        let leaf = &self.leaves[shape.leaves.start - self.first_leaf];
+        let nulls = self.nulls(leaf, shape.definition, slots)?;
+        match (&shape.kind, &shape.data_type) {
+            (ShapeKind::Struct(members), DataType::Struct(fields)) => {
+                let columns = members.iter().map(|member| self.column(member, slots));
+                let (fields, columns) = (fields.clone(), columns.collect::<Result<_>>()?);
+                Ok(Structs { fields, columns, nulls, rows: slots.count }.into())
+            }
+            (&ShapeKind::List { ref element, repetition, filled }, DataType::List(field)) => {
+                let mut inner = Slots { repetition, definition: filled, count: 0 };
+                let (starts, members) = (self.starts(leaf, slots), self.starts(leaf, inner));
+                let offsets = offsets(starts, members, leaf.range.len())?;
+                check_count(offsets.len() - 1, slots)?;
+                inner.count = offsets[slots.count] as usize;
+                let members = self.column(element, inner)?;
+                Ok(Lists { field: field.clone(), offsets, members, nulls }.into())
+            }
+            _ => {
+                check_count(
+                    leaf.values.rows() + nulls.as_ref().map_or(0, |n| n.null_count()),
+                    slots,
+                )?;
+                let Some(nulls) = nulls else { return Ok(leaf.values.clone()) };
+                let mut places = vec![NO_ROW; slots.count];
+                nulls.valid_indices().zip(0..).for_each(|(slot, place)| places[slot] = place);
+                leaf.values.pick_or_null(&places)
+            }
+        }
     }
 }
 
-fn assemble(shape: &Shape, leaves: &[LeafRows], slots: Slots) -> Result<ArrayRef> {
-    if matches!(shape.kind, ShapeKind::Missing) {
-        return Ok(new_null_array(&shape.data_type, slots.count));
+fn check_count(count: usize, slots: Slots) -> Result<()> {
+    match count == slots.count {
+        true => Ok(()),
+        false => Err(corrupt("the members of a nested column differ in length")),
     }
-    let leaf = &leaves[shape.leaf];
-    let levels = || leaf.repetitions.iter().copied().zip(leaf.definitions.iter().copied());
-    let starts = levels().filter(|&levels| slots.starts_at(levels));
-    let valid: NullBuffer = starts.map(|(_, definition)| definition >= shape.definition).collect();
-    if valid.len() != slots.count {
-        return Err(corrupt("the members of a nested column differ in length"));
+}
+
+/// How many `members` come before each of the `starts`, and in all.
+fn offsets(starts: Among, members: Among, entries: usize) -> Result<OffsetBuffer<i32>> {
+    i32::try_from(entries).map_err(|_| corrupt("lists are too long"))?;
+    let mut offsets = starts.map_or_else(|| Vec::from_iter(0..entries as u32), |s| set_rows(&s));
+    offsets.push(entries as u32);
+    if let Some(members) = members {
+        vectorized(
+            #[inline(always)]
+            || {
+                let words = members.bit_chunks();
+                let words = words.iter_padded().chain([0]).scan(0, |before, word| {
+                    Some((word, std::mem::replace(before, *before + word.count_ones())))
+                });
+                let words = Vec::from_iter(words);
+                for offset in &mut offsets {
+                    let (word, before) = words[*offset as usize / 64];
+                    *offset = before + (word & ((1 << (*offset % 64)) - 1)).count_ones();
+                }
+            },
+        );
     }
-    let nulls = (valid.null_count() > 0).then_some(valid);
-    match (&shape.kind, &shape.data_type) {
-        (ShapeKind::Struct(members), DataType::Struct(fields)) => {
-            let columns = members.iter().map(|member| assemble(member, leaves, slots));
-            let columns = columns.collect::<Result<_>>()?;
-            Ok(Arc::new(StructArray::try_new_with_length(
-                fields.clone(),
-                columns,
-                nulls,
-                slots.count,
-            )?))
-        }
-        (ShapeKind::List { element, repetition, filled }, DataType::List(field)) => {
-            let mut elements = Slots { repetition: *repetition, definition: *filled, count: 0 };
-            let mut offsets = Vec::with_capacity(slots.count + 1);
-            for levels in levels() {
-                offsets.extend(slots.starts_at(levels).then_some(elements.count as i32));
-                elements.count += usize::from(elements.starts_at(levels));
-            }
-            offsets.push(i32::try_from(elements.count).map_err(|_| corrupt("lists are too long"))?);
-            let (offsets, values) =
-                (OffsetBuffer::new(offsets.into()), assemble(element, leaves, elements)?);
-            Ok(Arc::new(ListArray::try_new(field.clone(), offsets, values, nulls)?))
-        }
-        _ if leaf.values.len() + nulls.as_ref().map_or(0, NullBuffer::null_count)
-            != slots.count =>
-        {
-            Err(corrupt("the levels of a nested column do not match its values"))
-        }
-        _ => {
-            let Some(nulls) = nulls else { return Ok(leaf.values.clone()) };
-            let mut codes = vec![leaf.values.len() as u32; slots.count];
-            nulls.valid_indices().zip(0..).for_each(|(slot, code)| codes[slot] = code);
-            gather(&leaf.values, &codes, true)
-        }
-    }
+    Ok(OffsetBuffer::new(offsets.into_iter().map(|offset| offset as i32).collect()))
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
 use skep_store::Held;
-use skep_types::Result;
+use skep_types::{DataFile, Result};
 
 use super::columns::Source;
 use super::prune;
@@ -12,6 +12,7 @@ use crate::filter::Filter;
 use crate::input_file::InputFile;
 use crate::parquet::footer::Footer;
 use crate::parquet::table::Parquet;
+use crate::warm::WarmScan;
 use crate::{Bounds, ReadRequest};
 
 /// Morsels shrink from the larger size to the smaller towards the end of a file, so that threads
@@ -26,6 +27,7 @@ pub(super) struct Scan {
     pub(super) columns: Vec<usize>,
     pub(super) filter: Filter,
     pub(super) threads: usize,
+    pub(super) warm: WarmScan,
     pub(super) counts: Counts,
 }
 
@@ -69,6 +71,8 @@ pub(super) struct FileScan {
     pub(super) scan: Arc<Scan>,
     pub(super) file: InputFile,
     pub(super) footer: Arc<Footer>,
+    /// If its decoded chunks may be kept.
+    pub(super) version: Option<Arc<DataFile>>,
     /// One for each slot.
     pub(super) sources: Vec<Source>,
     pub(super) _tail: Held,

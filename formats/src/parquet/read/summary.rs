@@ -1,7 +1,7 @@
 //! What a footer tells the planner.
 
 use skep_dag::{ColumnSummary, DataFile, FileSummary};
-use skep_types::{Field, Result};
+use skep_types::{Field, Result, Wanted};
 
 use super::columns::Source;
 use super::pages::dictionary_length;
@@ -20,7 +20,9 @@ pub fn summary(
     let summarize = || {
         let footer = Footer::cached(version, &file)?;
         let rows = footer.groups.iter().map(|group| group.rows as u64).sum();
-        let sources = columns.iter().map(|&column| Source::new(format, &footer, schema, column));
+        let sources = columns
+            .iter()
+            .map(|&column| Source::new(format, &footer, schema, column, &Wanted::All));
         let sources = sources.collect::<Result<Vec<_>>>()?;
         let chunks =
             sources.iter().filter_map(|s| Some(&footer.groups.first()?.chunks[s.flat()?.index]));

@@ -3,21 +3,16 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, AsArray, BinaryViewArray, BooleanArray, ListArray, StructArray, new_null_array,
+    Array, ArrayData, ArrayRef, AsArray, BinaryViewArray, BooleanArray, ListArray, StructArray,
+    make_array, new_null_array,
 };
 use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
 use arrow::datatypes::{ArrowNativeType, DataType};
-use skep_types::simd::{test_each, vectorized};
-use skep_types::{Batch, Error, Result};
 
-use super::buffers::{fixed_width, value_buffer};
+use crate::simd::{test_each, vectorized};
+use crate::{Error, Result};
 
-pub use skep_types::function::NO_ROW;
-
-pub fn gather_batch(batch: &Batch, rows: &[u32]) -> Result<Batch> {
-    let columns = batch.columns.iter().map(|column| gather(column, rows));
-    Ok(Batch::new(columns.collect::<Result<_>>()?, rows.len()))
-}
+pub use crate::function::NO_ROW;
 
 pub fn gather(array: &ArrayRef, rows: &[u32]) -> Result<ArrayRef> {
     gather_with(array, rows, None)
@@ -29,14 +24,16 @@ pub fn gather_or_null(array: &ArrayRef, rows: &[u32]) -> Result<ArrayRef> {
         return Ok(new_null_array(array.data_type(), rows.len()));
     }
     let present = NullBuffer::new(test_each(rows, |row| row != NO_ROW));
+    if present.null_count() == 0 {
+        return gather(array, rows);
+    }
     let rows: Vec<u32> = rows.iter().map(|&row| if row == NO_ROW { 0 } else { row }).collect();
     gather_with(array, &rows, Some(present))
 }
 
 fn gather_with(array: &ArrayRef, rows: &[u32], present: Option<NullBuffer>) -> Result<ArrayRef> {
     let ty = array.data_type();
-    let nulls = array.nulls().filter(|nulls| nulls.null_count() > 0);
-    let nulls = nulls.map(|nulls| NullBuffer::new(gather_bits(nulls.inner(), rows)));
+    let nulls = gather_nulls(array.nulls(), rows);
     let nulls = NullBuffer::union(nulls.as_ref(), present.as_ref()).filter(|n| n.null_count() > 0);
     let values = match (ty, ty.primitive_width()) {
         (DataType::BinaryView, _) => return Ok(gather_views(array.as_binary_view(), rows, nulls)),
@@ -62,11 +59,35 @@ fn gather_with(array: &ArrayRef, rows: &[u32], present: Option<NullBuffer>) -> R
     fixed_width(ty, values, nulls)
 }
 
+pub fn gather_nulls(nulls: Option<&NullBuffer>, rows: &[u32]) -> Option<NullBuffer> {
+    let nulls = nulls.filter(|nulls| nulls.null_count() > 0)?;
+    Some(NullBuffer::new(gather_bits(nulls.inner(), rows))).filter(|nulls| nulls.null_count() > 0)
+}
+
 /// The members of a single row are shared, and those of several are copied.
 fn gather_lists(lists: &ListArray, rows: &[u32], nulls: Option<NullBuffer>) -> Result<ArrayRef> {
     let (field, offsets, values, _) = lists.clone().into_parts();
+    let (offsets, members) = match *rows {
+        [only] if nulls.is_none() => {
+            let members = lists.value(only as usize);
+            (OffsetBuffer::from_lengths([members.len()]), members)
+        }
+        _ => {
+            let (offsets, members) = gather_spans(&offsets, rows, nulls.as_ref())?;
+            (offsets, gather(&values, &members)?)
+        }
+    };
+    Ok(Arc::new(ListArray::try_new(field, offsets, members, nulls)?))
+}
+
+/// The offsets of some rows of lists, and where their members were. `nulls` are the result's.
+pub fn gather_spans(
+    offsets: &[i32],
+    rows: &[u32],
+    nulls: Option<&NullBuffer>,
+) -> Result<(OffsetBuffer<i32>, Vec<u32>)> {
     let spans = || {
-        rows.iter().enumerate().map(|(place, &row)| match &nulls {
+        rows.iter().enumerate().map(|(place, &row)| match nulls {
             Some(nulls) if nulls.is_null(place) => 0..0,
             _ => offsets[row as usize] as u32..offsets[row as usize + 1] as u32,
         })
@@ -75,16 +96,9 @@ fn gather_lists(lists: &ListArray, rows: &[u32], nulls: Option<NullBuffer>) -> R
     if count > i32::MAX as usize {
         return Err(Error::unsupported("over 2,147,483,647 members of arrays in one batch"));
     }
-    let members = match spans().next() {
-        Some(only) if rows.len() == 1 => values.slice(only.start as usize, count),
-        _ => {
-            let mut members = Vec::with_capacity(count);
-            spans().for_each(|span| members.extend(span));
-            gather(&values, &members)?
-        }
-    };
-    let offsets = OffsetBuffer::from_lengths(spans().map(|span| span.len()));
-    Ok(Arc::new(ListArray::try_new(field, offsets, members, nulls)?))
+    let mut members = Vec::with_capacity(count);
+    spans().for_each(|span| members.extend(span));
+    Ok((OffsetBuffer::from_lengths(spans().map(|span| span.len())), members))
 }
 
 fn gather_buffer<T: ArrowNativeType>(array: &dyn Array, rows: &[u32]) -> Buffer {
@@ -120,4 +134,44 @@ fn check_bounds(rows: &[u32], length: usize) {
         || rows.iter().fold(0, |highest, &row| highest.max(row)),
     );
     assert!(rows.is_empty() || (highest as usize) < length);
+}
+
+/// The positions of the set bits.
+pub fn set_rows(mask: &BooleanBuffer) -> Vec<u32> {
+    vectorized(
+        #[inline(always)]
+        || {
+            let words = mask.bit_chunks();
+            let count: u32 = words.iter_padded().map(u64::count_ones).sum();
+            // Eight positions are written at a time, so there is no branch for each.
+            let mut rows = vec![0; count as usize + 8];
+            let mut filled = 0;
+            for (index, mut word) in words.iter_padded().enumerate() {
+                let end = filled + word.count_ones() as usize;
+                while filled < end {
+                    for row in &mut rows[filled..filled + 8] {
+                        *row = index as u32 * 64 + word.trailing_zeros();
+                        word &= word.wrapping_sub(1);
+                    }
+                    filled += 8;
+                }
+                filled = end;
+            }
+            rows.truncate(filled);
+            rows
+        },
+    )
+}
+
+/// The bytes of the values of an array of a fixed-width type.
+pub fn value_buffer(array: &dyn Array) -> Buffer {
+    array.to_data().buffers()[0].clone()
+}
+
+/// An array of a fixed-width type, whose values fill `values`.
+pub fn fixed_width(ty: &DataType, values: Buffer, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
+    let rows = values.len() / ty.primitive_width().unwrap_or(1);
+    let data = ArrayData::builder(ty.clone()).len(rows).add_buffer(values).nulls(nulls);
+    // SAFETY: any bytes are a value of a fixed-width type, and the length is derived from them.
+    Ok(make_array(unsafe { data.build_unchecked() }))
 }

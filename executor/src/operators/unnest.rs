@@ -1,0 +1,42 @@
+//! `explode` and `inline` of a nested column as a reader gave it, so that the texts within stay
+//! codes. For any other column the function itself is called.
+
+use skep_dag::Generate;
+use skep_types::HiveType;
+use skep_types::encoded::Encoded;
+
+#[derive(Clone, Copy)]
+pub enum Unnest {
+    Members,
+    /// Those of an array's structs, or a map's keys and values.
+    Fields,
+}
+
+impl Unnest {
+    pub fn of(generate: &Generate) -> Option<Self> {
+        match (&*generate.function, &generate.args.first()?.ty) {
+            ("explode", HiveType::Array(_)) => Some(Self::Members),
+            ("explode" | "inline", _) => Some(Self::Fields),
+            _ => None,
+        }
+    }
+
+    /// The columns that are made, and the input row that each of their rows came from.
+    pub fn apply(self, collections: &Encoded) -> Option<(Vec<Encoded>, Vec<u32>)> {
+        let Encoded::Lists(lists) = collections else { return None };
+        let members = lists.own_members();
+        // Each row adds one at its first member, so there is no branch on its length.
+        let mut sources = vec![0; members.rows() + 1];
+        lists.offsets[1..].iter().for_each(|end| sources[(end - lists.offsets[0]) as usize] += 1);
+        sources.pop();
+        sources.iter_mut().fold(0, |row, source| {
+            *source += row;
+            *source
+        });
+        match (self, members) {
+            (Self::Members, members) => Some((vec![members], sources)),
+            (Self::Fields, Encoded::Structs(structs)) => Some((structs.columns.clone(), sources)),
+            (Self::Fields, _) => None,
+        }
+    }
+}
