@@ -1,5 +1,7 @@
 //! The one test binary. `README.md` beside it says how tests are written.
 
+#![allow(clippy::disallowed_methods, reason = "the process is this program's own")]
+
 mod generated;
 mod harness;
 mod modules;

@@ -97,6 +97,10 @@ impl Client for Console {
         self.statement = Statement { timed, is_query: started.class == StatementClass::Query };
     }
 
+    fn notice(&mut self, notice: &str) {
+        note(crate::terminal::escape(notice));
+    }
+
     fn line(&mut self, line: &[u8]) -> Result<()> {
         self.printing.line(line)
     }

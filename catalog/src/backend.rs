@@ -2,6 +2,7 @@
 
 use skep_types::{QueryContext, Result, Value};
 
+use crate::connections::Connections;
 use crate::journal::Failure;
 use crate::steps::Step;
 use crate::{Database, Function, Partition, Table, TableName};
@@ -87,6 +88,12 @@ pub struct Page {
 
 /// Names come in any order. Locations are absolute.
 pub(crate) trait Backend: Send {
+    /// A statement begins. It may use an idle connection.
+    fn attach(&mut self, _idle: &Connections, _: &QueryContext) {}
+
+    /// The statement needs the catalog no more.
+    fn detach(&mut self, _idle: &Connections) {}
+
     /// See [`crate::Catalog::work_for`].
     fn work_for(&self, context: &QueryContext);
 

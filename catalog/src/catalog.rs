@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use skep_types::{QueryContext, Result, Value};
 
 use crate::backend::{Backend, Page};
+use crate::connections::Connections;
 use crate::embedded::Embedded;
 use crate::memory::Memory;
 use crate::metastore::Metastore;
@@ -69,6 +70,16 @@ impl Catalog {
     /// Whether an unfinished commit has a journal of this name.
     pub fn has_journal(&self, id: &str) -> Result<bool> {
         self.backend.has_journal(id)
+    }
+
+    /// A statement begins. It may use an idle connection.
+    pub fn attach(&mut self, idle: &Connections, context: &QueryContext) {
+        self.backend.attach(idle, context);
+    }
+
+    /// The statement needs the catalog no more, so its connection becomes idle.
+    pub fn detach(&mut self, idle: &Connections) {
+        self.backend.detach(idle);
     }
 
     /// Other engines then read what is stored, and properties include Hive's statistics.

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use skep_types::{QueryContext, Result, Value};
 
 use crate::backend::{Backend, Changes, Edit, FEW_PARTITIONS, Page, Settled};
+use crate::connections::Connections;
 use crate::journal::{self, Failure, Ledger, checkpoint};
 use crate::lock::{Lock, Locks};
 use crate::steps::{self, Step};
@@ -118,6 +119,14 @@ impl Embedded {
 }
 
 impl Backend for Embedded {
+    fn attach(&mut self, idle: &Connections, _: &QueryContext) {
+        self.store.attach(idle);
+    }
+
+    fn detach(&mut self, idle: &Connections) {
+        self.store.detach(idle);
+    }
+
     fn work_for(&self, context: &QueryContext) {
         self.store.work_for(context);
     }

@@ -4,8 +4,11 @@
 //! takes some [`Step`]s on files in the same act. It is kept in a SQLite file (`embedded`) or in a
 //! Hive Metastore (`metastore`). What the files are is for `skep-tables` to know.
 
+#![cfg_attr(test, allow(clippy::disallowed_methods))]
+
 mod backend;
 mod catalog;
+mod connections;
 mod embedded;
 mod holders;
 mod journal;
@@ -26,6 +29,7 @@ mod waiting;
 
 pub use backend::{Detail, Page, Settled};
 pub use catalog::Catalog;
+pub use connections::Connections;
 pub use holders::{Holder, Holders, Intent, Released, Resolver};
 #[doc(hidden)]
 pub use journal::CHECKPOINT;

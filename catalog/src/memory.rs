@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use skep_types::{QueryContext, Result, Value};
 
 use crate::backend::{Backend, Changes, Edit};
+use crate::connections::Connections;
 use crate::journal::Failure;
 use crate::{Database, Detail, Function, Partition, Table, TableName, names};
 
@@ -120,6 +121,14 @@ fn overlaid<'a, T>(
 }
 
 impl Backend for Memory {
+    fn attach(&mut self, idle: &Connections, context: &QueryContext) {
+        self.beneath.iter_mut().for_each(|beneath| beneath.attach(idle, context));
+    }
+
+    fn detach(&mut self, idle: &Connections) {
+        self.beneath.iter_mut().for_each(|beneath| beneath.detach(idle));
+    }
+
     fn work_for(&self, context: &QueryContext) {
         self.beneath.iter().for_each(|beneath| beneath.work_for(context));
     }

@@ -3,6 +3,7 @@
 //! It keeps SQLite's rollback journal, with which a reader creates and writes nothing.
 
 use std::cell::{Cell, OnceCell, RefCell};
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, Params, params};
@@ -10,6 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use skep_types::{Error, QueryContext, Result};
 
+use crate::connections::{Connections, Target};
 use crate::last_commit::LastCommit;
 use crate::lock::{Lock, Locks};
 use crate::waiting::{SOMEONE, Wait};
@@ -59,6 +61,8 @@ impl Change {
 pub(crate) struct Store {
     path: PathBuf,
     connection: OnceCell<Connection>,
+    /// The file that was at the path when the statement began.
+    attached_to: Option<Target>,
     /// Whether the file is known to have its schema.
     is_ready: Cell<bool>,
     last_commit: RefCell<LastCommit>,
@@ -69,7 +73,28 @@ pub(crate) struct Store {
 impl Store {
     pub fn new(path: PathBuf) -> Self {
         let (connection, is_ready, last_commit, context) = Default::default();
-        Self { path, connection, is_ready, last_commit, context }
+        Self { path, connection, attached_to: None, is_ready, last_commit, context }
+    }
+
+    pub fn attach(&mut self, idle: &Connections) {
+        let path = self.path.clone();
+        self.attached_to = (self.path.metadata().ok()).map(|file| Target::File {
+            path,
+            device: file.dev(),
+            inode: file.ino(),
+        });
+        let kept =
+            self.attached_to.as_ref().and_then(|target| idle.take::<(Connection, bool)>(target));
+        self.is_ready.set(kept.as_ref().is_some_and(|(_, is_ready)| *is_ready));
+        self.connection = kept.map_or_else(OnceCell::new, |(connection, _)| connection.into());
+    }
+
+    pub fn detach(&mut self, idle: &Connections) {
+        if let (Some(target), Some(connection)) = (self.attached_to.take(), self.connection.take())
+        {
+            idle.put(target, (connection, self.is_ready.get()));
+        }
+        self.is_ready.set(false);
     }
 
     pub fn work_for(&self, context: &QueryContext) {

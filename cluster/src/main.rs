@@ -3,6 +3,8 @@
 //! The client plans a statement as `skep` does, and `plan` cuts its DAG into stages. `ballista`
 //! makes a job of them, which `client` submits. An executor runs each `task` with skep's executor.
 
+#![allow(clippy::disallowed_methods, reason = "the process is this program's own")]
+
 mod address;
 mod ballista;
 mod client;

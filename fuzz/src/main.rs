@@ -1,6 +1,7 @@
 //! One libFuzzer binary for all the targets. `SKEP_FUZZ_TARGET` picks one; without it, they are
 //! listed. The target's seeds are first written to the folder `SKEP_FUZZ_SEEDS`, if that is set.
 
+#![allow(clippy::disallowed_methods, reason = "the process is this program's own")]
 #![no_main]
 
 mod calls;

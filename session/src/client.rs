@@ -16,6 +16,9 @@ use crate::{Failure, RowSink};
 pub trait Client: RowSink {
     fn started(&mut self, _statement: &Started) {}
 
+    /// Something to show at once, such as whom the statement waits for.
+    fn notice(&mut self, _notice: &str) {}
+
     /// A line that is no row of a result, such as what `SET key` or `dfs -cat` prints.
     fn line(&mut self, _line: &[u8]) -> Result<()> {
         Ok(())
@@ -25,6 +28,22 @@ pub trait Client: RowSink {
     fn finished(&mut self, _report: &Report) -> Result<()> {
         Ok(())
     }
+}
+
+/// What a [`crate::Cursor`] yields.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Event {
+    /// The statement has been parsed.
+    Started(StatementClass),
+    /// Something to show at once, such as whom the statement waits for.
+    Notice(String),
+    /// It has a result. This comes once, before any rows.
+    Columns(Vec<Field>),
+    Rows(Batch),
+    /// A line that is no row of a result, such as what `SET key` or `dfs -cat` prints.
+    Line(Vec<u8>),
+    Finished(Report),
 }
 
 pub struct Started<'a> {
@@ -53,6 +72,8 @@ pub struct Report {
     /// If there are warnings: the script's name, and the line on which the statement starts.
     pub place: Option<(String, usize)>,
     pub failure: Option<Failure>,
+    /// If the statement wrote the rows of a query.
+    pub rows_written: Option<u64>,
     pub elapsed: Duration,
 }
 

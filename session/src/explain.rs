@@ -5,13 +5,14 @@ use skep_parser::ast::{Explain, ExplainOption, StatementKind};
 use skep_planner::ExplainFormat;
 use skep_planner::bind::bind_query;
 use skep_types::{Error, Result};
-use tempfile::TempDir;
 
+use crate::commands::{self, State};
 use crate::job::Job;
-use crate::{RowSink, Session, commands};
+use crate::rows::RowSink;
+use crate::temp_folder::temp_folder;
 
 pub(crate) fn run(
-    session: &Session,
+    state: &State,
     job: &Job,
     explain: &Explain,
     rows: &mut dyn RowSink,
@@ -33,13 +34,13 @@ pub(crate) fn run(
             _ => {}
         }
     }
-    let tables = session.state.tables(job)?;
+    let tables = state.tables(job)?;
     let plan = match &explain.statement.kind {
         StatementKind::Query(query) => {
             let bound = bind_query(query, job.environment(&tables))?;
             Some(job.plan(bound.query, vec![None], &tables)?)
         }
-        _ => commands::plan(session, job, &explain.statement)?,
+        _ => commands::plan(state, job, &explain.statement)?,
     };
     let text = match plan {
         Some(plan) if explain.options.contains(&ExplainOption::Analyze) && !job.checking => {
@@ -57,9 +58,7 @@ fn measure(mut dag: Dag, job: &Job) -> Result<Profile> {
     let mut folders = Vec::new();
     for edge in &mut dag.edges {
         if let EdgeKind::Write(sink) = &mut edge.kind {
-            let folder = TempDir::with_prefix("skep-explain-");
-            let folder =
-                folder.map_err(|cause| Error::file("use", &std::env::temp_dir(), cause))?;
+            let folder = temp_folder(&job.context.host, "skep-explain-")?;
             sink.staging = folder.path().into();
             folders.push(folder);
         }

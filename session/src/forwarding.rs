@@ -1,17 +1,18 @@
 //! The settings that another machine gets, to run a part of a plan.
 
 use skep_dag::{Dag, EdgeKind, Input, ScanPartition};
-use skep_types::Storage;
 use skep_types::secrets::is_withheld;
 use skep_types::settings::Settings;
+use skep_types::{QueryContext, Storage};
 
 /// They hold no secret but S3's keys, and those only if `dag` uses S3. `splits` are what it scans
 /// besides the partitions that it lists itself.
 pub fn forwarded_settings<'a>(
     dag: &'a Dag,
     splits: impl Iterator<Item = &'a ScanPartition>,
-    settings: &Settings,
+    context: &QueryContext,
 ) -> Settings {
+    let settings = &context.settings;
     let is_on_s3 = |location: &[u8]| location.starts_with(b"s3");
     // A property may name a file, as that of an Avro schema does.
     let names_s3 = |storage: &Storage| storage.properties.values().any(|v| is_on_s3(v.as_bytes()));
@@ -26,7 +27,7 @@ pub fn forwarded_settings<'a>(
         EdgeKind::Write(sink) => is_on_s3(sink.staging.as_bytes()) || names_s3(&sink.storage),
         _ => false,
     });
-    let mut forwarded = skep_store::with_environment(settings);
+    let mut forwarded = skep_store::with_environment(settings, &context.host);
     forwarded.0.retain(|key, value| {
         ((reads || writes) && skep_store::is_for_s3(key)) || !is_withheld(key, value, settings)
     });

@@ -14,13 +14,16 @@ use skep_planner::{Environment, PhysicalPlan, Tables, plan_for_explain, plan_que
 use skep_store::Store;
 use skep_tables::{Locator, Overlay};
 use skep_types::function::Functions;
-use skep_types::{Batch, Field, Location, QueryContext, Result, Storage};
+use skep_types::{Access, Batch, Field, Location, QueryContext, Result, Storage};
 
-use crate::lacking_settings;
+use crate::configuration::Configuration;
 use crate::mounts::Mounts;
 use crate::secrets::Secrets;
-use crate::session::Configuration;
 use crate::variables::Substituted;
+use crate::{lacking_settings, privileges};
+
+/// How many rows a statement has staged, if it writes any table or directory.
+pub(crate) type RowsWritten = Arc<parking_lot::Mutex<Option<u64>>>;
 
 /// It borrows nothing from the session, so a command can hold both.
 pub(crate) struct Job {
@@ -43,8 +46,10 @@ pub(crate) struct Job {
     pub mounts: Mounts,
     /// In an ephemeral session.
     pub overlay: Option<Arc<Overlay>>,
+    pub connections: skep_catalog::Connections,
     pub runner: Arc<dyn Runner>,
     pub progress: Arc<Progress>,
+    pub rows_written: RowsWritten,
 }
 
 impl Job {
@@ -56,7 +61,9 @@ impl Job {
     /// A location as the catalog stores it, where a path without a scheme is local.
     pub fn resolve(&self, location: &str) -> Result<Location> {
         self.context.check_substituted(location, "a path")?;
-        self.mounts.resolve(location).map(|path| self.redirect(path))
+        let path = self.mounts.resolve(location)?;
+        self.context.policy.check_stored(&path, &self.warehouse, Access::Read)?;
+        Ok(self.redirect(path))
     }
 
     /// An ephemeral session uses its own copy of an outside table that it has changed.
@@ -75,7 +82,18 @@ impl Job {
 
     /// A path in a statement. Unless it says LOCAL, one without a scheme is on `fs.defaultFS`.
     pub fn resolve_written(&self, written: &str, is_local: bool) -> Result<Location> {
-        if is_local { self.resolve(written) } else { self.resolve(&self.qualify(written)) }
+        let location = if is_local { written.into() } else { self.qualify(written) };
+        self.check_named(&location, Access::Read)?;
+        self.resolve(&location)
+    }
+
+    /// Fails unless the session's policy lets a statement name this location.
+    pub fn check_named(&self, location: &str, access: Access) -> Result<()> {
+        let policy = &self.context.policy;
+        match policy.confines_paths() {
+            true => policy.check_path(&self.mounts.resolve(location)?, access),
+            false => Ok(()),
+        }
     }
 
     /// For `--check`, which opens no path: fails if no run could open this one.
@@ -110,6 +128,7 @@ impl Job {
     ) -> Result<PhysicalPlan> {
         let plan = if self.explaining { plan_for_explain } else { plan_query };
         let plan = plan(query, sinks, self.environment(tables))?;
+        privileges::check_plan(&self.context.policy, &plan.dag)?;
         lacking_settings::check_plan(&plan.dag, &self.context.settings)?;
         Ok(plan)
     }
@@ -130,9 +149,14 @@ impl Job {
     /// The `Tables` that planned the DAG must still be alive, as they pin its files.
     pub fn run(&self, dag: &Dag, rows: RowConsumer) -> Result<Outcome> {
         if self.checking {
-            return crate::rehearsal::rehearse(dag, self).map(|()| Outcome::default());
+            return crate::rehearsal::rehearse(dag, &self.context).map(|()| Outcome::default());
         }
-        self.runner.run(dag, &self.context, &self.progress, rows)
+        let outcome = self.runner.run(dag, &self.context, &self.progress, rows)?;
+        if !outcome.written.is_empty() && !self.explaining {
+            let rows: u64 = outcome.written.values().flatten().map(|file| file.rows).sum();
+            *self.rows_written.lock().get_or_insert(0) += rows;
+        }
+        Ok(outcome)
     }
 }
 

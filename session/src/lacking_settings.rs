@@ -14,7 +14,6 @@ use skep_types::settings::Settings;
 use skep_types::{Error, Result, Storage};
 
 use self::Affected::*;
-use crate::job::Job;
 
 /// A format is given by a part of its SerDe's or its input format's name.
 #[derive(Clone, Copy, PartialEq)]
@@ -100,14 +99,18 @@ fn refuse(settings: &Settings, applies: impl Fn(Affected) -> bool) -> Result<()>
     Ok(())
 }
 
-pub(crate) fn check_statement(job: &Job, statement: &StatementKind) -> Result<()> {
+pub(crate) fn check_statement(
+    text: &str,
+    settings: &Settings,
+    statement: &StatementKind,
+) -> Result<()> {
     let is_double_quoted = |(class, span): (_, std::ops::Range<_>)| {
-        class == TokenClass::String && job.text[span].starts_with('"')
+        class == TokenClass::String && text[span].starts_with('"')
     };
-    refuse(&job.context.settings, |affected| match affected {
+    refuse(settings, |affected| match affected {
         PrintedQueries => matches!(statement, StatementKind::Query(_)),
         Descriptions => matches!(statement, StatementKind::Show(_) | StatementKind::Describe(_)),
-        DoubleQuotes => classify(&job.text).any(is_double_quoted),
+        DoubleQuotes => classify(text).any(is_double_quoted),
         _ => false,
     })
 }

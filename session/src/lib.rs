@@ -1,8 +1,11 @@
-//! Sessions, and the commands that they run.
+//! The engine that a process has, its sessions, their cursors, and the commands that they run.
 
 mod client;
 mod client_commands;
 mod commands;
+mod configuration;
+mod cursor;
+mod engine;
 mod explain;
 mod files;
 mod forwarding;
@@ -11,25 +14,25 @@ mod lacking_settings;
 mod metadata;
 mod mounts;
 mod panics;
+mod privileges;
 mod rehearsal;
 mod rows;
 mod script;
-#[doc(hidden)]
-pub mod secrets;
+mod secrets;
 mod session;
 pub mod settings;
-#[doc(hidden)]
+mod temp_folder;
 pub mod terminal;
 mod time_zone;
 mod variables;
 
-pub use arrow;
-pub use client::{Client, Report, Started, StatementClass};
-#[doc(hidden)]
+pub use client::{Client, Event, Report, Started, StatementClass};
+pub use cursor::{Canceller, Cursor};
+pub use engine::Engine;
 pub use forwarding::forwarded_settings;
 pub use metadata::Listing;
-pub use panics::{catch_panics, silence_panics};
+pub use panics::{catch_panics, note_panic};
 pub use rows::RowSink;
 pub use script::{Failure, Script};
+pub use secrets::{scrubbed, scrubbed_script};
 pub use session::{Ending, Options, Session};
-pub use skep_types::{Batch, Error, ErrorKind, Field, HiveType, QueryContext, Result};

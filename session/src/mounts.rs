@@ -1,22 +1,25 @@
 //! Turns the locations that scripts name, such as `hdfs://nn/warehouse/logs`, into those that are
 //! used: a local folder where a mount says so, and otherwise the real store.
 
-use std::path::{self, Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use skep_types::{Error, Location, Result};
+use skep_types::{Error, Host, Location, Result};
 
 /// Prefixes, each with the local folder that stands for it. The longest that matches applies.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(crate) struct Mounts {
     folders: Vec<(String, PathBuf)>,
+    host: Arc<Host>,
     /// `fs.defaultFS`, which gives its host to a URI that has none.
     pub default_file_system: String,
 }
 
 impl Mounts {
     /// Reads `PREFIX=FOLDER` pairs, separated by commas.
-    pub fn parse(setting: &str) -> Result<Self> {
-        let mut mounts = Self::default();
+    pub fn parse(setting: &str, host: &Arc<Host>) -> Result<Self> {
+        let mut mounts =
+            Self { folders: Vec::new(), host: host.clone(), default_file_system: String::new() };
         for pair in setting.split(',').map(str::trim).filter(|pair| !pair.is_empty()) {
             // It maps a server, which concerns only the client that would connect to it.
             if pair.starts_with("jdbc:hive2://")
@@ -29,11 +32,11 @@ impl Mounts {
                     "the mount '{pair}' must be a URI or an absolute path, '=' and a local folder"
                 ))
             })?;
-            let folder = absolute(Path::new(folder))?;
+            let folder = host.absolute(Path::new(folder))?;
             mounts.folders.push((prefix.trim_end_matches('/').into(), folder.clone()));
             mounts.keep(folder);
             // A relative location is stored as an absolute one, which must not then be mapped.
-            mounts.keep(absolute(Path::new("."))?);
+            host.working_folder.iter().for_each(|folder| mounts.keep(folder.clone()));
         }
         Ok(mounts)
     }
@@ -49,13 +52,13 @@ impl Mounts {
         // A mount of a plain path also serves that path on any cluster.
         let on_cluster = || self.mounted(path).filter(|l| scheme != "file" && l != Path::new(path));
         if let Some(local) = self.mounted(location).or_else(on_cluster) {
-            return Ok(absolute(&local)?.into());
+            return Ok(self.host.absolute(&local)?.into());
         }
         check_has_no_keys(location)?;
         let default = split_uri(&self.default_file_system).filter(|uri| uri.0 == scheme);
         let remedy = format_args!("map it to a local folder, as in --mount {location}=./data");
         match (&*scheme.to_ascii_lowercase(), authority, default) {
-            ("file" | "pfile", ..) => Ok(absolute(Path::new(path))?.into()),
+            ("file" | "pfile", ..) => Ok(self.host.absolute(Path::new(path))?.into()),
             (scheme, ..) if !skep_store::is_supported(scheme) => {
                 Err(Error::unsupported(format_args!("the {scheme} file system; {remedy}")))
             }
@@ -130,16 +133,4 @@ pub(crate) fn check_has_no_keys(location: &str) -> Result<()> {
     let message = "a location cannot hold a password or keys; for S3, set fs.s3a.access.key and \
                    fs.s3a.secret.key";
     if has_keys { Err(Error::semantic(message)) } else { Ok(()) }
-}
-
-/// Removes `..` by name alone, as Hadoop does.
-fn absolute(path: &Path) -> Result<PathBuf> {
-    let mut normal = PathBuf::new();
-    for component in path::absolute(path).map_err(|e| Error::file("find", path, e))?.components() {
-        match component {
-            Component::ParentDir => _ = normal.pop(),
-            component => normal.push(component),
-        }
-    }
-    Ok(normal)
 }

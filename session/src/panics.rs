@@ -1,23 +1,17 @@
 //! Turns a panic into an internal error, so that one statement's fault does not end the session.
 
-use std::panic::{self, AssertUnwindSafe};
+use std::panic::{self, AssertUnwindSafe, PanicHookInfo};
 use std::sync::Mutex;
 
 use skep_types::{Error, Result};
 
 static FIRST_PLACE: Mutex<Option<String>> = Mutex::new(None);
 
-/// Stops panics from printing, unless `RUST_BACKTRACE` is set. Their errors then name the source line.
-pub fn silence_panics() {
-    let print = panic::take_hook();
-    panic::set_hook(Box::new(move |panic| {
-        if let (Ok(mut first), Some(place)) = (FIRST_PLACE.lock(), panic.location()) {
-            first.get_or_insert_with(|| format!(" ({}:{})", place.file(), place.line()));
-        }
-        if std::env::var_os("RUST_BACKTRACE").is_some_and(|value| value != "0") {
-            print(panic);
-        }
-    }));
+/// For the process's panic hook. The error that the panic becomes then names its source line.
+pub fn note_panic(panic: &PanicHookInfo) {
+    if let (Ok(mut first), Some(place)) = (FIRST_PLACE.lock(), panic.location()) {
+        first.get_or_insert_with(|| format!(" ({}:{})", place.file(), place.line()));
+    }
 }
 
 pub fn catch_panics<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {

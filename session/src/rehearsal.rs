@@ -3,31 +3,29 @@
 
 use skep_dag::{Dag, EdgeKind, Sink, Transform};
 use skep_formats::{RowDecoder, RowEncoder};
-use skep_store::OutputFile;
-use skep_types::{Error, Field, HiveType, Result};
-use tempfile::TempDir;
+use skep_store::{OutputFile, Store};
+use skep_types::{Field, HiveType, QueryContext, Result};
 
-use crate::job::Job;
+use crate::temp_folder::temp_folder;
 
-pub(crate) fn rehearse(dag: &Dag, job: &Job) -> Result<()> {
+pub(crate) fn rehearse(dag: &Dag, context: &QueryContext) -> Result<()> {
     dag.edges.iter().try_for_each(|edge| match &edge.kind {
-        EdgeKind::Write(sink) => write_empty_file(sink, job),
-        EdgeKind::Transform(transform) => open_row_formats(transform, job),
+        EdgeKind::Write(sink) => write_empty_file(sink, context),
+        EdgeKind::Transform(transform) => open_row_formats(transform, context),
         _ => Ok(()),
     })
 }
 
-fn write_empty_file(sink: &Sink, job: &Job) -> Result<()> {
-    let folder = TempDir::with_prefix("skep-check-");
-    let folder = folder.map_err(|cause| Error::file("use", &std::env::temp_dir(), cause))?;
-    let file = OutputFile::create(&job.store, &folder.path().join("empty").into())?;
-    skep_formats::format(&sink.storage, &job.context)?.create(file, &sink.schema).map(drop)
+fn write_empty_file(sink: &Sink, context: &QueryContext) -> Result<()> {
+    let folder = temp_folder(&context.host, "skep-check-")?;
+    let file = OutputFile::create(&Store::new(context), &folder.path().join("empty").into())?;
+    skep_formats::format(&sink.storage, context)?.create(file, &sink.schema).map(drop)
 }
 
-fn open_row_formats(transform: &Transform, job: &Job) -> Result<()> {
+fn open_row_formats(transform: &Transform, context: &QueryContext) -> Result<()> {
     let field = |ty: &HiveType| Field::new("column", ty.clone());
     let sent = Vec::from_iter(transform.inputs.iter().map(|input| field(&input.ty)));
     let received = Vec::from_iter(transform.outputs.iter().map(|output| field(&output.ty)));
-    RowEncoder::new(&transform.input_format, &sent, &job.context)?;
-    RowDecoder::new(&transform.output_format, &received, &job.context, std::io::empty()).map(drop)
+    RowEncoder::new(&transform.input_format, &sent, context)?;
+    RowDecoder::new(&transform.output_format, &received, context, std::io::empty()).map(drop)
 }

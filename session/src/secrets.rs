@@ -6,11 +6,11 @@ use std::sync::{Arc, LazyLock};
 
 use regex::bytes::Regex;
 use skep_parser::{ScriptStatement, TokenClass, classify, parse_command, split_script};
-use skep_types::Properties;
 use skep_types::secrets::{is_hidden, is_placeholder, secrets_in};
 use skep_types::settings::Settings;
+use skep_types::{Host, Properties};
 
-use crate::session::Configuration;
+use crate::configuration::Configuration;
 use crate::variables::Substituted;
 
 const HIDDEN: &str = "***";
@@ -188,11 +188,12 @@ impl Secrets {
     }
 }
 
-/// A message without the secrets that it, the environment or the process's arguments spell out.
-pub fn scrubbed(message: &str) -> String {
-    let arguments = std::env::args_os().map(|word| format!("SET {};\n", word.to_string_lossy()));
+/// A message without the secrets that it, the host's variables or a command's arguments spell out.
+pub fn scrubbed(message: &str, arguments: &[String], host: Host) -> String {
+    let arguments = arguments.iter().map(|word| format!("SET {word};\n"));
     let arguments = Substituted::unchanged(&arguments.collect::<String>());
-    Secrets::new(&Configuration::default(), &arguments).scrub(message)
+    let configuration = Configuration { host: host.into(), ..Configuration::default() };
+    Secrets::new(&configuration, &arguments).scrub(message)
 }
 
 /// A script without the secrets that it spells out.

@@ -7,7 +7,7 @@ mod sandbox;
 
 use std::path::{Path, PathBuf};
 
-pub use self::sandbox::{Finished, Printed, Sandbox};
+pub use self::sandbox::{Finished, Printed, Sandbox, printed_by};
 
 /// The repository.
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");

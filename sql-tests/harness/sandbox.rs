@@ -9,7 +9,8 @@ use std::sync::atomic::AtomicBool;
 use jiff::tz::TimeZone;
 use skep::settings::PRINT_HEADER;
 use skep::{
-    Batch, Client, Failure, Field, Options, QueryContext, Report, RowSink, Script, Session,
+    Batch, Client, Engine, Failure, Field, Host, Options, Policy, QueryContext, Report, RowSink,
+    Script, Session,
 };
 use skep_types::Value;
 use skep_types::text::printer;
@@ -29,21 +30,20 @@ impl Sandbox {
 
     pub fn with_settings(settings: &[(&str, &str)]) -> Self {
         let folder = TempDir::with_prefix("skep-test-").unwrap();
-        let [tmp, warehouse] =
-            ["tmp", "warehouse"].map(|name| folder.path().join(name).display().to_string());
-        fs::create_dir(&tmp).unwrap();
-        let own = [("hive.metastore.warehouse.dir", &*warehouse), ("hive.local.time.zone", "UTC")];
-        let session = Session::new(Options {
-            settings: own
-                .iter()
-                .chain(settings)
-                .map(|&(key, value)| (key.into(), value.into()))
-                .collect(),
-            variables: vec![("TMP".into(), tmp), ("DATA".into(), format!("{ROOT}/testdata"))],
-            now: Some(jiff::civil::date(2024, 1, 31).at(12, 0, 0, 0)),
-            ..Options::default()
-        });
-        Self { session: session.unwrap(), folder }
+        fs::create_dir(folder.path().join("tmp")).unwrap();
+        let settings = [&[("hive.local.time.zone", "UTC")], settings].concat();
+        Self { session: Session::new(options(folder.path(), &settings)).unwrap(), folder }
+    }
+
+    /// Another session on the same warehouse.
+    pub fn session_on(
+        &self,
+        engine: &Engine,
+        host: Host,
+        policy: Policy,
+        settings: &[(&str, &str)],
+    ) -> Session {
+        Session::open(engine, host, policy, options(self.folder.path(), settings)).unwrap()
     }
 
     /// `${hivevar:TMP}`, which is also the working and the home directory of a command.
@@ -74,18 +74,12 @@ impl Sandbox {
 
     /// Runs a script in the session.
     pub fn run(&mut self, script: &str) -> Printed {
-        let mut recorder = Recorder::default();
-        self.session.run(&Script::new("test", script), &mut recorder).unwrap();
-        let masked = |text: &str| {
-            let text = text.replace(self.tmp().to_str().unwrap(), "$TMP");
-            text.replace(self.warehouse().to_str().unwrap(), "$WAREHOUSE")
-        };
-        let text = masked(&String::from_utf8_lossy(&recorder.text));
-        Printed {
-            lines: text.split_terminator('\n').map(String::from).collect(),
-            warnings: recorder.warnings.iter().map(|warning| masked(warning)).collect(),
-            failure: recorder.failure,
+        let mut printed = printed_by(&mut self.session, script);
+        for text in printed.lines.iter_mut().chain(&mut printed.warnings) {
+            *text = text.replace(self.tmp().to_str().unwrap(), "$TMP");
+            *text = text.replace(self.warehouse().to_str().unwrap(), "$WAREHOUSE");
         }
+        printed
     }
 
     /// The rows that a script gives, which are exact where their text would not be.
@@ -120,6 +114,29 @@ impl Sandbox {
         command.args(["--hiveconf", &warehouse]).args(arguments);
         command
     }
+}
+
+fn options(folder: &Path, settings: &[(&str, &str)]) -> Options {
+    let [tmp, warehouse] = ["tmp", "warehouse"].map(|name| folder.join(name).display().to_string());
+    let own = [("hive.metastore.warehouse.dir", &*warehouse)];
+    Options {
+        settings: own
+            .iter()
+            .chain(settings)
+            .map(|&(key, value)| (key.into(), value.into()))
+            .collect(),
+        variables: vec![("TMP".into(), tmp), ("DATA".into(), format!("{ROOT}/testdata"))],
+        now: Some(jiff::civil::date(2024, 1, 31).at(12, 0, 0, 0)),
+        ..Options::default()
+    }
+}
+
+pub fn printed_by(session: &mut Session, script: &str) -> Printed {
+    let mut recorder = Recorder::default();
+    session.run(&Script::new("test", script), &mut recorder).unwrap();
+    let text = String::from_utf8_lossy(&recorder.text);
+    let lines = text.split_terminator('\n').map(String::from).collect();
+    Printed { lines, warnings: recorder.warnings, failure: recorder.failure }
 }
 
 /// What a script printed, as the command line would.

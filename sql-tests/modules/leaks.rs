@@ -166,7 +166,7 @@ impl Runner for Forwarder {
             }
         }
         for dag in [dag, &on_s3] {
-            let all = skep::forwarded_settings(dag, std::iter::empty(), &context.settings).0;
+            let all = skep_session::forwarded_settings(dag, std::iter::empty(), context).0;
             let marked = all.into_iter().filter(|(_, value)| value == MARK).map(|(key, _)| key);
             self.0.lock().unwrap().push(marked.collect());
         }

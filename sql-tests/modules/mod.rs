@@ -27,10 +27,12 @@ mod manual;
 mod operators;
 mod optimizer;
 mod output;
+mod policy;
 mod s3;
 mod s3_answers;
 mod scripts;
 mod searched_joins;
+mod sessions;
 mod terminal;
 mod warehouse;
 
@@ -51,10 +53,12 @@ const MODULES: &[&[Test]] = &[
     operators::TESTS,
     optimizer::TESTS,
     output::TESTS,
+    policy::TESTS,
     s3::TESTS,
     s3_answers::TESTS,
     scripts::TESTS,
     searched_joins::TESTS,
+    sessions::TESTS,
     terminal::TESTS,
     warehouse::TESTS,
 ];

@@ -153,6 +153,10 @@ impl Client for Console {
         self.printing.live_table = is_watched.then(|| LiveTable::of(started)).flatten();
     }
 
+    fn notice(&mut self, notice: &str) {
+        note(crate::terminal::escape(notice));
+    }
+
     fn line(&mut self, line: &[u8]) -> Result<()> {
         self.lines.push(String::from_utf8_lossy(line).into());
         if self.lines.len() >= HELD_LINES { self.print_lines() } else { Ok(()) }

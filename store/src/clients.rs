@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
 use skep_types::settings::Settings;
-use skep_types::{Error, Location, Result};
+use skep_types::{Error, Host, Location, Result};
 
 use crate::remote::Remote;
 use crate::{hdfs, s3};
@@ -53,11 +53,13 @@ static CLIENTS: Mutex<VecDeque<(Config, Client)>> = Mutex::new(VecDeque::new());
 const MOST_CLIENTS: usize = 64;
 
 impl Config {
-    fn new(path: &Location, settings: &Settings) -> Result<Self> {
+    fn new(path: &Location, settings: &Settings, host: &Host) -> Result<Self> {
         match path.parts() {
-            Some(("hdfs", authority, _)) => hdfs::Config::new(authority, settings).map(Self::Hdfs),
+            Some(("hdfs", authority, _)) => {
+                hdfs::Config::new(authority, settings, host).map(Self::Hdfs)
+            }
             Some((_, bucket, _)) if !has_renames(path) => {
-                Ok(Self::S3(Box::new(s3::Config::new(bucket, settings)?)))
+                Ok(Self::S3(Box::new(s3::Config::new(bucket, settings, host)?)))
             }
             _ => Err(Error::unsupported("its file system")),
         }
@@ -71,9 +73,10 @@ impl Config {
 pub(crate) fn connect(
     path: &Location,
     settings: &Settings,
+    host: &Host,
     cancelled: &Arc<AtomicBool>,
 ) -> Result<Arc<dyn Remote>> {
-    let (config, cancelled) = (Config::new(path, settings)?, cancelled.clone());
+    let (config, cancelled) = (Config::new(path, settings, host)?, cancelled.clone());
     let client = match config.client() {
         Some(client) => client,
         None => {
@@ -97,8 +100,8 @@ pub(crate) fn connect(
     })
 }
 
-pub(crate) fn has_answered(path: &Location, settings: &Settings) -> bool {
-    match Config::new(path, settings).ok().and_then(|config| config.client()) {
+pub(crate) fn has_answered(path: &Location, settings: &Settings, host: &Host) -> bool {
+    match Config::new(path, settings, host).ok().and_then(|config| config.client()) {
         Some(Client::S3(bucket)) => bucket.watchdog.has_answered(),
         Some(Client::Hdfs(cluster)) => cluster.watchdog.has_answered(),
         None => false,

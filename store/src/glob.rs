@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use glob::{MatchOptions, Pattern};
-use skep_types::{Error, Location, Result};
+use skep_types::{Access, Error, Location, Result};
 
 use crate::{Entry, Store, concurrently};
 
@@ -20,7 +20,21 @@ const MAX_ALTERNATIVES: usize = 10_000;
 
 impl Store {
     /// What a location with Hadoop's `*`, `?`, `[...]` or `{a,b}` matches, in order and once each.
+    /// The session must be allowed to read all of it.
     pub fn glob(&self, pattern: &Location) -> Result<Vec<Entry>> {
+        self.policy().check_path(pattern, Access::Read)?;
+        let mut entries = self.matches(pattern)?;
+        if self.policy().confines_paths() {
+            // Not even an error may tell what `.*` finds by way of `..`.
+            entries.retain(|entry| entry.path.within_root().iter().all(|name| name != ".."));
+            entries
+                .iter()
+                .try_for_each(|entry| self.policy().check_path(&entry.path, Access::Read))?;
+        }
+        Ok(entries)
+    }
+
+    fn matches(&self, pattern: &Location) -> Result<Vec<Entry>> {
         let literal = match pattern.local() {
             Some(path) if path.symlink_metadata().is_ok() => {
                 return Ok(vec![Entry::local(path.into())]);
@@ -43,6 +57,7 @@ impl Store {
         let mut entries = Vec::new();
         for rest in plain? {
             self.check_cancelled()?;
+            self.policy().check_path(&literal.join(rest.trim_start_matches('/')), Access::Read)?;
             entries.extend(match literal.local() {
                 Some(folder) => Self::glob_local(folder, &rest)?,
                 None => self.glob_remote(&literal.join(rest.trim_start_matches('/')))?,

@@ -11,7 +11,7 @@ use hdfs_native::client::FileStatus;
 use hdfs_native::file::FileWriter;
 use hdfs_native::{Client, ClientBuilder, HdfsError, WriteOptions};
 use skep_types::settings::Settings;
-use skep_types::{DataFile, Error, Location, Result};
+use skep_types::{DataFile, Error, Host, Location, Result};
 
 use crate::remote::{Fetch, Remote, Upload, replaced};
 use crate::runtime::{RUNTIME, wait};
@@ -20,6 +20,7 @@ use crate::watchdog::Watchdog;
 use crate::{Entry, Status};
 
 const REOPENINGS: usize = 5;
+const NO_FOLDER: &str = "/nonexistent";
 const KERBEROS: &str = "HDFS with Kerberos";
 
 // The Java classes of exceptions.
@@ -29,9 +30,10 @@ const NOT_REPLICATED_YET: &str = "org.apache.hadoop.hdfs.server.namenode.NotRepl
 #[derive(Clone, PartialEq)]
 pub(crate) struct Config {
     authority: String,
-    /// They come before those in `HADOOP_CONF_DIR`.
+    /// They come before those in the folder's files.
     options: BTreeMap<String, String>,
-    user: Option<String>,
+    folder: String,
+    user: String,
     patience: Duration,
 }
 
@@ -47,7 +49,7 @@ pub(crate) struct Hdfs {
 }
 
 impl Config {
-    pub fn new(authority: &str, settings: &Settings) -> Result<Self> {
+    pub fn new(authority: &str, settings: &Settings, host: &Host) -> Result<Self> {
         let is_wanted = |key: &str| {
             ["dfs.", "ipc.", "hadoop.security.", "fs.permissions."]
                 .iter()
@@ -63,8 +65,13 @@ impl Config {
         let patience = timeout(settings);
         let connect = options.entry("ipc.client.connect.timeout".into());
         connect.or_insert((patience / 3).as_millis().to_string());
-        let user = variable(settings, "HADOOP_USER_NAME");
-        Ok(Self { authority: authority.into(), options, user, patience })
+        let variable = |name| variable(settings, host, name);
+        let user = variable("HADOOP_USER_NAME").unwrap_or_else(|| host.user.clone());
+        let installed = || Some(variable("HADOOP_HOME")? + "/etc/hadoop");
+        // Without a folder, the client would look at the process's variables.
+        let folder = variable("HADOOP_CONF_DIR").or_else(installed).unwrap_or(NO_FOLDER.into());
+        let folder = host.absolute(folder.as_ref())?.display().to_string();
+        Ok(Self { authority: authority.into(), options, folder, user, patience })
     }
 }
 
@@ -74,7 +81,7 @@ impl Cluster {
             let builder = ClientBuilder::new().with_url(format!("hdfs://{authority}"));
             let builder = builder.with_config(config.options.clone());
             let builder = builder.with_io_runtime(RUNTIME.handle().clone());
-            let builder = config.user.iter().fold(builder, |builder, user| builder.with_user(user));
+            let builder = builder.with_config_dir(&config.folder).with_user(&config.user);
             builder.build().map(|client| (client, format!("HDFS at {authority}")))
         };
         let authority = &config.authority;

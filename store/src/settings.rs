@@ -1,5 +1,6 @@
 //! The settings of stores, and the variables of the environment that stand in for them.
 
+use skep_types::Host;
 use skep_types::settings::{Kind, Setting, Settings};
 
 pub const DEFAULT_FILE_SYSTEM: Setting = Setting::new(
@@ -88,6 +89,10 @@ pub const SETTINGS: &[Setting] = &[
     COPY_THRESHOLD,
 ];
 
+/// Followed by a variable's name, it is a key that hides the host's own variable.
+const FORWARDED: &str = "skep.environment.";
+
+/// The variables that say who a statement is, and where its stores are. Other machines get them.
 const VARIABLES: [&str; 8] = [
     "AWS_ACCESS_KEY_ID",
     "AWS_SECRET_ACCESS_KEY",
@@ -99,16 +104,13 @@ const VARIABLES: [&str; 8] = [
     "HADOOP_USER_NAME",
 ];
 
-/// Followed by a variable's name, it is a key that hides the process's own variable.
-const FORWARDED: &str = "skep.environment.";
-
 /// Settings with which another process reaches the same stores as this one, and as the same user.
 /// They hold secrets.
-pub fn with_environment(settings: &Settings) -> Settings {
+pub fn with_environment(settings: &Settings, host: &Host) -> Settings {
     let mut all = settings.clone();
     for name in VARIABLES {
-        let login = || std::env::var("USER").ok().filter(|_| name == "HADOOP_USER_NAME");
-        let value = variable(settings, name).or_else(login);
+        let user = || (name == "HADOOP_USER_NAME").then(|| host.user.clone());
+        let value = variable(settings, host, name).or_else(user);
         all.0.insert(format!("{FORWARDED}{name}"), value.unwrap_or_default());
     }
     all
@@ -120,9 +122,9 @@ pub fn is_for_s3(key: &str) -> bool {
         || key.strip_prefix(FORWARDED).is_some_and(|name| name.starts_with("AWS_"))
 }
 
-pub(crate) fn variable(settings: &Settings, name: &str) -> Option<String> {
-    let forwarded = settings.get(&format!("{FORWARDED}{name}")).map(String::from);
-    forwarded.or_else(|| std::env::var(name).ok()).filter(|value| !value.is_empty())
+pub(crate) fn variable(settings: &Settings, host: &Host, name: &str) -> Option<String> {
+    let value = settings.get(&format!("{FORWARDED}{name}")).or_else(|| host.variable(name));
+    value.filter(|value| !value.is_empty()).map(String::from)
 }
 
 pub(crate) fn timeout(settings: &Settings) -> std::time::Duration {

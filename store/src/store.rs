@@ -10,13 +10,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use skep_types::settings::Settings;
-use skep_types::{Error, Location, QueryContext, Result};
+use skep_types::{Error, Host, Location, Policy, QueryContext, Result};
 
 use crate::remote::Remote;
 use crate::trail::Trail;
 use crate::{Entry, Status, canonical, clients, concurrently};
 
-/// It reaches stores as the statement's settings and the process's environment say. Every error
+/// It reaches stores as the statement's settings and its host's variables say. Every error
 /// names its file.
 #[derive(Clone, Default)]
 pub struct Store(Arc<Shared>);
@@ -24,6 +24,8 @@ pub struct Store(Arc<Shared>);
 #[derive(Default)]
 struct Shared {
     settings: Arc<Settings>,
+    host: Arc<Host>,
+    policy: Arc<Policy>,
     cancelled: Arc<AtomicBool>,
     /// Each with its root.
     remotes: Mutex<Vec<(Location, Arc<dyn Remote>)>>,
@@ -40,12 +42,24 @@ impl Store {
     pub fn new(context: &QueryContext) -> Self {
         let (settings, cancelled) = (context.settings.clone(), context.cancelled.clone());
         let trail = Trail::new(context.moves.clone());
-        Self(Arc::new(Shared { settings, cancelled, trail, ..Shared::default() }))
+        Self(Arc::new(Shared {
+            settings,
+            host: context.host.clone(),
+            policy: context.policy.clone(),
+            cancelled,
+            trail,
+            ..Shared::default()
+        }))
     }
 
     /// For undoing and clearing up, which must go on after Ctrl-C.
     pub fn uncancellable(&self) -> Self {
-        Self(Arc::new(Shared { settings: self.0.settings.clone(), ..Shared::default() }))
+        let (settings, host) = (self.0.settings.clone(), self.0.host.clone());
+        Self(Arc::new(Shared { settings, host, ..Shared::default() }))
+    }
+
+    pub fn policy(&self) -> &Policy {
+        &self.0.policy
     }
 
     pub fn check_cancelled(&self) -> Result<()> {
@@ -54,7 +68,7 @@ impl Store {
 
     /// Whether the path is local, or on a store that is in use and answers.
     pub fn is_at_hand(&self, path: &Location) -> bool {
-        !path.is_remote() || clients::has_answered(path, &self.0.settings)
+        !path.is_remote() || clients::has_answered(path, &self.0.settings, &self.0.host)
     }
 
     /// `None` if there is no such thing. Links are followed.
@@ -213,7 +227,7 @@ impl Store {
         if let Some((_, remote)) = remotes.iter().find(|(known, _)| *known == root) {
             return Ok(remote.clone());
         }
-        let remote = clients::connect(path, &self.0.settings, self.cancelled())?;
+        let remote = clients::connect(path, &self.0.settings, &self.0.host, self.cancelled())?;
         Ok(remotes.push_mut((root, remote)).1.clone())
     }
 

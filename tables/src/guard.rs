@@ -42,6 +42,14 @@ type Loss = (Rc<Holder>, Location);
 impl Site<'_> {
     pub(crate) fn guard(&self, files: &mut FileChanges, intent: &Intent) -> Result<()> {
         let Self { catalog, context, store, overlay, .. } = *self;
+        if context.policy.confines_paths() {
+            // Making a directory that is there changes nothing.
+            let is_there = |at: &&Location| {
+                files.directories.contains(*at) && store.is_directory(at).unwrap_or_default()
+            };
+            let changed = files.paths().filter(|at| !is_there(at)).chain(files.removed());
+            changed.into_iter().try_for_each(|path| self.check_writable(path))?;
+        }
         let protects = context.settings.boolean(&PROTECT_SHARED);
         let (holders, named) = Default::default();
         let mut guard = Guard { catalog, context, store, overlay, holders, named };

@@ -4,6 +4,8 @@
 //! the [`Snapshot`]s that its [`Reading`] holds. It stages new files in a [`Workspace`], and changes
 //! the catalog and the files together with a [`Commit`].
 
+#![cfg_attr(test, allow(clippy::disallowed_methods))]
+
 mod areas;
 mod commit;
 mod directory;

@@ -18,6 +18,7 @@ pub fn data_files(store: &Store, directory: &Location) -> Result<Vec<DataFile>> 
     let remote = entries.iter().filter(|entry| entry.path.is_remote() && entry.is_directory());
     let _ahead = store.list_ahead(remote.map(|entry| entry.path.clone()))?;
     for entry in entries {
+        store.policy().check_found(&entry.path, directory)?;
         // The system refuses a path through too many links, which ends a circle of them.
         let (status, path) = (entry.status()?, entry.path);
         if status.is_special {

@@ -119,6 +119,7 @@ impl Site<'_> {
     ) -> Result<()> {
         let (store, files, moves) = (self.store, &sources.files, sources.moved_from.is_some());
         let directory = self.destination(&target.location)?.unwrap_or_default();
+        self.check_writable(&directory)?;
         let mut staging = None;
         let (mut incoming, mut copies) = (Vec::new(), Vec::new());
         for file in files {

@@ -6,7 +6,7 @@ use std::path::Path;
 use skep_catalog::{Intent, Locks, sync_directory};
 use skep_dag::WrittenFile;
 use skep_store::{Move, has_renames};
-use skep_types::{Error, Location, Result};
+use skep_types::{Access, Error, Location, Result};
 
 use crate::areas::same_mount;
 use crate::listing::before_wildcards;
@@ -35,6 +35,7 @@ impl Commit<'_> {
     pub fn remove_if_empty(&mut self, location: &str) {
         if let Ok(Some(directory)) = self.site.directory(location)
             && self.site.check_not_precious(&directory).is_ok()
+            && self.site.check_writable(&directory).is_ok()
         {
             self.files.remove_if_empty(directory);
         }
@@ -87,6 +88,7 @@ impl Site<'_> {
         path: &Location,
         write: impl FnOnce(&Location) -> Result<Location>,
     ) -> Result<()> {
+        self.context.policy.check_path(path, Access::Write)?;
         self.check_movable(path)?;
         if self.store.status(path)?.is_some_and(|found| found.is_directory || found.is_special) {
             return Err(Error::file("replace", path, "it is not a regular file"));

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use skep_catalog::{Catalog, Database, HOME, Table, names};
 use skep_store::{Remembered, Store};
 use skep_types::settings::Setting;
-use skep_types::{DataFile, Error, Location, Properties, QueryContext, Result};
+use skep_types::{Access, DataFile, Error, Location, Privilege, Properties, QueryContext, Result};
 
 use crate::workspace::Staging;
 use crate::{Overlay, Workspace, listing};
@@ -84,7 +84,15 @@ impl<'a> Site<'a> {
 
     /// A new empty directory, for files that are bound for a location. A check has none.
     pub fn staging(&self, location: &str, workspace: &mut Workspace) -> Result<Location> {
-        self.destination(location)?.map_or(Ok(Location::default()), |at| workspace.staging(&at))
+        let Some(directory) = self.destination(location)? else { return Ok(Location::default()) };
+        self.check_writable(&directory)?;
+        workspace.staging(&directory)
+    }
+
+    /// Fails if the session's policy keeps it from changing what is at a path that it may read.
+    pub(crate) fn check_writable(&self, path: &Location) -> Result<()> {
+        self.context.policy.require(Privilege::Write, format_args!("writing to {path}"))?;
+        self.context.policy.check_stored(path, self.warehouse, Access::Write)
     }
 
     /// Whether a directory holds anything that is not hidden.

@@ -1,7 +1,7 @@
 //! What a session may do. Whatever reaches beyond the catalog's tables asks here first.
 
 use std::collections::BTreeSet;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, Path};
 
 use crate::{Error, Location, Result};
 
@@ -100,7 +100,11 @@ impl Policy {
             let mut names = real.within_root().iter();
             names.any(|name| name.to_string_lossy().to_lowercase().starts_with(OWN_FOLDERS))
         };
-        let real = followed(path).filter(|real| !is_own(real));
+        let holds_guarded = |real: &Location| {
+            let mut folders = self.real_folders();
+            folders.any(|(folder, own)| own < access && folder.starts_with(real))
+        };
+        let real = followed(path).filter(|real| !is_own(real) && !holds_guarded(real));
         if real.and_then(|real| self.access_to(&real)) >= Some(access) {
             return Ok(());
         }
@@ -108,37 +112,45 @@ impl Policy {
         Err(Error::denied(format_args!("{path} is not in a folder that this session may {verb}")))
     }
 
-    /// For the directory of a table or partition, as the catalog has it. Whoever put it outside
-    /// the folders was allowed to. One that seems to be inside may be any session's doing.
-    pub fn check_stored(&self, directory: &Location, access: Access) -> Result<()> {
-        let holds = |folder: &Location| {
-            directory.starts_with(folder)
-                || followed(folder).is_some_and(|real| directory.starts_with(&real))
-        };
-        let is_reachable = self.folders.iter().flatten().any(|(folder, _)| holds(folder))
-            || self.confines_paths()
-                && directory.ancestors().any(|above| {
-                    followed(&above).is_some_and(|real| self.access_to(&real).is_some())
-                });
-        // A temporary table is in one of skep's own folders, which no statement can have named.
-        let is_own = directory.within_root().iter().any(|name| name == OWN_FOLDERS);
-        if is_reachable && !is_own { self.check_path(directory, access) } else { Ok(()) }
+    /// For a table's or a partition's path, as the catalog has it. Whoever put it in the warehouse,
+    /// or outside the folders, was allowed to. One that is in a folder may be any session's doing.
+    pub fn check_stored(
+        &self,
+        path: &Location,
+        warehouse: &Location,
+        access: Access,
+    ) -> Result<()> {
+        if self.folders.as_ref().is_none_or(Vec::is_empty) || path.starts_with(warehouse) {
+            return Ok(());
+        }
+        let folders = Vec::from_iter(self.real_folders());
+        let mut ways = path.ancestors().filter_map(|above| followed(&above));
+        match ways.any(|real| folders.iter().any(|(folder, _)| real.starts_with(folder))) {
+            true => self.check_path(path, access),
+            false => Ok(()),
+        }
     }
 
-    /// For a file that was found beneath a table's `directory`. A link must not lead out of it,
+    /// For what was found in a `directory` that may be read. A link must not lead out of it,
     /// unless to one of the folders.
-    pub fn check_found(&self, file: &Location, directory: &Location) -> Result<()> {
+    pub fn check_found(&self, path: &Location, directory: &Location) -> Result<()> {
         let stays =
-            || followed(file).zip(followed(directory)).is_some_and(|(f, d)| f.starts_with(&d));
-        if !self.confines_paths() || stays() { Ok(()) } else { self.check_path(file, Access::Read) }
+            || followed(path).zip(followed(directory)).is_some_and(|(p, d)| p.starts_with(&d));
+        match self.confines_paths() && path.local().is_some_and(Path::is_symlink) && !stays() {
+            true => self.check_path(path, Access::Read),
+            false => Ok(()),
+        }
+    }
+
+    fn real_folders(&self) -> impl Iterator<Item = (Location, Access)> {
+        self.folders
+            .iter()
+            .flatten()
+            .filter_map(|(folder, access)| Some((followed(folder)?, *access)))
     }
 
     fn access_to(&self, real: &Location) -> Option<Access> {
-        let folders = self.folders.iter().flatten();
-        let holding = folders.filter_map(|(folder, access)| {
-            let folder = followed(folder).filter(|folder| real.starts_with(folder))?;
-            Some((folder.as_bytes().len(), *access))
-        });
+        let holding = self.real_folders().filter(|(folder, _)| real.starts_with(folder));
         holding.max().map(|(_, access)| access)
     }
 }
@@ -150,15 +162,13 @@ impl Default for Policy {
 }
 
 /// Where the system would take a path, of which the end need not exist. There is no telling for a
-/// relative one, a link to nothing, or a `..` in what does not exist.
+/// relative one, one with `..`, or a link to nothing.
 fn followed(location: &Location) -> Option<Location> {
-    let is_plain = |path: &Path| path.components().all(|name| matches!(name, Component::Normal(_)));
-    let Some(path) = location.local() else {
-        return is_plain(location.within_root()).then(|| location.clone());
-    };
+    if !location.within_root().components().all(|name| matches!(name, Component::Normal(_))) {
+        return None;
+    }
+    let Some(path) = location.local() else { return Some(location.clone()) };
     let existing = path.ancestors().find(|above| above.symlink_metadata().is_ok());
     let existing = existing.filter(|existing| existing.is_absolute())?;
-    let rest = path.strip_prefix(existing).ok().filter(|rest| is_plain(rest))?;
-    let real: PathBuf = existing.canonicalize().ok()?;
-    Some(Location::from(real).join(rest))
+    Some(Location::from(existing.canonicalize().ok()?).join(path.strip_prefix(existing).ok()?))
 }

@@ -6,10 +6,21 @@ use super::fields::{missing, reply, response, tables_request};
 use super::wire::{arguments, record};
 use super::{Metastore, capabilities, objects, partitions};
 use crate::backend::{Backend, Changes, Hold, Settled};
+use crate::connections::Connections;
 use crate::journal::Failure;
 use crate::{Database, Detail, Function, Partition, Table, TableName};
 
 impl Backend for Metastore {
+    fn attach(&mut self, idle: &Connections, context: &QueryContext) {
+        self.client.attach(idle, context.cancelled.clone());
+        self.local.attach(idle, context);
+    }
+
+    fn detach(&mut self, idle: &Connections) {
+        self.client.detach(idle);
+        self.local.detach(idle);
+    }
+
     fn work_for(&self, context: &QueryContext) {
         self.local.work_for(context);
     }

@@ -11,6 +11,7 @@ use super::connection::{Connection, Reply};
 use super::fields::exception;
 use super::options::{MetastoreOptions, TIMEOUT};
 use super::wire::Record;
+use crate::connections::{Connections, Target};
 
 /// The code of Thrift's exception for a method that the server lacks.
 const UNKNOWN_METHOD: i64 = 1;
@@ -84,6 +85,20 @@ impl Client {
     pub fn sibling(&self) -> Self {
         let client = Self::new(self.options.clone(), self.user.clone(), Arc::default());
         Self { preferred: self.preferred.clone(), ..client }
+    }
+
+    pub fn attach(&mut self, idle: &Connections, cancelled: Arc<AtomicBool>) {
+        self.cancelled = cancelled;
+        self.connection = self.connection.take().or_else(|| idle.take(&self.target())).into();
+    }
+
+    pub fn detach(&mut self, idle: &Connections) {
+        self.cancelled = Arc::default();
+        self.connection.take().into_iter().for_each(|own| idle.put(self.target(), own));
+    }
+
+    fn target(&self) -> Target {
+        Target::Metastore { options: self.options.clone(), user: self.user.clone() }
     }
 
     pub fn disconnect(&self) {

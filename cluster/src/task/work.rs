@@ -10,7 +10,7 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use skep_dag::settings::THREADS;
 use skep_types::settings::Settings;
-use skep_types::{Error, QueryContext, Result};
+use skep_types::{Error, Host, QueryContext, Result};
 
 use crate::plan::{Fragment, Output, Stage};
 use crate::wire;
@@ -41,9 +41,9 @@ impl Work {
             stage: number,
             fragment: stage.fragment.clone(),
             output: stage.output.clone(),
-            settings: skep::forwarded_settings(&stage.fragment.dag, splits, &context.settings).0,
-            time_zone: Zone::of(&context.time_zone)?,
-            machine_zone: Zone::of(&TimeZone::system())?,
+            settings: skep_session::forwarded_settings(&stage.fragment.dag, splits, context).0,
+            time_zone: Zone::of(&context.time_zone, &context.host)?,
+            machine_zone: Zone::of(&context.host.time_zone, &context.host)?,
             now: context.now.as_nanosecond(),
             database: context.database.clone(),
             user: context.user.clone(),
@@ -68,7 +68,7 @@ impl Work {
         Ok(QueryContext {
             settings: Arc::new(settings),
             time_zone: self.time_zone.load()?,
-            machine_zone: Some(self.machine_zone.load()?),
+            host: Arc::new(Host { time_zone: self.machine_zone.load()?, ..skep::process_host() }),
             now: Timestamp::from_nanosecond(self.now).map_err(Error::internal)?,
             database: self.database.clone(),
             user: self.user.clone(),
@@ -87,13 +87,12 @@ enum Zone {
 }
 
 impl Zone {
-    fn of(zone: &TimeZone) -> Result<Self> {
+    fn of(zone: &TimeZone, host: &Host) -> Result<Self> {
         let name = DateTimePrinter::new().time_zone_to_string(zone).ok();
         if let Some(name) = name.filter(|name| !name.starts_with('/')) {
             return Ok(Self::Named(name));
         }
-        let path = std::env::var("TZ").unwrap_or_else(|_| "/etc/localtime".into());
-        let path = path.trim_start_matches(':');
+        let path = host.variable("TZ").unwrap_or("/etc/localtime").trim_start_matches(':');
         std::fs::read(path).map(Self::Rules).map_err(|cause| Error::file("read", path, cause))
     }
 

@@ -60,7 +60,12 @@ pub(super) fn given_schema(
     let (json, origin) = match (property("avro.schema.literal"), property("avro.schema.url")) {
         (Some(literal), _) => (literal.clone().into_bytes(), "avro.schema.literal"),
         (None, Some(path)) => {
-            let json = Store::new(context).read(&Path::new(path).into()).map_err(|error| Error {
+            let mut location = skep_types::Location::from(Path::new(path));
+            if let Some(local) = location.local() {
+                location = context.host.absolute(local)?.into();
+            }
+            context.policy.check_path(&location, skep_types::Access::Read)?;
+            let json = Store::new(context).read(&location).map_err(|error| Error {
                 message: error.message.replacen("read", "read the Avro schema", 1),
                 ..error
             });

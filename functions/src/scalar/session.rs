@@ -123,7 +123,8 @@ fn uuids(rows: usize) -> Result<ArrayRef> {
 
 fn in_file(call: &Call) -> Result<BoundScalar> {
     call.count(2..=2)?;
-    let path = PathBuf::from(call.constant_text(1)?);
+    let path = call.context.host.absolute(&PathBuf::from(call.constant_text(1)?))?;
+    call.context.policy.check_path(&path.as_path().into(), skep_types::Access::Read)?;
     let lines = Arc::new(LazyLock::new(move || -> Result<HashSet<String>> {
         let text = std::fs::read_to_string(&path).map_err(|e| Error::file("read", &path, e))?;
         Ok(text.trim_start_matches('\u{feff}').lines().map(String::from).collect())

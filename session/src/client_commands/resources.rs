@@ -8,12 +8,28 @@ use skep_types::{Error, Location, Result};
 use tempfile::TempDir;
 
 use super::dfs::copy_tree;
+use crate::cursor::output::Output;
 use crate::job::Job;
 use crate::secrets::Secrets;
-use crate::{Client, Session};
+use crate::temp_folder::temp_folder;
+
+#[derive(Default)]
+pub(crate) struct Resources {
+    /// What ADD added: a local path for a file, and for a JAR what was written.
+    added: Vec<(ResourceKind, String)>,
+    /// Holds the remote files that ADD FILE fetched.
+    downloads: Option<TempDir>,
+}
+
+impl Resources {
+    pub fn files(&self) -> Vec<PathBuf> {
+        let files = self.added.iter().filter(|(kind, _)| *kind == ResourceKind::File);
+        files.map(|(_, path)| path.into()).collect()
+    }
+}
 
 pub(super) fn add(
-    session: &mut Session,
+    all: &mut Resources,
     job: &Job,
     kind: ResourceKind,
     argument: &str,
@@ -26,32 +42,32 @@ pub(super) fn add(
     for name in names(argument) {
         // A JAR is never opened, so it need not be on this machine.
         if kind == ResourceKind::File && !job.checking {
-            fetch(session, job, &job.resolve(name)?)?;
+            fetch(all, job, &job.resolve_written(name, true)?)?;
         }
-        let resource = resource(session, job, kind, name)?;
-        if !session.resources.contains(&resource) {
-            session.resources.push(resource);
+        let resource = resource(all, job, kind, name)?;
+        if !all.added.contains(&resource) {
+            all.added.push(resource);
         }
     }
     Ok(())
 }
 
-pub(super) fn list(session: &Session, kind: ResourceKind, client: &mut dyn Client) -> Result<()> {
-    let mut resources = session.resources.iter().filter(|resource| resource.0 == kind);
-    resources.try_for_each(|(_, name)| client.line(Secrets::default().scrub(name).as_bytes()))
+pub(super) fn list(all: &Resources, kind: ResourceKind, output: &mut Output) -> Result<()> {
+    let mut resources = all.added.iter().filter(|resource| resource.0 == kind);
+    resources.try_for_each(|(_, name)| output.line(Secrets::default().scrub(name).as_bytes()))
 }
 
 /// Without paths, it deletes all of the kind.
 pub(super) fn delete(
-    session: &mut Session,
+    all: &mut Resources,
     job: &Job,
     kind: ResourceKind,
     argument: &str,
 ) -> Result<()> {
-    let named = names(argument).map(|name| resource(session, job, kind, name));
+    let named = names(argument).map(|name| resource(all, job, kind, name));
     let named = named.collect::<Result<Vec<_>>>()?;
     let deleted = |resource: &_| named.is_empty() || named.contains(resource);
-    session.resources.retain(|resource| resource.0 != kind || !deleted(resource));
+    all.added.retain(|resource| resource.0 != kind || !deleted(resource));
     Ok(())
 }
 
@@ -60,39 +76,36 @@ fn names(argument: &str) -> impl Iterator<Item = &str> {
 }
 
 fn resource(
-    session: &Session,
+    all: &Resources,
     job: &Job,
     kind: ResourceKind,
     name: &str,
 ) -> Result<(ResourceKind, String)> {
     match (kind, job.resolve(name)) {
-        (ResourceKind::File, Ok(path)) => {
-            Ok((kind, local_path(session, &path).display().to_string()))
-        }
+        (ResourceKind::File, Ok(path)) => Ok((kind, local_path(all, &path).display().to_string())),
         (ResourceKind::File, Err(error)) if !job.checking => Err(error),
         _ => Ok((kind, name.into())),
     }
 }
 
 /// Where a file is, or where the session keeps its copy of a remote one.
-fn local_path(session: &Session, path: &Location) -> PathBuf {
-    match (path.parts(), &session.downloads) {
+fn local_path(all: &Resources, path: &Location) -> PathBuf {
+    match (path.parts(), &all.downloads) {
         (Some((_, authority, rest)), Some(folder)) => folder.path().join(authority).join(rest),
         _ => path.to_string().into(),
     }
 }
 
-fn fetch(session: &mut Session, job: &Job, path: &Location) -> Result<()> {
+fn fetch(all: &mut Resources, job: &Job, path: &Location) -> Result<()> {
     if let Some(path) = path.local() {
         return path.metadata().map(drop).map_err(|cause| Error::file("add", path, cause));
     }
     let status =
         job.store.status(path)?.ok_or_else(|| Error::file("add", path, "it does not exist"))?;
-    if session.downloads.is_none() {
-        let folder = TempDir::with_prefix("skep-files-");
-        session.downloads = Some(folder.map_err(|cause| Error::file("add", path, cause))?);
+    if all.downloads.is_none() {
+        all.downloads = Some(temp_folder(&job.context.host, "skep-files-")?);
     }
-    let copy = Location::from(local_path(session, path));
+    let copy = Location::from(local_path(all, path));
     job.store.create_directory(&copy.parent().unwrap_or_default())?;
     copy_tree(&job.store, Entry::new(path.clone(), status), &copy)?;
     // As in Hive, a script that was downloaded can be run.

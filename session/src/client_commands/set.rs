@@ -4,17 +4,17 @@ use std::collections::BTreeMap;
 
 use skep_types::{Error, Result};
 
-use crate::Client;
+use crate::configuration::Configuration;
+use crate::cursor::output::Output;
 use crate::job::Job;
 use crate::secrets::{self, Secrets};
-use crate::session::Configuration;
 use crate::settings::{self, SILENT, TIME_ZONE};
 
 pub(super) fn set(
     configuration: &mut Configuration,
     job: &Job,
     argument: &str,
-    client: &mut dyn Client,
+    output: &mut Output,
 ) -> Result<()> {
     let warnings = &job.context.warnings;
     if let [time, zone, name] = argument.split_whitespace().collect::<Vec<_>>()[..]
@@ -36,16 +36,17 @@ pub(super) fn set(
             let mut all: BTreeMap<_, _> =
                 defaults.map(|setting| (setting.key.into(), setting.default.into())).collect();
             all.extend(configuration.everything());
+            all.retain(|name, _| !configuration.conceals(name));
             let secrets = job.secrets();
-            all.iter().try_for_each(|(name, value)| show(name, value, &secrets, client))
+            all.iter().try_for_each(|(name, value)| show(name, value, &secrets, output))
         }
         None if argument.contains(':') => match configuration.lookup(argument) {
-            Some(value) => show(argument, &value, &job.secrets(), client),
+            Some(value) => show(argument, &value, &job.secrets(), output),
             None => Err(Error::execution(format!("{argument} is undefined"))),
         },
         None => match configuration.setting(argument).or_else(|| configuration.lookup(argument)) {
-            Some(value) => show(argument, &value, &job.secrets(), client),
-            None => client.line(format!("{argument} is undefined").as_bytes()),
+            Some(value) => show(argument, &value, &job.secrets(), output),
+            None => output.line(format!("{argument} is undefined").as_bytes()),
         },
     }
 }
@@ -76,7 +77,7 @@ fn check_name(name: &str) -> Result<()> {
     }
 }
 
-fn show(name: &str, value: &str, secrets: &Secrets, client: &mut dyn Client) -> Result<()> {
+fn show(name: &str, value: &str, secrets: &Secrets, output: &mut Output) -> Result<()> {
     let line = match secrets.hides(name, value) {
         true => format!("{name} is a hidden config"),
         // A variable may hold HiveQL.
@@ -85,14 +86,14 @@ fn show(name: &str, value: &str, secrets: &Secrets, client: &mut dyn Client) -> 
         }
         false => format!("{name}={}", secrets.scrub(value)),
     };
-    client.line(line.as_bytes())
+    output.line(line.as_bytes())
 }
 
 /// `RESET`, or `RESET [-d] key...`.
-pub(super) fn reset(configuration: &mut Configuration, argument: &str) {
+pub(super) fn reset(configuration: &mut Configuration, argument: &str) -> Result<()> {
     if argument.is_empty() {
         configuration.reset_all();
     }
     let to_default = argument.split_whitespace().any(|word| word == "-d");
-    argument.split_whitespace().for_each(|key| configuration.reset(key, to_default));
+    argument.split_whitespace().try_for_each(|key| configuration.reset(key, to_default))
 }

@@ -1,6 +1,6 @@
 //! The locations that statements write, as the catalog stores them.
 
-use skep_types::{Error, Result};
+use skep_types::{Access, Error, Result};
 
 use super::Command;
 use crate::mounts::check_has_no_keys;
@@ -21,6 +21,7 @@ impl Command<'_> {
         check_has_no_keys(written)?;
         self.context.check_substituted(written, "a path")?;
         let written = &*if is_local { written.into() } else { self.job.qualify(written) };
+        self.job.check_named(written, Access::Read)?;
         if !is_relative(written)
             && !written.starts_with("file:")
             && !written.split('/').any(|name| name == "." || name == "..")

@@ -33,7 +33,7 @@ pub(crate) use self::settings::SETTINGS;
 pub(crate) use self::state::State;
 use self::tables::StatementTables;
 use crate::job::Job;
-use crate::{RowSink, Session};
+use crate::rows::RowSink;
 
 /// One statement at work. Each file adds the methods of its statements.
 #[derive(Clone, Copy)]
@@ -46,12 +46,13 @@ struct Command<'a> {
 }
 
 pub(crate) fn run(
-    session: &mut Session,
+    state: &State,
+    database: &mut String,
     job: &Job,
     statement: &ast::Statement,
     rows: &mut dyn RowSink,
 ) -> Result<()> {
-    let command = session.state.command(job)?;
+    let command = state.command(job)?;
     match &statement.kind {
         StatementKind::Insert(insert) => command.insert(insert, rows),
         StatementKind::Load(load) => command.load(load),
@@ -59,7 +60,7 @@ pub(crate) fn run(
         StatementKind::Delete(delete) => command.refuse_row_change("DELETE", &delete.table),
         StatementKind::Merge(merge) => command.refuse_row_change("MERGE", &merge.table),
         StatementKind::Use(name) => {
-            session.database = command.existing_database(name)?.name;
+            *database = command.existing_database(name)?.name;
             Ok(())
         }
         StatementKind::CreateDatabase(create) => command.create_database(create),
@@ -95,11 +96,11 @@ pub(crate) fn run(
 
 /// The plan of a statement that runs a query, for EXPLAIN. Nothing is staged.
 pub(crate) fn plan(
-    session: &Session,
+    state: &State,
     job: &Job,
     statement: &ast::Statement,
 ) -> Result<Option<PhysicalPlan>> {
-    let command = session.state.command(job)?;
+    let command = state.command(job)?;
     let tables = command.tables();
     let write = match &statement.kind {
         StatementKind::Insert(insert) => command.bind_insert(insert, &tables)?,

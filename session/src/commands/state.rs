@@ -23,6 +23,18 @@ pub(crate) struct State {
 }
 
 impl State {
+    /// A statement begins.
+    pub fn attach(&mut self, job: &Job) {
+        self.catalog
+            .get_mut()
+            .into_iter()
+            .for_each(|own| own.attach(&job.connections, &job.context));
+    }
+
+    pub fn detach(&mut self, job: &Job) {
+        self.catalog.get_mut().into_iter().for_each(|own| own.detach(&job.connections));
+    }
+
     pub fn is_open(&self) -> bool {
         self.catalog.get().is_some()
     }
@@ -51,7 +63,8 @@ impl State {
             None => Catalog::new(warehouse),
         };
         let catalog = if job.checking { catalog.rehearsal() } else { catalog };
-        let catalog = self.former.take().into_iter().fold(catalog, Catalog::succeeding);
+        let mut catalog = self.former.take().into_iter().fold(catalog, Catalog::succeeding);
+        catalog.attach(&job.connections, &job.context);
         Ok(self.catalog.get_or_init(|| catalog))
     }
 

@@ -2,25 +2,25 @@
 
 use skep_catalog::TableName;
 use skep_planner::Tables;
-use skep_types::{Result, Warnings};
+use skep_types::{QueryContext, Result};
 
-use crate::Session;
+use super::handle::Session;
 use crate::job::Job;
 
 impl Session {
     pub fn database_names(&self) -> Vec<String> {
-        self.names(|job| self.state.database_names(job))
+        self.names(|job| self.core().state.database_names(job))
     }
 
     pub fn table_names(&self, database: &str) -> Vec<String> {
-        self.names(|job| self.state.tables(job)?.table_names(database))
+        self.names(|job| self.core().state.tables(job)?.table_names(database))
     }
 
     /// Names are in lower case. Without a database, `table` is a pattern of files.
     pub fn column_names(&self, database: &str, table: &str) -> Vec<String> {
         let name = TableName { database: database.into(), table: table.into() };
         self.names(|job| {
-            let table = self.state.tables(job)?.table(&name)?;
+            let table = self.core().state.tables(job)?.table(&name)?;
             let columns = table.iter().flat_map(|t| t.columns.iter().chain(&t.partition_keys));
             Ok(columns.map(|column| column.name.clone()).collect())
         })
@@ -28,17 +28,21 @@ impl Session {
 
     pub fn function_names(&self) -> Vec<String> {
         self.names(|job| {
-            Ok([job.functions.names(), self.state.permanent_function_names(job)?].concat())
+            Ok([job.functions.names(), self.core().state.permanent_function_names(job)?].concat())
         })
     }
 
     /// The tables and views of any database whose names fit one of JDBC's patterns, by name.
     pub fn tables_like(&self, pattern: &str) -> Result<Vec<skep_catalog::Table>> {
-        let job = self.job(String::new(), Warnings::default())?;
-        self.state.tables_named(&job, &crate::metadata::matcher(pattern))
+        let job = self.job()?;
+        self.core().state.tables_named(&job, &crate::metadata::matcher(pattern))
+    }
+
+    fn job(&self) -> Result<Job> {
+        self.core().job("", QueryContext { cancelled: self.cancel_flag(), ..Default::default() })
     }
 
     fn names(&self, list: impl FnOnce(&Job) -> Result<Vec<String>>) -> Vec<String> {
-        self.job(String::new(), Warnings::default()).and_then(|job| list(&job)).unwrap_or_default()
+        self.job().and_then(|job| list(&job)).unwrap_or_default()
     }
 }

@@ -60,9 +60,15 @@ impl Bucket {
                 let keys = AwsCredential { key_id, secret_key, token };
                 builder.with_credentials(Arc::new(StaticCredentialProvider::new(keys)))
             }
-            Credentials::Role => {
+            Credentials::Role(variables) => {
                 let retry = RetryConfig { max_retries: 1, ..RetryConfig::default() };
-                let own = AmazonS3Builder::from_env().with_bucket_name(&config.bucket);
+                let mut own = AmazonS3Builder::new();
+                for (name, value) in variables {
+                    if let Ok(key) = name.to_ascii_lowercase().parse() {
+                        own = own.with_config(key, value);
+                    }
+                }
+                let own = own.with_bucket_name(&config.bucket);
                 let own = own.with_region(&region).with_retry(retry).build().map_err(unusable)?;
                 builder.with_credentials(own.credentials().clone())
             }

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use skep_types::settings::{Setting, Settings};
-use skep_types::{Error, Result};
-use url::{Host, Url};
+use skep_types::{Error, Host, Result};
+use url::Url;
 
 use crate::settings::*;
 
@@ -34,23 +34,24 @@ pub(crate) enum Credentials {
         secret: String,
         token: Option<String>,
     },
-    /// Those of the pod, container or instance.
-    Role,
+    /// Those of the pod, container or instance, with the `AWS_*` variables that say how to get them.
+    Role(Vec<(String, String)>),
     Anonymous,
 }
 
 /// The settings, with a bucket's own in place of the general ones.
 struct Keys<'a> {
     settings: &'a Settings,
+    host: &'a Host,
     bucket: &'a str,
 }
 
 impl Config {
-    pub fn new(bucket: &str, settings: &Settings) -> Result<Self> {
+    pub fn new(bucket: &str, settings: &Settings, host: &Host) -> Result<Self> {
         if !bucket.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte)) {
             return Err(Error::semantic(format!("'{bucket}' is not the name of a bucket")));
         }
-        let keys = Keys { settings, bucket };
+        let keys = Keys { settings, host, bucket };
         for key in ["fs.s3a.acl.default", "fs.s3a.proxy.host"] {
             keys.get(key).map_or(Ok(()), |_| Err(Error::unsupported(key)))?;
         }
@@ -89,7 +90,7 @@ impl Config {
         let endpoint =
             self.endpoint.as_ref().map_or(&*own, |url| url.as_str().trim_end_matches('/'));
         let has_subdomains = match self.endpoint.as_ref().and_then(Url::host) {
-            Some(Host::Domain(domain)) => domain.contains('.'),
+            Some(url::Host::Domain(domain)) => domain.contains('.'),
             address => address.is_none(),
         };
         let in_path = self.path_style.unwrap_or(!endpoint.contains(".amazonaws.com"));
@@ -122,8 +123,20 @@ impl Keys<'_> {
     }
 
     fn text(&self, setting: &Setting, variables: &[&str]) -> Option<String> {
-        let from_environment = || variables.iter().find_map(|name| variable(self.settings, name));
+        let from_environment = || variables.iter().find_map(|name| self.variable(name));
         self.get(setting.key).map(String::from).or_else(from_environment)
+    }
+
+    fn variable(&self, name: &str) -> Option<String> {
+        variable(self.settings, self.host, name)
+    }
+
+    fn role(&self) -> Credentials {
+        let names = self.host.variables.keys().filter_map(|name| name.to_str());
+        let names = names.filter(|name| name.starts_with("AWS_"));
+        Credentials::Role(
+            names.filter_map(|name| Some((name.into(), self.variable(name)?))).collect(),
+        )
     }
 
     fn flag(&self, setting: &Setting) -> Option<bool> {
@@ -172,9 +185,9 @@ impl Keys<'_> {
             } else if is(&["EnvironmentVariable"]) {
                 self.keys_in_environment()?
             } else if is(&["DefaultAWS", "DefaultCredentials"]) {
-                self.keys_in_environment()?.or(Some(Credentials::Role))
+                self.keys_in_environment()?.or(Some(self.role()))
             } else if is(&["IAMInstance", "InstanceProfile", "Container", "EC2", "WebIdentity"]) {
-                Some(Credentials::Role)
+                Some(self.role())
             } else if is(&["Anonymous"]) {
                 Some(Credentials::Anonymous)
             } else {
@@ -189,8 +202,8 @@ impl Keys<'_> {
             ["AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"],
             ["AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"; 2],
         ];
-        if signs.iter().any(|all| all.iter().all(|name| variable(self.settings, name).is_some())) {
-            return Ok(Credentials::Role);
+        if signs.iter().any(|all| all.iter().all(|name| self.variable(name).is_some())) {
+            return Ok(self.role());
         }
         Err(Error::execution(format!(
             "there are no credentials for S3; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or \
@@ -215,7 +228,7 @@ impl Keys<'_> {
 
     fn keys_in_environment(&self) -> Result<Option<Credentials>> {
         let names = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
-        keys(names, names.map(|name| Some(variable(self.settings, name)?.trim().into())))
+        keys(names, names.map(|name| Some(self.variable(name)?.trim().into())))
     }
 }
 
@@ -243,17 +256,16 @@ fn region_in(endpoint: &Url) -> Option<String> {
 mod tests {
     use super::*;
 
-    /// `pairs` are keys without `fs.s3a.`, and variables. Nothing of the real environment counts.
+    /// `pairs` are keys without `fs.s3a.`, and variables.
     fn config(pairs: &str) -> Result<Config> {
-        let mut settings = with_environment(&Settings::default());
-        settings.0.values_mut().for_each(String::clear);
+        let mut settings = Settings::default();
         let usual = "AWS_ACCESS_KEY_ID=env AWS_SECRET_ACCESS_KEY=env AWS_SESSION_TOKEN=env";
         for (key, value) in format!("{usual} {pairs}").split(' ').filter_map(|p| p.split_once('='))
         {
             let prefix = if key.starts_with("AWS") { "skep.environment" } else { "fs.s3a" };
             settings.0.insert(format!("{prefix}.{key}"), value.into());
         }
-        Config::new("b", &settings)
+        Config::new("b", &settings, &Host::default())
     }
 
     #[test]

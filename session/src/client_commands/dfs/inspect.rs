@@ -1,6 +1,7 @@
 //! The `dfs` commands that change nothing.
 
 use std::io::{BufRead, BufReader};
+use std::iter::once;
 use std::os::unix::fs::MetadataExt;
 
 use jiff::Timestamp;
@@ -8,6 +9,7 @@ use skep_store::Entry;
 use skep_types::{Error, Result};
 
 use super::{Dfs, failed};
+use crate::cursor::mailbox::Lines;
 
 impl Dfs<'_> {
     pub(super) fn list(&mut self) -> Result<()> {
@@ -22,11 +24,11 @@ impl Dfs<'_> {
                 false => vec![found],
             };
             if opens && !entries.is_empty() && !self.recursive() && !self.has("-C") {
-                self.client.line(format!("Found {} items", entries.len()).as_bytes())?;
+                self.output.line(format!("Found {} items", entries.len()).as_bytes())?;
             }
             for entry in entries {
                 let details = if self.has("-C") { String::new() } else { self.details(&entry)? };
-                self.client.line(format!("{details}{}", entry.path).as_bytes())?;
+                self.output.line(format!("{details}{}", entry.path).as_bytes())?;
             }
         }
         Ok(())
@@ -63,17 +65,18 @@ impl Dfs<'_> {
     }
 
     pub(super) fn print(&mut self) -> Result<()> {
-        for entry in self.matches()? {
-            let file = self.store.file(&file_of(&entry)?);
-            let text = match self.command == "-text" {
+        let (store, decompresses) = (self.store.clone(), self.command == "-text");
+        let lines_of = move |entry: Entry| -> Result<Lines> {
+            let file = store.file(&file_of(&entry)?);
+            let text = match decompresses {
                 true => skep_formats::open_text(&file),
                 false => file.stream().map(|stream| Box::new(BufReader::new(stream)) as _),
             };
-            for line in text.map_err(failed("read", &file.path))?.split(b'\n') {
-                self.job.context.check_cancelled()?;
-                self.client.line(&line.map_err(failed("read", &file.path))?)?;
-            }
-        }
+            let lines = text.map_err(failed("read", &entry.path))?.split(b'\n');
+            Ok(Box::new(lines.map(move |line| line.map_err(failed("read", &entry.path)))))
+        };
+        let files = self.matches()?.into_iter().map(lines_of);
+        self.output.lines(files.flat_map(|lines| lines.unwrap_or_else(|e| Box::new(once(Err(e))))));
         Ok(())
     }
 
@@ -81,7 +84,7 @@ impl Dfs<'_> {
         for found in self.matches()? {
             for entry in if self.has("-s") { vec![found] } else { self.content(found)? } {
                 let size = self.size(self.totals(&entry)?[2]);
-                self.client.line(format!("{size}  {size}  {}", entry.path).as_bytes())?;
+                self.output.line(format!("{size}  {size}  {}", entry.path).as_bytes())?;
             }
         }
         Ok(())
@@ -91,7 +94,7 @@ impl Dfs<'_> {
         for entry in self.matches()? {
             let [folders, files, bytes] = self.totals(&entry)?.map(|total| self.size(total));
             let line = format!("{folders:>12} {files:>12} {bytes:>18} {}", entry.path);
-            self.client.line(line.as_bytes())?;
+            self.output.line(line.as_bytes())?;
         }
         Ok(())
     }

@@ -9,11 +9,11 @@ use std::path::Path;
 
 use skep_store::{Entry, OutputFile, Store, has_renames};
 use skep_tables::Site;
-use skep_types::{Error, Location, Result};
+use skep_types::{Access, Error, Location, Result};
 
 pub(super) use self::transfer::copy_tree;
-use crate::Client;
 use crate::commands::State;
+use crate::cursor::output::Output;
 use crate::job::Job;
 
 type Action = fn(&mut Dfs) -> Result<()>;
@@ -41,13 +41,13 @@ struct Dfs<'a> {
     state: &'a State,
     job: &'a Job,
     store: &'a Store,
-    client: &'a mut dyn Client,
+    output: &'a mut Output,
     command: &'a str,
     flags: Vec<&'a str>,
     operands: Vec<&'a str>,
 }
 
-pub(super) fn run(state: &State, job: &Job, argument: &str, client: &mut dyn Client) -> Result<()> {
+pub(super) fn run(state: &State, job: &Job, argument: &str, output: &mut Output) -> Result<()> {
     let mut words = argument.split_whitespace().map(|word| word.trim_matches(['\'', '"']));
     let command = words.next().unwrap_or_default();
     let (flags, operands): (Vec<_>, Vec<_>) = words.partition(|word| word.starts_with('-'));
@@ -62,7 +62,7 @@ pub(super) fn run(state: &State, job: &Job, argument: &str, client: &mut dyn Cli
         return operands.iter().try_for_each(|operand| job.check_path(operand));
     }
     let store = &job.store;
-    let outcome = action(&mut Dfs { state, job, store, client, command, flags, operands });
+    let outcome = action(&mut Dfs { state, job, store, output, command, flags, operands });
     job.overlay.iter().for_each(|overlay| overlay.note_made(store));
     outcome
 }
@@ -74,6 +74,7 @@ impl Dfs<'_> {
 
     /// Gives the path at which to make or change something. Only an overlay needs the catalog.
     fn approve_change(&self, path: Location) -> Result<Location> {
+        self.job.context.policy.check_path(&path, Access::Write)?;
         if self.job.overlay.is_some() { self.site()?.approve_change(path) } else { Ok(path) }
     }
 
@@ -106,12 +107,23 @@ impl Dfs<'_> {
     /// `top` and all beneath it, parents first. Links inside it are not followed.
     fn tree(&self, top: Entry) -> Result<Vec<Entry>> {
         let beneath = top.is_directory().then(|| self.store.walk(&top.path, &|_| true));
-        Ok([top].into_iter().chain(beneath.transpose()?.into_iter().flatten()).collect())
+        self.readable([top].into_iter().chain(beneath.transpose()?.into_iter().flatten()).collect())
     }
 
     /// What is directly in a folder, or the file itself.
     fn content(&self, entry: Entry) -> Result<Vec<Entry>> {
-        if entry.is_directory() { self.store.entries(&entry.path) } else { Ok(vec![entry]) }
+        self.readable(if entry.is_directory() {
+            self.store.entries(&entry.path)?
+        } else {
+            vec![entry]
+        })
+    }
+
+    /// A link among them may lead where the session may not go.
+    fn readable(&self, entries: Vec<Entry>) -> Result<Vec<Entry>> {
+        let policy = &self.job.context.policy;
+        entries.iter().try_for_each(|entry| policy.check_path(&entry.path, Access::Read))?;
+        Ok(entries)
     }
 
     /// Where to make what an operand names. If it exists, nothing is going to change there.

@@ -30,6 +30,14 @@ impl Dfs<'_> {
             } else if self.store.exists(&target)? && !self.has("-f") {
                 return Err(Error::file(&format!("{verb} to"), &target, "it exists"));
             }
+            if self.job.context.policy.confines_paths() {
+                // A copy would follow the links in either tree.
+                let existing = self.store.status(&target)?.map(|at| Entry::new(target.clone(), at));
+                existing
+                    .into_iter()
+                    .chain([source.clone()])
+                    .try_for_each(|top| self.tree(top).map(drop))?;
+            }
             let target = if moves {
                 let paths = [source.path.clone(), target];
                 let [from, to] = self.site()?.approve_move(&patterns, paths)?;

@@ -1,21 +1,23 @@
 //! A session's settings and variables, and the names by which scripts reach them.
 
 use std::collections::BTreeMap;
-use std::env;
 use std::sync::Arc;
 
 use skep_catalog::{METASTORE_URIS, MetastoreOptions};
+use skep_types::secrets::is_withheld;
 use skep_types::settings::{Kind, Settings};
 use skep_types::shortcuts::{SWITCHED_OFF, Shortcuts};
-use skep_types::{Error, Result, Warnings};
+use skep_types::{Error, Host, Policy, Privilege, Result, Warnings};
 
 use crate::mounts::Mounts;
 use crate::settings::{self, MOUNTS, OUTPUT_FORMAT, OUTPUT_FORMATS, TIME_ZONE};
-use crate::time_zone;
 use crate::variables::{Substituted, Substitution};
+use crate::{privileges, time_zone};
 
 #[derive(Clone, Default)]
 pub(crate) struct Configuration {
+    pub host: Arc<Host>,
+    pub policy: Arc<Policy>,
     pub settings: Arc<Settings>,
     /// What RESET goes back to.
     pub initial: Arc<Settings>,
@@ -28,19 +30,20 @@ pub(crate) struct Configuration {
 impl Configuration {
     /// `settings` come from the site files and the command line.
     pub fn new(
+        host: &Arc<Host>,
         settings: &[(String, String)],
         variables: Vec<(String, String)>,
         warnings: &Warnings,
     ) -> Result<Self> {
-        let mut all =
-            Self { variables: Arc::new(variables.into_iter().collect()), ..Self::default() };
+        let variables = Arc::new(variables.into_iter().collect());
+        let mut all = Self { host: host.clone(), variables, ..Self::default() };
         for (key, value) in settings {
             // In Hadoop's files a bare name is also a system property, `env.NAME` or another key.
             let lookup = |name: &str| {
                 let other = || settings.iter().rfind(|(other, _)| other == name && other != key);
                 all.lookup(name)
-                    .or_else(|| property(name))
-                    .or_else(|| env::var(name.strip_prefix("env.")?).ok())
+                    .or_else(|| property(name, host))
+                    .or_else(|| host.variable(name.strip_prefix("env.")?).map(String::from))
                     .or_else(|| Some(other()?.1.clone()))
             };
             let value = all.substitute_with(value, &lookup, false)?;
@@ -56,7 +59,7 @@ impl Configuration {
 
     /// Every setting and variable that is set. A variable's name has its prefix.
     pub fn everything(&self) -> BTreeMap<String, String> {
-        let environment = env::vars_os().map(|(name, value)| {
+        let environment = self.host.variables.iter().map(|(name, value)| {
             (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned())
         });
         let mut all = self.settings.0.clone();
@@ -72,15 +75,30 @@ impl Configuration {
         all
     }
 
-    /// The value of a name with its prefix. A bare one is a `hivevar:`.
+    /// The value of a name with its prefix, unless it is concealed. A bare one is a `hivevar:`.
     pub fn lookup(&self, name: &str) -> Option<String> {
-        match name.split_once(':') {
+        let value = match name.split_once(':') {
             Some(("hiveconf" | "metaconf", key)) => self.setting(key),
             Some(("hivevar", name)) => self.variables.get(name).cloned(),
-            Some(("env", name)) => env::var(name).ok(),
-            Some(("system", name)) => self.properties.get(name).cloned().or_else(|| property(name)),
+            Some(("env", name)) => self.host.variable(name).map(String::from),
+            Some(("system", name)) => {
+                self.properties.get(name).cloned().or_else(|| property(name, &self.host))
+            }
             _ => self.variables.get(name).cloned(),
-        }
+        };
+        value.filter(|_| !self.conceals(name))
+    }
+
+    /// Whether the policy keeps the value of a name with its prefix from the session.
+    pub fn conceals(&self, name: &str) -> bool {
+        !self.policy.grants(Privilege::ReadEnvironment)
+            && match name.split_once(':') {
+                Some(("env" | "system", _)) => true,
+                Some(("hiveconf" | "metaconf", key)) => {
+                    self.settings.get(key).is_some_and(|v| is_withheld(key, v, &self.settings))
+                }
+                _ => false,
+            }
     }
 
     pub fn setting(&self, key: &str) -> Option<String> {
@@ -89,8 +107,12 @@ impl Configuration {
 
     /// Sets a name with its prefix. A bare one is a `hiveconf:`.
     pub fn assign(&mut self, name: &str, value: &str, warnings: &Warnings) -> Result<()> {
+        let mut set = |key| {
+            privileges::check_setting(&self.policy, key)?;
+            self.set(key, value, warnings)
+        };
         match name.split_once(':') {
-            Some(("hiveconf" | "metaconf", key)) => self.set(key, value, warnings)?,
+            Some(("hiveconf" | "metaconf", key)) => set(key)?,
             Some(("hivevar", name)) => {
                 _ = Arc::make_mut(&mut self.variables).insert(name.into(), value.into())
             }
@@ -98,15 +120,16 @@ impl Configuration {
                 _ = Arc::make_mut(&mut self.properties).insert(name.into(), value.into())
             }
             Some(("env", _)) => return Err(Error::execution("env: variables cannot be set")),
-            _ => self.set(name, value, warnings)?,
+            _ => set(name)?,
         }
         Ok(())
     }
 
+    /// Whatever the policy says.
     pub fn set(&mut self, key: &str, value: &str, warnings: &Warnings) -> Result<()> {
         let other_name = settings::other_name(key);
         match settings::find(key).or_else(|| settings::find(other_name?)) {
-            Some(setting) if setting.accepts(value) => check_text(setting.key, value)?,
+            Some(setting) if setting.accepts(value) => check_text(setting.key, value, &self.host)?,
             Some(setting) => {
                 let wanted = match setting.kind {
                     Kind::Boolean => "true or false",
@@ -132,7 +155,8 @@ impl Configuration {
     }
 
     /// Gives `key` the value that the session started with, or with `to_default` skep's own.
-    pub fn reset(&mut self, key: &str, to_default: bool) {
+    pub fn reset(&mut self, key: &str, to_default: bool) -> Result<()> {
+        privileges::check_setting(&self.policy, key)?;
         let all = &mut Arc::make_mut(&mut self.settings).0;
         let names = [Some(key), settings::other_name(key)];
         let to_default = to_default && !names.contains(&Some(settings::WAREHOUSE.key));
@@ -142,6 +166,7 @@ impl Configuration {
                 None => all.remove(key),
             };
         }
+        Ok(())
     }
 
     /// Where the data is stays as it was set, or the script's paths would come to mean other files.
@@ -155,7 +180,11 @@ impl Configuration {
 
     pub fn substitute(&self, text: &str) -> Result<Substituted> {
         let is_sql = text.contains("${") && skep_parser::parse_command(text).is_none();
-        self.substitute_with(text, &|name| self.lookup(name), is_sql)
+        let substituted = self.substitute_with(text, &|name| self.lookup(name), is_sql)?;
+        for unset in substituted.unset.iter().filter(|unset| self.conceals(&unset.name)) {
+            self.policy.require(Privilege::ReadEnvironment, unset.reference())?;
+        }
+        Ok(substituted)
     }
 
     fn substitute_with(
@@ -173,9 +202,9 @@ impl Configuration {
 }
 
 /// Checks the values that have a form of their own.
-fn check_text(key: &str, value: &str) -> Result<()> {
+fn check_text(key: &str, value: &str, host: &Arc<Host>) -> Result<()> {
     if key == MOUNTS.key {
-        Mounts::parse(value)?;
+        Mounts::parse(value, host)?;
     } else if key == METASTORE_URIS.key {
         MetastoreOptions::addresses(value)?;
     } else if key == SWITCHED_OFF.key {
@@ -183,7 +212,7 @@ fn check_text(key: &str, value: &str) -> Result<()> {
     } else if key == settings::TIME_LIMIT.key {
         skep_types::settings::parse_duration(key, value)?;
     } else if key == TIME_ZONE.key {
-        time_zone::named(value)?;
+        time_zone::named(value, host)?;
     } else if key == OUTPUT_FORMAT.key && !OUTPUT_FORMATS.contains(&value) {
         let formats = OUTPUT_FORMATS.join(", ");
         return Err(Error::execution(format!("{key} must be one of {formats}, not '{value}'")));
@@ -201,20 +230,14 @@ fn note_unknown(key: &str, warnings: &Warnings) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn user_name() -> String {
-    let mut names = ["HADOOP_USER_NAME", "USER", "LOGNAME"].into_iter();
-    let account = || whoami::username().unwrap_or_else(|_| "anonymous".into());
-    names.find_map(|name| env::var(name).ok()).unwrap_or_else(account)
-}
-
 /// The system properties that scripts use.
-fn property(name: &str) -> Option<String> {
+fn property(name: &str, host: &Host) -> Option<String> {
     let folder = match name {
-        "user.name" => return Some(user_name()),
+        "user.name" => return Some(host.user.clone()),
         "file.separator" => return Some("/".into()),
-        "user.home" => dirs::home_dir()?,
-        "user.dir" => env::current_dir().ok()?,
-        "java.io.tmpdir" => env::temp_dir(),
+        "user.home" => host.home_folder.as_ref()?,
+        "user.dir" => host.working_folder.as_ref()?,
+        "java.io.tmpdir" => &host.temp_folder,
         _ => return None,
     };
     Some(folder.display().to_string())

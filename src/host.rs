@@ -1,0 +1,36 @@
+//! The process's own user, environment, folders and time zone, for the sessions that run for it.
+
+use std::path::Path;
+use std::{env, fs};
+
+use jiff::tz::TimeZone;
+use skep_types::Host;
+
+/// The process as it is now. It gives no standard input.
+pub fn process_host() -> Host {
+    let mut names = ["HADOOP_USER_NAME", "USER", "LOGNAME"].into_iter();
+    let account = || whoami::username().unwrap_or_else(|_| "anonymous".into());
+    let temp_folder = env::temp_dir();
+    Host {
+        user: names.find_map(|name| env::var(name).ok()).unwrap_or_else(account),
+        variables: env::vars_os().collect(),
+        working_folder: env::current_dir().ok(),
+        home_folder: dirs::home_dir(),
+        data_folder: dirs::data_dir(),
+        temp_folder: std::path::absolute(&temp_folder).unwrap_or(temp_folder),
+        time_zone: named_zone().unwrap_or_else(TimeZone::system),
+        standard_input: Default::default(),
+    }
+}
+
+/// jiff lists every zone on the machine before it reads one, which takes longer than a small query.
+fn named_zone() -> Option<TimeZone> {
+    let name = match env::var("TZ") {
+        Ok(name) => name,
+        Err(_) => fs::read_link("/etc/localtime").ok()?.to_str()?.split_once("zoneinfo/")?.1.into(),
+    };
+    if matches!(name.as_str(), "UTC" | "Etc/UTC") {
+        return Some(TimeZone::UTC);
+    }
+    TimeZone::tzif(&name, &fs::read(Path::new("/usr/share/zoneinfo").join(&name)).ok()?).ok()
+}
