@@ -7,8 +7,9 @@ use jiff::tz::TimeZone;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use skep_types::cast::cast;
+use skep_types::decimal::Divisor;
 use skep_types::shortcuts::Shortcuts;
-use skep_types::text::{ByteSet, Chunk, Padded, Strings, TextBuilder, Texts};
+use skep_types::text::{ByteSet, Chunk, Digits, Padded, Strings, TextBuilder, Texts};
 use skep_types::time::Shift;
 use skep_types::{Datum, HiveType, QueryContext};
 
@@ -108,6 +109,21 @@ proptest! {
             let read = || cast(&texts, &String, &to, &context).unwrap();
             prop_assert_eq!(&read(), &plainly(read), "{:?}", texts);
         }
+    }
+
+    #[test]
+    fn a_reciprocal_divides_exactly(bits: (u64, u64), shifts in (0..64u32, 0..64u32)) {
+        let divisor = (bits.1 >> shifts.1).max(1);
+        let multiple = bits.0 / divisor * divisor;
+        for n in [bits.0 >> shifts.0, u64::MAX, multiple, multiple.wrapping_sub(1)] {
+            prop_assert_eq!(Divisor::new(divisor).divide(n), (n / divisor, n % divisor));
+        }
+    }
+
+    #[test]
+    fn short_doubles_have_their_digits(digits: i64, shift in 0..64u32, places in 0..9i32) {
+        let value = (digits >> shift) as f64 / 10f64.powi(places);
+        prop_assert_eq!(Digits::of_double(value), plainly(|| Digits::of_double(value)));
     }
 
     #[test]

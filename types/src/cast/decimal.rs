@@ -8,7 +8,7 @@ use arrow::datatypes::*;
 
 use super::primitive;
 use crate::HiveType;
-use crate::decimal::{self, Decimals, Shape, narrow_array, pow10, wide_array};
+use crate::decimal::{self, Decimals, Divisor, Shape, narrow_array, pow10, wide_array};
 use crate::text::Digits;
 
 pub(super) fn to_decimal(array: &ArrayRef, from: &HiveType, to: Shape) -> ArrayRef {
@@ -48,6 +48,15 @@ fn from_narrow(array: &Int64Array, from: Shape, to: Shape) -> ArrayRef {
         }
         Some(1) => wide_array(map(values, i128::from), nulls, to),
         Some(factor) => wide_array(map(values, |v| i128::from(v).wrapping_mul(factor)), nulls, to),
+        None if (1..=18).contains(&from.scale.saturating_sub(to.scale)) => {
+            let unit = pow10(from.scale - to.scale) as u64;
+            let divisor = Divisor::new(unit);
+            let round = |value: i64| {
+                divisor.divide(value.unsigned_abs() + unit / 2).0 as i64 * value.signum()
+            };
+            let rounded = Int64Array::new(map(values, round), nulls);
+            from_narrow(&rounded, Shape::new(from.precision, to.scale), to)
+        }
         None => rescale_each(array, from, to),
     }
 }
@@ -92,7 +101,11 @@ pub(super) fn from_decimal(array: &ArrayRef, scale: u8, to: &HiveType) -> ArrayR
             let unit = pow10(scale);
             let whole = match values {
                 Decimals::Narrow(values) => {
-                    Int64Array::new(map(values, |v| v / unit as i64), nulls)
+                    let divisor = Divisor::new(unit as u64);
+                    let cut = |v: i64| {
+                        (divisor.divide(v.unsigned_abs()).0 as i64).wrapping_mul(v.signum())
+                    };
+                    Int64Array::new(map(values, cut), nulls)
                 }
                 Decimals::Wide(_) => {
                     array.as_primitive::<Decimal128Type>().unary_opt(|v| (v / unit).try_into().ok())

@@ -4,12 +4,14 @@
 //! the array's precision, except that the slot of a NULL may hold anything.
 
 mod array;
+mod divisor;
 mod float;
 mod shape;
 
 use arrow::datatypes::i256;
 
 pub use self::array::{Decimals, array, narrow_array, wide_array};
+pub use self::divisor::Divisor;
 pub use self::float::{from_digits, from_f64, to_f32, to_f64};
 pub use self::shape::Shape;
 use crate::HiveType;
@@ -86,6 +88,12 @@ pub fn rescale(value: i128, from: u8, to: Shape) -> Option<i128> {
 
 /// The same number, and its scale, without zeros at the end of the fraction.
 pub fn strip_zeros(mut value: i128, mut scale: u8) -> (i128, u8) {
+    if let Ok(mut narrow) = i64::try_from(value) {
+        while scale > 0 && narrow % 10 == 0 {
+            (narrow, scale) = (narrow / 10, scale - 1);
+        }
+        return (narrow.into(), scale);
+    }
     while scale > 0 && value % 10 == 0 {
         (value, scale) = (value / 10, scale - 1);
     }

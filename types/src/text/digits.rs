@@ -3,6 +3,7 @@
 //! They are the shortest that identify the value, except that Java gives more for whole numbers
 //! too large to be exact, and keeps to a narrower interval around a power of two.
 
+use std::hint::select_unpredictable;
 use std::io::Write;
 use std::str::FromStr;
 
@@ -10,6 +11,7 @@ use num_bigint::BigUint;
 
 use super::{fold_digits, split_digits};
 use crate::decimal;
+use crate::shortcuts::Shortcut;
 
 /// The number `digits` times ten to the `exponent`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,7 +22,23 @@ pub struct Digits {
 
 impl Digits {
     /// `None` for NaN and the infinities. The digits do not end in zero, unless they are zero.
+    #[inline]
     pub fn of_double(value: f64) -> Option<Self> {
+        Self::of_short_double(value).or_else(|| Self::of_any_double(value))
+    }
+
+    /// Prices and measurements have few places. No two numbers of 15 digits are the same double, so
+    /// if one of them gives `value`, its digits are the shortest.
+    #[inline]
+    fn of_short_double(value: f64) -> Option<Self> {
+        let (unit, exponent) = if value.abs() < 1e9 { (1e6, -6) } else { (1e3, -3) };
+        let digits = (value.abs() * unit + 0.5) as i64;
+        let is_short = digits < 10i64.pow(15) && digits as f64 / unit == value.abs();
+        (is_short && digits != 0 && Shortcut::PlainNumbers.is_on())
+            .then(|| Self { digits: digits.into(), exponent }.finish(value < 0.0))
+    }
+
+    fn of_any_double(value: f64) -> Option<Self> {
         let bits = value.abs().to_bits();
         let binary = Binary::new(bits & ((1 << 52) - 1), (bits >> 52) as i32, 53, -1074);
         value.is_finite().then(|| binary.digits(value.abs()).finish(value < 0.0))
@@ -55,10 +73,14 @@ impl Digits {
         }
     }
 
+    #[inline]
     fn finish(self, negative: bool) -> Self {
         let (mut digits, mut exponent) = (self.digits as i64, self.exponent);
-        while digits != 0 && digits % 10 == 0 {
-            (digits, exponent) = (digits / 10, exponent + 1);
+        for zeros in [16, 8, 4, 2, 1] {
+            let unit = 10i64.pow(zeros);
+            let has_them = (digits != 0) & (digits % unit == 0);
+            let without = (digits / unit, exponent + zeros as i32);
+            (digits, exponent) = select_unpredictable(has_them, without, (digits, exponent));
         }
         Self { digits: if negative { -digits } else { digits }.into(), exponent }
     }

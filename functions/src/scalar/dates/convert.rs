@@ -290,8 +290,11 @@ fn cast_format(call: &Call) -> Result<BoundScalar> {
     strict(parameters, to.clone(), move |args, rows| {
         if !reads {
             let times = Timestamp::column(args.first());
-            return collect(args, rows, |row| {
-                text::fit(pattern.print(times.value(row)).as_bytes(), &to).to_vec()
+            let mut printed = String::new();
+            return write_each(args, rows, |row, out| {
+                printed.clear();
+                pattern.write(times.value(row), &mut printed);
+                out.extend_from_slice(text::fit(printed.as_bytes(), &to));
             });
         }
         let texts = <&str>::column(args.first());

@@ -56,6 +56,7 @@ enum Token {
 #[derive(Clone)]
 struct Field {
     name: &'static str,
+    part: Part,
     /// As the pattern has it, which gives the letter case of a name.
     spelling: String,
     /// Zero for a fraction with as many digits as it needs.
@@ -111,6 +112,7 @@ impl SqlPattern {
                     }
                     Token::Field(Field {
                         name,
+                        part: Field::part_of(name),
                         spelling: start[..name.len()].into(),
                         width,
                         padded,
@@ -126,7 +128,7 @@ impl SqlPattern {
     fn check(&self, reads: bool) -> Result<(), &'static str> {
         use Part::*;
         let parts = self.tokens.iter().filter_map(|token| match token {
-            Token::Field(field) => Some(field.part()),
+            Token::Field(field) => Some(field.part),
             _ => None,
         });
         let parts: Vec<_> = parts.collect();
@@ -159,15 +161,14 @@ impl SqlPattern {
         })
     }
 
-    pub fn print(&self, timestamp: i128) -> String {
-        let (moment, mut out) = (Moment::new(timestamp), String::new());
+    pub fn write(&self, timestamp: i128, out: &mut String) {
+        let moment = Moment::new(timestamp);
         for token in &self.tokens {
             match token {
-                Token::Separators(text) | Token::Text(text) => out += text,
-                Token::Field(field) => field.write(&moment, &mut out),
+                Token::Separators(text) | Token::Text(text) => out.extend(text.chars()),
+                Token::Field(field) => field.write(&moment, out),
             }
         }
-        out
     }
 
     /// The digits that a year leaves out are those of the year of `today`.
@@ -181,7 +182,7 @@ impl SqlPattern {
                     text = text.strip_prefix(SEPARATORS)?.trim_start_matches(SEPARATORS)
                 }
                 Token::Field(field) => {
-                    parts[field.part() as usize] = Some(field.read(&mut text, self.exact, today)?);
+                    parts[field.part as usize] = Some(field.read(&mut text, self.exact, today)?);
                 }
             }
         }
@@ -232,8 +233,8 @@ fn take_delimiter(rest: &mut &str) -> Result<Token, String> {
 }
 
 impl Field {
-    fn part(&self) -> Part {
-        match self.name {
+    fn part_of(name: &str) -> Part {
+        match name {
             "YYYY" | "YYY" | "YY" | "Y" | "RRRR" | "RR" => Part::Year,
             "IYYY" | "IYY" | "IY" | "I" => Part::IsoYear,
             "IW" => Part::IsoWeek,
@@ -256,9 +257,13 @@ impl Field {
 
     fn write(&self, moment: &Moment, out: &mut String) {
         let last_digits = |year: i32| year % 10i32.pow(self.width as u32);
-        let number = match (self.name, self.part()) {
-            ("MONTH" | "MON", _) => return self.write_name(moment.month_name(), out),
-            ("DAY" | "DY", _) => return self.write_name(moment.weekday_name(), out),
+        let number = match (self.name, self.part) {
+            (_, Part::Month) if self.name != "MM" => {
+                return self.write_name(moment.month_name(), out);
+            }
+            (_, Part::Weekday) if self.name != "ID" => {
+                return self.write_name(moment.weekday_name(), out);
+            }
             (_, Part::Meridiem) => {
                 let name =
                     ["AM", "PM", "A.M.", "P.M."][self.width - 2 + usize::from(moment.hour() >= 12)];
@@ -270,10 +275,10 @@ impl Field {
                 let needed = digits.trim_end_matches('0').len().max(1);
                 return out.push_str(&digits[..if self.width == 0 { needed } else { self.width }]);
             }
-            ("D", _) => days_since_sunday(moment.days) + 1,
-            ("Q", _) => (moment.month + 2) / 3,
-            ("WW", _) => (ordinal(moment.days).1 + 6) / 7,
-            ("W", _) => (moment.day + 6) / 7,
+            ("D", Part::Derived) => days_since_sunday(moment.days) + 1,
+            ("Q", Part::Derived) => (moment.month + 2) / 3,
+            ("WW", Part::Derived) => (ordinal(moment.days).1 + 6) / 7,
+            ("W", Part::Derived) => (moment.day + 6) / 7,
             (_, Part::Year) => last_digits(moment.year),
             (_, Part::IsoYear) => last_digits(iso_week(moment.days).0),
             (_, Part::IsoWeek) => iso_week(moment.days).1,
@@ -304,10 +309,10 @@ impl Field {
             let shortened = names.iter().map(|name| &name[..name.len().min(self.width)]);
             Some(take_name(text, shortened)? + 1)
         };
-        let part = self.part();
+        let part = self.part;
         match (self.name, part) {
-            ("MONTH" | "MON", _) => return name(&MONTHS),
-            ("DAY" | "DY", _) => return name(&WEEKDAYS),
+            (_, Part::Month) if self.name != "MM" => return name(&MONTHS),
+            (_, Part::Weekday) if self.name != "ID" => return name(&WEEKDAYS),
             (_, Part::Meridiem) => {
                 let found = take_name(text, ["AM", "PM", "A.M.", "P.M."])?;
                 return (!exact || (found < 2) == (self.width == 2)).then_some(found % 2);

@@ -1,14 +1,16 @@
 //! `format_number`, with the patterns of Java's `DecimalFormat`.
 
-use skep_types::decimal::Shape;
+use arrow::array::AsArray;
+use arrow::datatypes::{Float64Type, Int64Type};
+use skep_types::decimal::{Decimals, Shape, pow10};
 use skep_types::function::{BoundScalar, Call};
 use skep_types::text::Digits;
-use skep_types::{Datum, Error, HiveType, Result, Value};
+use skep_types::{Datum, Error, HiveType, Result};
 
 use super::numeral::{Numeral, Tie};
 use crate::arguments::Arguments;
 use crate::declaration::{Declaration, scalar};
-use crate::kernel::{Compiled, Input, collect, strict};
+use crate::kernel::{Compiled, Input, strict, write_each};
 
 pub const FUNCTIONS: &[Declaration] = &[scalar(
     &["format_number"],
@@ -127,33 +129,41 @@ impl Pattern {
     }
 
     pub fn format_double(&self, value: f64) -> String {
-        let scaled = value * 10f64.powi(self.shift);
-        match Digits::of_double(scaled) {
-            Some(digits) => self
-                .format(value.is_sign_negative(), digits, |numeral| numeral.tie_of_double(scaled)),
-            // Java 8's symbols.
-            None if value.is_nan() => "\u{FFFD}".into(),
-            None => self.affixed(value < 0.0, "∞"),
-        }
+        as_text(|out| self.write_double(value, out))
     }
 
     pub fn format_exact(&self, digits: i128, scale: u8) -> String {
-        self.format(digits < 0, Digits { digits, exponent: self.shift - i32::from(scale) }, |_| {
-            Tie::ToEven
-        })
+        as_text(|out| self.write_exact(digits, scale, out))
     }
 
-    fn affixed(&self, negative: bool, number: &str) -> String {
+    fn write_double(&self, value: f64, out: &mut Vec<u8>) {
+        let scaled = value * pow10(self.shift as u8) as i64 as f64;
+        match Digits::of_double(scaled) {
+            Some(digits) => self.affixed(value.is_sign_negative(), out, |out| {
+                self.write(digits.into(), |numeral| numeral.tie_of_double(scaled), out);
+            }),
+            // Java 8's symbols.
+            None if value.is_nan() => out.extend("\u{FFFD}".as_bytes()),
+            None => self.affixed(value < 0.0, out, |out| out.extend("∞".as_bytes())),
+        }
+    }
+
+    fn write_exact(&self, digits: i128, scale: u8, out: &mut Vec<u8>) {
+        let number = Digits { digits, exponent: self.shift - i32::from(scale) };
+        self.affixed(digits < 0, out, |out| self.write(number.into(), |_| Tie::ToEven, out));
+    }
+
+    fn affixed(&self, negative: bool, out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
         let (prefix, suffix) = &self.affixes[usize::from(negative)];
-        [prefix, number, suffix].concat()
+        prefix.bytes().for_each(|byte| out.push(byte));
+        write(out);
+        suffix.bytes().for_each(|byte| out.push(byte));
     }
 
-    fn format(&self, negative: bool, digits: Digits, tie: impl FnOnce(&Numeral) -> Tie) -> String {
-        let mut numeral = Numeral::from(digits);
+    fn write(&self, mut numeral: Numeral, tie: impl FnOnce(&Numeral) -> Tie, out: &mut Vec<u8>) {
         let Some(width) = self.exponent_digits else {
             numeral.round(self.most_places as i32, tie);
-            return self
-                .affixed(negative, &self.plain(&numeral, self.least_whole, self.least_places));
+            return self.write_plain(&numeral, self.least_whole, self.least_places, out);
         };
         numeral.round((self.most_whole + self.most_places) as i32 - numeral.point, tie);
         // With optional digits before the point, the exponent is a multiple of their count.
@@ -165,25 +175,32 @@ impl Pattern {
         numeral.point -= exponent;
         let whole_digits = least_whole.max(numeral.point.max(0) as usize);
         let least_places = (self.least_whole + self.least_places).saturating_sub(whole_digits);
-        let (mantissa, sign) =
-            (self.plain(&numeral, least_whole, least_places), if exponent < 0 { "-" } else { "" });
-        self.affixed(
-            negative,
-            &format!("{mantissa}E{sign}{:01$}", exponent.abs(), width.min(MOST_PLACES)),
-        )
+        self.write_plain(&numeral, least_whole, least_places, out);
+        let sign = if exponent < 0 { "-" } else { "" };
+        out.extend(format!("E{sign}{:01$}", exponent.abs(), width.min(MOST_PLACES)).as_bytes());
     }
 
-    fn plain(&self, numeral: &Numeral, least_whole: usize, least_places: usize) -> String {
-        let fraction = numeral.fraction(least_places);
+    fn write_plain(
+        &self,
+        numeral: &Numeral,
+        least_whole: usize,
+        least_places: usize,
+        out: &mut Vec<u8>,
+    ) {
+        let places = numeral.places().max(least_places);
         let group = self.group.filter(|_| self.exponent_digits.is_none());
-        let whole = numeral.whole(least_whole.max(fraction.is_empty().into()), group);
-        [
-            whole.as_str(),
-            if fraction.is_empty() && !self.always_point { "" } else { "." },
-            &fraction,
-        ]
-        .concat()
+        numeral.write_whole(least_whole.max((places == 0).into()), group, out);
+        if places > 0 || self.always_point {
+            out.push(b'.');
+        }
+        numeral.write_fraction(places, out);
     }
+}
+
+fn as_text(write: impl FnOnce(&mut Vec<u8>)) -> String {
+    let mut text = Vec::new();
+    write(&mut text);
+    String::from_utf8(text).unwrap_or_default()
 }
 
 fn bind(call: &Call) -> Result<BoundScalar> {
@@ -191,25 +208,38 @@ fn bind(call: &Call) -> Result<BoundScalar> {
     call.require(0, "a number", HiveType::is_numeric)?;
     call.require(1, "an integer or a pattern", |ty| ty.is_integer() || ty.is_text())?;
     let exact = Shape::of(call.ty(0)).filter(|_| !call.ty(0).is_floating());
-    let number = if exact.is_some() { call.ty(0).clone() } else { HiveType::Double };
+    let number = match exact {
+        None => HiveType::Double,
+        Some(_) if call.ty(0).is_integer() => HiveType::BigInt,
+        Some(_) => call.ty(0).clone(),
+    };
     let (by_pattern, mut patterns) = (call.ty(1).is_text(), Compiled::new(call, 1, Pattern::new)?);
-    let parameters =
-        vec![number.clone(), if by_pattern { HiveType::String } else { HiveType::BigInt }];
+    let parameters = vec![number, if by_pattern { HiveType::String } else { HiveType::BigInt }];
+    let mut by_places = (0, Pattern::with_places(0)?);
     strict(parameters, HiveType::String, move |args: &[Datum], rows| {
         let numbers = args[0].to_array(rows)?;
+        let doubles = numbers.as_primitive_opt::<Float64Type>().map(|doubles| doubles.values());
+        let digits = exact.map(|shape| match numbers.as_primitive_opt::<Int64Type>() {
+            Some(integers) => (Decimals::Narrow(integers.values()), 0),
+            None => (Decimals::of(&numbers), shape.scale),
+        });
         let texts = by_pattern.then(|| <&str>::column(args.get(1)));
-        collect(args, rows, |row| {
-            let format = |pattern: &Pattern| match Value::from_array(&numbers, row, &number) {
-                Value::Double(value) => pattern.format_double(value.0),
-                value => pattern.format_exact(
-                    value.as_i128().unwrap_or(0),
-                    exact.map_or(0, |shape| shape.scale),
-                ),
-            };
-            match &texts {
-                Some(texts) => patterns.with(texts.value(row), |pattern| format(pattern)),
-                None => Ok(format(&Pattern::with_places(i64::column(args.get(1)).value(row))?)),
+        let places = (!by_pattern).then(|| i64::column(args.get(1)));
+        write_each(args, rows, |row, out| -> Result<()> {
+            let places = places.as_ref().map_or(0, |places| places.value(row));
+            if places != by_places.0 {
+                by_places = (places, Pattern::with_places(places)?);
             }
+            let pattern = match &texts {
+                Some(texts) => patterns.of(texts.value(row))?,
+                None => &by_places.1,
+            };
+            if let Some((digits, scale)) = digits {
+                pattern.write_exact(digits.get(row), scale, out);
+            } else if let Some(doubles) = doubles {
+                pattern.write_double(doubles[row], out);
+            }
+            Ok(())
         })
     })
 }

@@ -2,13 +2,15 @@
 
 use jiff::tz::TimeZone;
 use skep_types::function::{BoundScalar, Call};
-use skep_types::text::{Digits, print_value};
+use skep_types::text::{
+    Chars, Digits, Padded, PaddedBuf, Strings, char_count, print_value, write_integer,
+};
 use skep_types::{Error, HiveType, Result, Value};
 
 use super::numeral::{Numeral, Tie};
 use crate::arguments::{Arguments, is_primitive};
 use crate::declaration::{Declaration, scalar};
-use crate::kernel::{Compiled, Input, collect, null_aware};
+use crate::kernel::{Compiled, null_aware, write_each};
 
 pub const FUNCTIONS: &[Declaration] = &[scalar(
     &["printf"],
@@ -21,7 +23,7 @@ pub const FUNCTIONS: &[Declaration] = &[scalar(
 
 #[derive(Clone)]
 enum Piece {
-    Text(String),
+    Text(PaddedBuf),
     Value(Specifier),
 }
 
@@ -45,26 +47,39 @@ fn bind(call: &Call) -> Result<BoundScalar> {
     types[0] = HiveType::String;
     let (mut formats, zone) = (Compiled::new(call, 0, parse)?, call.context.time_zone.clone());
     null_aware(types.clone(), HiveType::String, move |args, rows| {
-        let texts = <&str>::column(args.first());
-        collect(&args[..1], rows, |row| {
-            let write = |piece: &Piece| match piece {
-                Piece::Text(text) => Ok(text.clone()),
-                Piece::Value(specifier) => {
-                    let at = specifier.argument + 1;
-                    let missing =
-                        || Error::execution(format!("printf: the format needs value {at}"));
-                    let arg = args.get(at).ok_or_else(missing)?;
-                    let value = Value::from_array(
-                        arg.stored(),
-                        if arg.is_scalar() { 0 } else { row },
-                        &types[at],
-                    );
-                    specifier.format(&value, &types[at], &zone)
+        let strings = args
+            .iter()
+            .zip(&types)
+            .map(|(arg, ty)| (*ty == HiveType::String).then(|| Strings::new(arg)));
+        let (texts, strings) = (Strings::new(&args[0]), Vec::from_iter(strings));
+        write_each(&args[..1], rows, |row, out| -> Result<()> {
+            for piece in formats.of(texts.value(row))?.iter() {
+                let specifier = match piece {
+                    Piece::Text(text) => {
+                        text.get().append_to(out);
+                        continue;
+                    }
+                    Piece::Value(specifier) => specifier,
+                };
+                let (at, start) = (specifier.argument + 1, out.len());
+                let missing = || Error::execution(format!("printf: the format needs value {at}"));
+                let arg = args.get(at).ok_or_else(missing)?;
+                match strings[at].as_ref().filter(|strings| !strings.texts().is_null(row)) {
+                    Some(strings) if matches!(specifier.conversion, 's' | 'S') => {
+                        specifier.write_text(strings.chars(row), out);
+                    }
+                    _ => {
+                        let value = Value::from_array(
+                            arg.stored(),
+                            if arg.is_scalar() { 0 } else { row },
+                            &types[at],
+                        );
+                        specifier.write(&value, &types[at], &zone, out)?;
+                    }
                 }
-            };
-            formats.with(texts.value(row), |pieces| {
-                pieces.iter().map(write).collect::<Result<String>>()
-            })?
+                specifier.finish(start, out);
+            }
+            Ok(())
         })
     })
 }
@@ -83,7 +98,7 @@ fn parse(format: &str) -> Result<Vec<Piece>> {
     };
     let (mut pieces, mut rest, mut ordinary, mut previous) = (Vec::new(), format, 0.., None);
     loop {
-        pieces.push(Piece::Text(take_while(&mut rest, |c| c != '%').into()));
+        pieces.push(Piece::Text(PaddedBuf::new(take_while(&mut rest, |c| c != '%').as_bytes())));
         let Some(specifier) = rest.strip_prefix('%') else { return Ok(pieces) };
         rest = specifier;
         let position = number(&mut rest)?.filter(|_| rest.starts_with('$'));
@@ -100,11 +115,9 @@ fn parse(format: &str) -> Result<Vec<Piece>> {
             Specifier { argument: 0, flags, width: width.unwrap_or(0), precision, conversion };
         let allowed = match conversion {
             '%' | 'n' => {
-                pieces.push(Piece::Text(specifier.justify(if conversion == '%' {
-                    "%"
-                } else {
-                    "\n"
-                })));
+                let mut text = Vec::from(if conversion == '%' { "%" } else { "\n" });
+                specifier.finish(0, &mut text);
+                pieces.push(Piece::Text(PaddedBuf::new(&text)));
                 continue;
             }
             's' | 'S' | 'b' | 'B' | 'c' | 'C' | 'h' | 'H' => "-<",
@@ -136,43 +149,65 @@ fn parse(format: &str) -> Result<Vec<Piece>> {
 }
 
 impl Specifier {
+    #[inline]
     fn has(&self, flag: char) -> bool {
-        self.flags.contains(flag)
+        self.flags.bytes().any(|known| known == flag as u8)
     }
 
-    fn justify(&self, text: &str) -> String {
-        if self.has('-') {
-            format!("{text:<0$}", self.width)
-        } else {
-            format!("{text:>0$}", self.width)
+    /// Gives what has been written from `start` on its letter case and its width.
+    fn finish(&self, start: usize, out: &mut Vec<u8>) {
+        if self.conversion.is_ascii_uppercase() {
+            let text = String::from_utf8_lossy(&out.split_off(start)).to_uppercase();
+            out.extend_from_slice(text.as_bytes());
+        }
+        if self.width > 0 {
+            let missing = self.width.saturating_sub(char_count(&out[start..]));
+            insert(b' ', missing, if self.has('-') { out.len() } else { start }, out);
         }
     }
 
-    fn format(&self, value: &Value, ty: &HiveType, zone: &TimeZone) -> Result<String> {
+    fn write_text(&self, text: Chars, out: &mut Vec<u8>) {
+        self.precision.map_or(text, |most| text.before(text.char_offset(most))).append_to(out);
+    }
+
+    fn write(
+        &self,
+        value: &Value,
+        ty: &HiveType,
+        zone: &TimeZone,
+        out: &mut Vec<u8>,
+    ) -> Result<()> {
         let misfit =
             || Error::execution(format!("printf: %{} cannot print this {ty}", self.conversion));
-        let cut = |text: String| text.chars().take(self.precision.unwrap_or(usize::MAX)).collect();
-        let text = match (self.conversion.to_ascii_lowercase(), value) {
-            ('b', value) => cut(value.as_bool().unwrap_or(!value.is_null()).to_string()),
-            (_, Value::Null) => cut("null".into()),
-            ('s', Value::String(text)) if *ty == HiveType::String => {
-                cut(String::from_utf8_lossy(text).into())
+        let mut text = |text: &str| self.write_text(Chars::new(text), out);
+        match (self.conversion.to_ascii_lowercase(), value) {
+            ('b', value) => {
+                text(if value.as_bool().unwrap_or(!value.is_null()) { "true" } else { "false" })
             }
+            (_, Value::Null) => text("null"),
             // Hive hands Java its own object, which prints so.
             ('s', Value::Binary(bytes)) => {
-                cut(bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" "))
+                text(&Vec::from_iter(bytes.iter().map(|byte| format!("{byte:02x}"))).join(" "));
             }
-            ('h', value) => cut(format!("{:x}", hash_code(value, ty).ok_or_else(misfit)?)),
+            ('h', value) => text(&format!("{:x}", hash_code(value, ty).ok_or_else(misfit)?)),
             ('a', &Value::Double(number)) if number.0.is_finite() => {
-                self.signed(number.0.is_sign_negative(), &hexadecimal(number.0.abs()), false)
+                self.signed(number.0.is_sign_negative(), out, |out| {
+                    out.extend(hexadecimal(number.0.abs()).as_bytes());
+                });
             }
-            ('s', value) => cut(print_value(value, ty, zone)),
+            ('s', &Value::Int(number)) if ty.is_integer() && self.precision.is_none() => {
+                write_integer(number, out)
+            }
+            ('s', value) => text(&print_value(value, ty, zone)),
             ('c', &Value::Int(code)) if *ty != HiveType::BigInt => {
-                char::from_u32(code as u32).ok_or_else(misfit)?.into()
+                text(char::from_u32(code as u32).ok_or_else(misfit)?.encode_utf8(&mut [0; 4]));
             }
             ('d', &Value::Int(number)) => {
-                let numeral = Numeral::from(Digits { digits: number.into(), exponent: 0 });
-                self.signed(number < 0, &numeral.whole(1, self.group()), true)
+                self.zero_padded(number < 0, out, |out| match self.group() {
+                    None => write_integer(number.unsigned_abs(), out),
+                    group => Numeral::from(Digits { digits: number.into(), exponent: 0 })
+                        .write_whole(1, group, out),
+                })
             }
             (radix @ ('x' | 'o'), &Value::Int(number)) => {
                 let bytes = ty.carrier_type().primitive_width().unwrap_or(8);
@@ -182,51 +217,61 @@ impl Specifier {
                 } else {
                     ("0", format!("{bits:o}"))
                 };
-                self.zero_padded(if self.has('#') { prefix } else { "" }, &digits, "")
+                let prefix = if self.has('#') { prefix } else { "" };
+                let width = if self.has('0') { self.width.saturating_sub(prefix.len()) } else { 0 };
+                text(&format!("{prefix}{digits:0>width$}"));
             }
             ('a' | 'e' | 'f' | 'g', &Value::Double(number)) => match Digits::of_double(number.0) {
-                Some(digits) => {
-                    self.signed(number.0.is_sign_negative(), &self.floating(digits.into()), true)
+                Some(digits) => self.zero_padded(number.0.is_sign_negative(), out, |out| {
+                    self.write_floating(digits.into(), out);
+                }),
+                None if number.0.is_nan() => out.extend(b"NaN"),
+                None => {
+                    self.signed(number.0 < 0.0, out, |out| out.extend(b"Infinity"));
                 }
-                None if number.0.is_nan() => "NaN".into(),
-                None => self.signed(number.0 < 0.0, "Infinity", false),
             },
             _ => return Err(misfit()),
-        };
-        Ok(self.justify(&if self.conversion.is_uppercase() { text.to_uppercase() } else { text }))
+        }
+        Ok(())
     }
 
     fn group(&self) -> Option<usize> {
         self.has(',').then_some(3)
     }
 
-    fn signed(&self, negative: bool, digits: &str, zeros: bool) -> String {
-        let (before, after) = match negative {
-            true if self.has('(') => ("(", ")"),
-            true => ("-", ""),
-            false => {
-                (["+", " "].into_iter().find(|sign| self.flags.contains(sign)).unwrap_or(""), "")
-            }
-        };
-        if zeros {
-            self.zero_padded(before, digits, after)
-        } else {
-            [before, digits, after].concat()
+    /// Gives where the digits start.
+    fn signed(
+        &self,
+        negative: bool,
+        out: &mut Vec<u8>,
+        digits: impl FnOnce(&mut Vec<u8>),
+    ) -> usize {
+        let in_brackets = negative && self.has('(');
+        out.extend(match negative {
+            true => Some(if in_brackets { b'(' } else { b'-' }),
+            false => [b'+', b' '].into_iter().find(|&sign| self.has(sign.into())),
+        });
+        let start = out.len();
+        digits(out);
+        out.extend(in_brackets.then_some(b')'));
+        start
+    }
+
+    fn zero_padded(&self, negative: bool, out: &mut Vec<u8>, digits: impl FnOnce(&mut Vec<u8>)) {
+        let start = out.len();
+        let after_sign = self.signed(negative, out, digits);
+        if self.has('0') {
+            insert(b'0', self.width.saturating_sub(out.len() - start), after_sign, out);
         }
     }
 
-    fn zero_padded(&self, before: &str, digits: &str, after: &str) -> String {
-        let width =
-            if self.has('0') { self.width.saturating_sub(before.len() + after.len()) } else { 0 };
-        format!("{before}{digits:0>width$}{after}")
-    }
-
-    fn floating(&self, mut numeral: Numeral) -> String {
+    fn write_floating(&self, mut numeral: Numeral, out: &mut Vec<u8>) {
         let precision = self.precision.unwrap_or(6) as i32;
         let exponent = |numeral: &Numeral| if numeral.is_zero() { 0 } else { numeral.point - 1 };
-        let fixed = |numeral: &Numeral, places: i32| {
-            let point = if places > 0 || self.has('#') { "." } else { "" };
-            numeral.whole(1, self.group()) + point + &numeral.fraction(places as usize)
+        let mut fixed = |numeral: &Numeral, places: i32| {
+            numeral.write_whole(1, self.group(), out);
+            out.extend((places > 0 || self.has('#')).then_some(b'.'));
+            numeral.write_fraction(places as usize, out);
         };
         let significant = match self.conversion {
             'f' => {
@@ -242,7 +287,17 @@ impl Specifier {
             return fixed(&numeral, significant - 1 - exponent);
         }
         numeral.point -= exponent;
-        format!("{}e{exponent:+03}", fixed(&numeral, significant - 1))
+        fixed(&numeral, significant - 1);
+        out.extend(format!("e{exponent:+03}").as_bytes());
+    }
+}
+
+fn insert(byte: u8, count: usize, at: usize, out: &mut Vec<u8>) {
+    if count > 0 {
+        let end = out.len();
+        Padded::new(&[byte]).append_times(count, out);
+        out.copy_within(at..end, at + count);
+        out[at..at + count].fill(byte);
     }
 }
 

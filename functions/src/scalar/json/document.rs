@@ -86,7 +86,7 @@ impl<'a> Json<'a> {
         found
     }
 
-    fn each_element(self, mut visit: impl FnMut(Self)) {
+    pub fn each_element(self, mut visit: impl FnMut(Self)) {
         let _is_array =
             reader(self.0).array(|reader| reader.value().map(|at| visit(Self(&self.0[at]))));
     }

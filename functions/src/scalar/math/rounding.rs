@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, Int32Array, PrimitiveArray};
 use arrow::datatypes::*;
-use skep_types::decimal::{self, Decimals, Shape, pow10};
+use skep_types::decimal::{self, Decimals, Divisor, Shape, pow10};
 use skep_types::function::{BoundScalar, Call};
 use skep_types::shortcuts::Shortcut;
 use skep_types::text::Digits;
@@ -89,10 +89,11 @@ impl Mode {
             Self::Floor => [0, unit - 1],
             Self::Ceiling => [unit - 1, 0],
         };
-        let ties_matter = self == Self::HalfEven && count > 0;
+        let (ties_matter, divisor) = (self == Self::HalfEven && count > 0, Divisor::new(unit));
         let round = |&value: &i64| {
             let nudged = value.unsigned_abs() + nudges[usize::from(value < 0)];
-            let kept = (nudged / unit) & !u64::from(ties_matter & nudged.is_multiple_of(unit));
+            let (kept, rest) = divisor.divide(nudged);
+            let kept = kept & !u64::from(ties_matter & (rest == 0));
             (kept as i64).wrapping_mul(value.signum())
         };
         values.iter().map(round).collect()

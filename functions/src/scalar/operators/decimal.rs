@@ -41,7 +41,10 @@ pub(super) fn bind(call: &Call, operator: Operator) -> Result<BoundScalar> {
             Operator::Remainder | Operator::Modulo => {
                 let alignment = Alignment::new(left, right);
                 operands.checked(to, |a, b| match alignment.in_128_bits(a, b) {
-                    Some((a, b)) => remainder(a, b, operator),
+                    Some((a, b)) => match (i64::try_from(a), i64::try_from(b)) {
+                        (Ok(a), Ok(b)) => remainder(a, b, operator).map(i128::from),
+                        _ => remainder(a, b, operator),
+                    },
                     None => {
                         let (a, b) = alignment.in_256_bits(a, b);
                         remainder(a, b, operator)?.to_i128()

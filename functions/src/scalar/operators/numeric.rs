@@ -1,16 +1,20 @@
 //! Chooses the type that numbers are computed in, and does all arithmetic but that of decimals.
 
-use arrow::array::ArrowNativeTypeOp;
+use std::sync::Arc;
+
+use arrow::array::{ArrowNativeTypeOp, PrimitiveArray};
 use arrow::datatypes::*;
 use skep_types::coerce::within_family;
+use skep_types::decimal::Divisor;
 use skep_types::function::{BoundScalar, Call};
+use skep_types::shortcuts::Shortcut;
 use skep_types::{HiveType, Result};
 
 use super::decimal;
-use super::elementwise::{dividing, for_integer, unary, uniform};
+use super::elementwise::{Slots, dividing, for_integer, unary, uniform};
 use super::operator::{Operator, modulo};
 use crate::arguments::Arguments;
-use crate::kernel::strict;
+use crate::kernel::{nulls, strict, wrapped};
 use crate::settings::COMPATIBILITY;
 
 /// Whether arithmetic takes the type: a number, text, which counts as a double, or NULL.
@@ -29,6 +33,8 @@ pub(super) fn bind(call: &Call, operator: Operator) -> Result<BoundScalar> {
     }
     match ty {
         _ if operator == Operator::Divide => primitive::<Float64Type>(&HiveType::Double, operator),
+        HiveType::Int => integers::<Int32Type>(&ty, operator),
+        HiveType::BigInt => integers::<Int64Type>(&ty, operator),
         _ if ty.is_integer() => for_integer!(ty, T => primitive::<T>(&ty, operator)),
         HiveType::Float => primitive::<Float32Type>(&ty, operator),
         _ => primitive::<Float64Type>(&HiveType::Double, operator),
@@ -55,7 +61,40 @@ where
 
 pub(super) fn integer_quotient(call: &Call) -> Result<BoundScalar> {
     call.takes(&[HiveType::BigInt, HiveType::BigInt], 2)?;
-    primitive::<Int64Type>(&HiveType::BigInt, Operator::Divide)
+    integers::<Int64Type>(&HiveType::BigInt, Operator::Divide)
+}
+
+/// Like [`primitive`], but a positive divisor that all rows share is used as its reciprocal.
+fn integers<T>(ty: &HiveType, operator: Operator) -> Result<BoundScalar>
+where
+    T: ArrowPrimitiveType<Native: Into<i64>>,
+{
+    let function = primitive::<T>(ty, operator)?;
+    if !matches!(operator, Operator::Divide | Operator::Remainder | Operator::Modulo) {
+        return Ok(function);
+    }
+    Ok(wrapped(function, move |kernel, args, rows| {
+        let (Slots::Each(values), Slots::Same(divisor)) =
+            (Slots::of::<T>(&args[0]), Slots::of::<T>(&args[1]))
+        else {
+            return kernel(args, rows);
+        };
+        let divisor: i64 = divisor.into();
+        // With a larger one, `pmod` of INTs could wrap.
+        if !(1..1 << 30).contains(&divisor) || !Shortcut::Reciprocals.is_on() {
+            return kernel(args, rows);
+        }
+        let reciprocal = Divisor::new(divisor as u64);
+        let results = values.iter().map(|&value| {
+            let value: i64 = value.into();
+            let (quotient, rest) = reciprocal.divide(value.unsigned_abs());
+            let magnitude = if operator == Operator::Divide { quotient } else { rest } as i64;
+            let result = (magnitude ^ value >> 63).wrapping_sub(value >> 63);
+            let raise = if operator == Operator::Modulo { divisor & result >> 63 } else { 0 };
+            T::Native::usize_as((result + raise) as usize)
+        });
+        Ok(Arc::new(PrimitiveArray::<T>::new(Vec::from_iter(results).into(), nulls(args, rows))))
+    }))
 }
 
 /// The type of `+a` and `-a`.
