@@ -2,16 +2,20 @@
 
 mod ahead;
 mod avro;
+mod caveats;
 mod codec;
 mod contract;
 mod convert;
-pub mod csv;
+mod export;
+mod file_options;
 mod filter;
 mod findings;
+mod inferred;
 mod input_file;
 /// Public only for the fuzzers.
 #[doc(hidden)]
 pub mod kernels;
+mod merged_columns;
 mod names;
 mod orc;
 mod parquet;
@@ -42,9 +46,10 @@ use skep_types::{Error, Field, HiveType, QueryContext, Result, Storage};
 use crate::contract::class_name;
 
 pub use self::contract::{Format, Scanner};
-pub use self::parquet::parquet_columns;
+pub use self::export::{export_storage, write_in_order};
+pub use self::inferred::infer;
+pub use self::{caveats::settle_caveats, names::distinct as distinct_names};
 pub use ahead::open_ahead;
-pub use partition_columns::partition_scanner;
 pub use read::{Bounds, FileReader, Morsel, Predicate, ReadRequest};
 pub use text::open_text;
 pub use text::pipe::{RowDecoder, RowEncoder};
@@ -78,13 +83,26 @@ pub const SETTINGS: &[Setting] = &[
 
 /// The format that `storage` describes, or `not supported` with the class's name.
 pub fn format(storage: &Storage, context: &QueryContext) -> Result<Arc<dyn Format>> {
+    if let Some(format) = inferred::format(storage, context)?.or(export::format(storage, context)?)
+    {
+        return Ok(format);
+    }
     match class_name(&storage.serde) {
-        "CsvSerDe" if storage.serde == csv::SERDE => Ok(Arc::new(csv::Csv::new(storage, context))),
         "ParquetHiveSerDe" => Ok(Arc::new(parquet::Parquet::new(storage, context)?)),
         "AvroSerDe" => Ok(Arc::new(avro::Avro::new(storage, context)?)),
         "OrcSerde" => Ok(Arc::new(orc::Orc::new(storage, context)?)),
         _ => row_format(serdes::Table::new(storage, &[], context)),
     }
+}
+
+/// Prepares to read the files of partitions that are laid out as this one is.
+pub fn partition_scanner(
+    partition: &skep_dag::ScanPartition,
+    request: ReadRequest,
+    context: &QueryContext,
+) -> Result<Box<dyn Scanner>> {
+    caveats::heed(&partition.storage, &request, context)?;
+    partition_columns::partition_scanner(partition, request, context)
 }
 
 /// Whether a text file whose name ends so is taken to be compressed.

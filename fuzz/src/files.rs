@@ -9,7 +9,7 @@ use skep_store::{OutputFile, Store};
 use skep_types::{Field, QueryContext, Result, Storage};
 
 use crate::sample::{self, SCHEMAS};
-use crate::scan::{self, Scratch, accepted};
+use crate::scan::{self, Scratch};
 
 /// What follows STORED AS, a SerDe unless it is that format's own, and pairs that are both the
 /// table's properties and the settings.
@@ -20,8 +20,6 @@ const CODEC: &str = "mapreduce.output.fileoutputformat.compress.codec";
 const COMPRESSED_UNIT: &str = "mapreduce.output.fileoutputformat.compress.type";
 const COMMAS: (&str, &str) = ("field.delim", ",");
 const ESCAPES: (&str, &str) = ("escape.delim", "\\");
-/// No SerDe of Hive's: a file that is read without DDL.
-const INFERRED_CSV: &str = "inferred";
 
 pub const TEXT: &[Way] = &[
     Way("textfile", None, &[]),
@@ -39,7 +37,6 @@ pub const TEXT: &[Way] = &[
     Way("textfile", Some("OpenCSVSerde"), &[]),
     Way("textfile", Some("OpenCSVSerde"), &[("separatorChar", "é"), ("escapeChar", "\"")]),
     Way("textfile", Some("RegexSerDe"), &[("input.regex", "([^,]*),(.*?)(?:,(.*))?")]),
-    Way("textfile", Some(INFERRED_CSV), &[]),
 ];
 
 pub const PARQUET: &[Way] = &[
@@ -135,19 +132,7 @@ pub fn seeds(ways: &[Way]) -> Vec<Vec<u8>> {
 pub fn run(ways: &[Way], input: &[u8]) {
     let Some((&[way, schema, choice], bytes)) = input.split_first_chunk() else { return };
     let way = &ways[usize::from(way) % ways.len()];
-    if way.1 == Some(INFERRED_CSV) {
-        return run_inferred(bytes, choice);
-    }
     let format = way.format().unwrap();
     let file = Scratch::holding(bytes, format.extension());
     scan::exercise(&*format, &file.listed(), &SCHEMAS[usize::from(schema) % SCHEMAS.len()], choice);
-}
-
-fn run_inferred(bytes: &[u8], choice: u8) {
-    let (file, context) = (Scratch::holding(bytes, ".csv"), QueryContext::default());
-    let stored = [Store::default().file(&file.listed())];
-    if let Some((schema, storage)) = accepted(skep_formats::csv::infer(&stored, b',', &context)) {
-        let format = skep_formats::format(&storage, &context).unwrap();
-        scan::exercise(&*format, &file.listed(), &schema, choice);
-    }
 }

@@ -80,7 +80,11 @@ pub fn run_file(input: &[u8]) {
     };
     let file = Scratch::holding(bytes, "");
     let stored = Store::default().file(&file.listed());
-    if let Some((schema, storage)) = accepted(skep_formats::parquet_columns(&[stored])) {
+    if let Some((schema, storage)) = accepted(skep_formats::infer(
+        &[stored],
+        &[("format".into(), "parquet".into())],
+        &QueryContext::default(),
+    )) {
         let format = skep_formats::format(&storage, &QueryContext::default()).unwrap();
         scan::exercise(&*format, &file.listed(), &schema, choice);
     }

@@ -43,6 +43,9 @@ impl Environment<'_> {
 pub trait Tables {
     fn table(&self, name: &TableName) -> Result<Option<Arc<Table>>>;
 
+    /// The table that files make without DDL.
+    fn file_table(&self, pattern: &str, options: &[(String, String)]) -> Result<Arc<Table>>;
+
     fn table_names(&self, database: &str) -> Result<Vec<String>>;
 
     /// Asks the snapshot that [`Self::table`] took.

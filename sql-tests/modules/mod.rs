@@ -34,6 +34,7 @@ mod scripts;
 mod searched_joins;
 mod sessions;
 mod terminal;
+mod variations;
 mod warehouse;
 
 const MODULES: &[&[Test]] = &[
@@ -60,6 +61,7 @@ const MODULES: &[&[Test]] = &[
     searched_joins::TESTS,
     sessions::TESTS,
     terminal::TESTS,
+    variations::TESTS,
     warehouse::TESTS,
 ];
 

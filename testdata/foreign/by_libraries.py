@@ -1,13 +1,16 @@
-"""Writes the files here that pyarrow and fastavro can: types and codecs that skep only reads."""
+"""Writes the files here that pyarrow, fastavro and XlsxWriter can: types and codecs that skep only reads."""
 
+from datetime import date, datetime, time
 from decimal import Decimal, getcontext
 from pathlib import Path
 from typing import Any
+from uuid import UUID
 
 import fastavro
 import pyarrow as pa
 import pyarrow.orc
 import pyarrow.parquet as pq
+import xlsxwriter
 
 HERE = Path(__file__).parent
 getcontext().prec = 100
@@ -38,7 +41,49 @@ def wide(*texts: str) -> Any:
     return pa.array([Decimal(text) for text in texts], pa.decimal256(76, 38))
 
 
+def logical_types() -> None:
+    ids = pa.array([UUID("123e4567-e89b-12d3-a456-426614174000").bytes, None], pa.uuid())
+    times = [time(9, 5), time(23, 59, 59, 250000)]
+    units = {"ms": pa.time32("ms"), "us": pa.time64("us"), "ns": pa.time64("ns")}
+    parquet("logical/0.parquet", {"id": ids} | {n: pa.array(times, t) for n, t in units.items()})
+    micros = {"type": "long", "logicalType": "timestamp-micros"}
+    price = {"type": "fixed", "name": "p", "size": 4, "logicalType": "decimal"}
+    types = {"seen": ["null", micros], "price": price | {"precision": 6, "scale": 2}}
+    avro("logical/0.avro", types, [[1_700_000_000_123_456, Decimal("12.50")]])
+    parquet("conflict/0.parquet", {"n": [1], "code": [7]})
+    parquet("conflict/1.parquet", {"n": [2], "code": ["x"]})
+
+
+def workbook() -> None:
+    """A title, a margin, merged and empty cells, formulas, and a second sheet."""
+    with xlsxwriter.Workbook(place("book/sales.xlsx")) as book:
+        book.set_properties({"created": datetime(2024, 1, 1)})
+        day = book.add_format({"num_format": "dd.mm.yyyy"})
+        moment = book.add_format({"num_format": "m/d/yy h:mm"})
+        sheet = book.add_worksheet("Sales")
+        sheet.merge_range("B1:E1", "Sales by region")
+        sheet.write_row("B3", ["Region", "Day", "Seen", "Zip", "Price", "Twice", "Paid", "Note"])
+        sheet.merge_range("B4:B5", "North")
+        sheet.write("B7", "South")
+        for row, price, code in [(3, 1.234, "01234"), (4, 2, "98765"), (6, -0.5, "00001")]:
+            sheet.write_datetime(row, 2, date(2023, row, 4), day)
+            sheet.write_datetime(row, 3, datetime(2023, 9, 14, row, 30), moment)
+            sheet.write_string(row, 4, code)
+            sheet.write_number(row, 5, price)
+            sheet.write_formula(row, 6, f"=F{row + 1}*2", None, 2 * price)
+            sheet.write_boolean(row, 7, row == 3)
+        sheet.write_string("I5", 'say "hi", twice')
+        other = book.add_worksheet("Odd ones")
+        other.write_row("A1", ["n", "ratio", "later"])
+        other.write_row("A2", [1, 0.5])
+        other.write("A3", 2)
+        other.write_formula("B3", "=1/0", None, "#DIV/0!")
+        other.write_formula("C2", "=A2+1", None, "")
+
+
 def main() -> None:
+    logical_types()
+    workbook()
     halves = pa.array([-2.0, 0.5, 65504.0, float("nan"), None], pa.float32()).cast(pa.float16())
     parquet("float16/0.parquet", {"h": halves}, row_group_size=2)
     u32, u64 = pa.array([7, 2**32 - 1], pa.uint32()), pa.array([7, 2**64 - 1], pa.uint64())

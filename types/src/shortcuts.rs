@@ -119,6 +119,7 @@ shortcuts! {
     Kernel ExpectedNames "expected-names" "A JSON row's names are first taken to be in the order of the row before.";
     Kernel StoredPages "stored-pages" "After a Parquet page that Snappy hardly shortens, the next few are not compressed.";
     Kernel SlidingFrames "sliding-frames" "Overlapping frames of a window share their partial results.";
+    Kernel QuoteParity "quote-parity" "A CSV without DDL is split 64 bytes at a time, by the parity of its quotes.";
     Kernel PlainNumbers "plain-numbers" "Ordinary numbers in text are read eight digits at a time.";
     Kernel FixedDates "fixed-dates" "Dates and times in text are read and written at fixed offsets.";
     Kernel NearbyTimes "nearby-times" "Times that lie close together share the work on their calendar and zone.";
@@ -127,6 +128,7 @@ shortcuts! {
     Kernel TextAsBytes "text-as-bytes" "Letter case, `translate` and `levenshtein` work on bytes where they can.";
     Kernel ParallelDigests "parallel-digests" "MD5 takes sixteen rows at once.";
     Kernel MemberKeys "member-keys" "Members of collections are compared by keys of 128 bits.";
+    Kernel Reciprocals "reciprocals" "Integers are divided by a constant with a multiplication.";
     Kernel BulkValidation "bulk-validation" "Strings that lie together are tested for UTF-8 together.";
     Kernel UncheckedDecimals "unchecked-decimals" "Decimal arithmetic that cannot overflow is not checked.";
     Kernel VectorSnappy "vector-snappy" "Where there is AVX-512, Snappy is decompressed with it and not by the library.";

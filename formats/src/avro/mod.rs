@@ -5,13 +5,14 @@ mod datum;
 mod decode;
 mod derive;
 mod encode;
+mod own_types;
 mod read;
 mod schema;
 mod table;
 mod write;
 
 use skep_dag::{DataFile, FileSummary};
-use skep_store::OutputFile;
+use skep_store::{OutputFile, StoredFile};
 use skep_types::{Error, Field, QueryContext, Result, Storage};
 
 use self::container::Container;
@@ -62,6 +63,11 @@ pub fn declared_columns(
         None => derive::schema(columns, &storage.properties)?.schema,
     };
     Ok(schema.fields())
+}
+
+/// For a file that is read without DDL. Names are as it spells them.
+pub fn file_columns(file: &StoredFile) -> Result<Vec<Field>> {
+    Ok(Container::open(file)?.schema.as_ref().map(own_types::fields).unwrap_or_default())
 }
 
 #[cfg(test)]

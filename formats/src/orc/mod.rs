@@ -12,7 +12,7 @@ mod types;
 mod write;
 
 use skep_dag::{DataFile, FileSummary};
-use skep_store::OutputFile;
+use skep_store::{OutputFile, StoredFile};
 use skep_types::{Field, Result};
 
 use self::tail::OrcFile;
@@ -45,6 +45,13 @@ impl Format for Orc {
     fn check(&self, file: &DataFile) -> Result<()> {
         OrcFile::open(&self.store.file(file))?.check_plain(&[])
     }
+}
+
+/// For a file that is read without DDL. Names are as it spells them.
+pub fn file_columns(file: &StoredFile) -> Result<Vec<Field>> {
+    let file = OrcFile::open(file)?;
+    file.check_plain(&[])?;
+    Ok(file.columns.iter().map(|node| Field::new(&node.name, node.ty.clone())).collect())
 }
 
 #[cfg(test)]

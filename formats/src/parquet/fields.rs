@@ -81,10 +81,12 @@ pub mod logical {
     pub const ENUM: i64 = 4;
     pub const DECIMAL: i64 = 5;
     pub const DATE: i64 = 6;
+    pub const TIME: i64 = 7;
     pub const TIMESTAMP: i64 = 8;
     pub const INTEGER: i64 = 10;
     pub const UNKNOWN: i64 = 11;
     pub const JSON: i64 = 12;
+    pub const UUID: i64 = 14;
     pub const FLOAT16: i64 = 15;
     pub const VARIANT: i64 = 16;
 }
@@ -167,6 +169,8 @@ pub mod converted {
     pub const ENUM: i32 = 4;
     pub const DECIMAL: i32 = 5;
     pub const DATE: i32 = 6;
+    pub const TIME_MILLIS: i32 = 7;
+    pub const TIME_MICROS: i32 = 8;
     pub const TIMESTAMP_MILLIS: i32 = 9;
     pub const TIMESTAMP_MICROS: i32 = 10;
     pub const UINT_8: i32 = 11;

@@ -4,7 +4,6 @@ mod codec;
 mod fields;
 mod footer;
 mod hybrid;
-mod infer;
 mod read;
 mod schema;
 mod table;
@@ -13,10 +12,9 @@ mod write;
 
 use skep_dag::{DataFile, FileSummary};
 use skep_store::{OutputFile, StoredFile};
-use skep_types::{Field, Result};
+use skep_types::{Error, Field, Result, Storage};
 
 use self::footer::Footer;
-pub use self::infer::parquet_columns;
 pub use self::table::{
     BLOCK_SIZE, COMPRESSION, ENABLE_DICTIONARY, INDEX_ACCESS, PAGE_SIZE, Parquet, SKIP_CONVERSION,
 };
@@ -48,6 +46,18 @@ impl Format for Parquet {
     fn check(&self, file: &DataFile) -> Result<()> {
         read_footer(&self.store.file(file)).map(drop)
     }
+}
+
+/// For a file that is read without DDL. Names are as it spells them.
+pub fn file_columns(file: &StoredFile) -> Result<Vec<Field>> {
+    Ok(read_footer(file)?.schema.columns())
+}
+
+/// The storage that reads every value as it is stored, or fails.
+pub fn exact_storage() -> Result<Storage> {
+    let mut storage = Storage::stored_as("parquet").ok_or_else(|| Error::internal("no Parquet"))?;
+    storage.properties.insert(table::EXACT.into(), "true".into());
+    Ok(storage)
 }
 
 fn read_footer(file: &StoredFile) -> Result<Footer> {

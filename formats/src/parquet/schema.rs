@@ -76,6 +76,11 @@ pub enum Annotation {
         bits: u8,
         signed: bool,
     },
+    /// Of a day. Hive has no such type, nor one for a UUID.
+    Time {
+        nanos_per_unit: i64,
+    },
+    Uuid,
     HalfFloat,
     /// The column has only NULLs, and so no type.
     Null,
@@ -116,6 +121,7 @@ impl Schema {
 
     pub fn hive_type(&self, node: &Node) -> HiveType {
         match &node.kind {
+            NodeKind::Leaf(leaf) if self.leaves[*leaf].is_spelt_out() => HiveType::String,
             NodeKind::Leaf(leaf) => self.leaves[*leaf].hive_type(),
             NodeKind::Struct(members) => HiveType::Struct(self.declare(members).into()),
             NodeKind::List { element, is_map, .. } => match self.hive_type(element) {
@@ -142,6 +148,12 @@ impl Node {
 impl Leaf {
     pub fn is_unsigned(&self) -> bool {
         matches!(self.annotation, Annotation::Integer { signed: false, .. })
+    }
+
+    /// Whether people can read its values only as text.
+    pub fn is_spelt_out(&self) -> bool {
+        use {Annotation::*, Physical::*};
+        matches!((self.physical, self.annotation), (Int32 | Int64, Time { .. }) | (Fixed(16), Uuid))
     }
 
     pub fn is_decimal(&self) -> bool {
@@ -305,6 +317,8 @@ impl Element {
             Some(converted::LIST) => Annotation::List,
             Some(converted::DECIMAL) => Annotation::Decimal { precision, scale },
             Some(converted::DATE) => Annotation::Date,
+            Some(converted::TIME_MILLIS) => Annotation::Time { nanos_per_unit: 1_000_000 },
+            Some(converted::TIME_MICROS) => Annotation::Time { nanos_per_unit: 1_000 },
             Some(converted::TIMESTAMP_MILLIS) => {
                 Annotation::Timestamp { nanos_per_unit: 1_000_000, utc: true }
             }
@@ -346,10 +360,12 @@ fn parse_logical_type(thrift: &mut Thrift) -> Parsed<Option<Annotation>> {
             (logical::TIMESTAMP, timestamp::IS_UTC) | (logical::INTEGER, integer::IS_SIGNED) => {
                 thrift.boolean().map(|value| flag = value)
             }
-            (logical::TIMESTAMP, timestamp::UNIT) => thrift.fields(|thrift, unit| {
-                numbers[0] = unit.clamp(1, 3) as u32;
-                thrift.skip()
-            }),
+            (logical::TIMESTAMP | logical::TIME, timestamp::UNIT) => {
+                thrift.fields(|thrift, unit| {
+                    numbers[0] = unit.clamp(1, 3) as u32;
+                    thrift.skip()
+                })
+            }
             _ => thrift.skip(),
         })?;
         annotation = match kind {
@@ -360,6 +376,8 @@ fn parse_logical_type(thrift: &mut Thrift) -> Parsed<Option<Annotation>> {
                 Some(Annotation::Decimal { precision: numbers[1], scale: numbers[0] })
             }
             logical::DATE => Some(Annotation::Date),
+            logical::TIME => Some(Annotation::Time { nanos_per_unit: 1000i64.pow(3 - numbers[0]) }),
+            logical::UUID => Some(Annotation::Uuid),
             logical::TIMESTAMP => Some(Annotation::Timestamp {
                 nanos_per_unit: 1000i64.pow(3 - numbers[0]),
                 utc: flag,

@@ -60,14 +60,26 @@ pub fn likely_cause(scan: &RowScan, layout: &Layout, finding: &Finding) -> Optio
     };
     match (header_lines.filter(|&count| count <= MOST_HEADER_LINES && count < lines.len()), value) {
         (_, None) if serde == "OpenCSVSerde" => {
-            Some("A quote is left open, and OpenCSVSerde takes no line break in a field: read the file without DDL, as in SELECT * FROM 'file.csv'".into())
+            let header = if layout.header_lines > 0 {
+                format!("skip={}", layout.header_lines - 1)
+            } else {
+                "header=false".into()
+            };
+            Some(format!(
+                "A quote is left open, and OpenCSVSerde takes no line break in a field. If it is closed on a later line, read the file without DDL: SELECT * FROM {} (format='csv', {header})",
+                crate::file_options::literal(&finding.path.path.to_string())
+            ))
         }
         (Some(count), _) => {
             let what = if count == 1 { "a header or title row" } else { "title and header rows" };
-            Some(format!("The file seems to start with {what}: set TBLPROPERTIES ('skip.header.line.count'='{count}')"))
+            Some(format!(
+                "The file seems to start with {what}: set TBLPROPERTIES ('skip.header.line.count'='{count}')"
+            ))
         }
-        (None, Some((field, text))) => in_value(text, field),
-        (None, None) => (serde == "RegexSerDe").then(|| "input.regex must match the whole line".into()),
+        (None, Some((field, text))) => in_value(text, field, delimiter),
+        (None, None) => {
+            (serde == "RegexSerDe").then(|| "input.regex must match the whole line".into())
+        }
     }
 }
 
@@ -88,7 +100,7 @@ fn is_null_word(value: &str) -> bool {
     ["null", "na", "n/a", "#n/a", "none", "nan", "-", "\\n"].contains(&&*value.to_ascii_lowercase())
 }
 
-fn in_value(value: &str, Field { name, ty }: &Field) -> Option<String> {
+fn in_value(value: &str, Field { name, ty }: &Field, delimiter: Option<&[u8]>) -> Option<String> {
     let is_number = |text: &str| text.parse::<f64>().is_ok_and(f64::is_finite);
     let as_string = |cause: &str, text: String| {
         format!("{cause}: declare the column STRING and read it as CAST({text} AS {ty})")
@@ -97,7 +109,13 @@ fn in_value(value: &str, Field { name, ty }: &Field) -> Option<String> {
     Some(if is_null_word(value) {
         format!("If that stands for NULL, declare NULL DEFINED AS {}", literal(value.as_bytes()))
     } else if value.starts_with('"') || value.ends_with('"') {
-        "Its fields seem to be quoted: declare ROW FORMAT SERDE 'org.apache.hadoop.hive.serde2.OpenCSVSerde'".into()
+        let other = delimiter.filter(|delimiter| *delimiter != b",").map(literal);
+        let properties = other
+            .map(|other| format!(" WITH SERDEPROPERTIES ('separatorChar'={other})"))
+            .unwrap_or_default();
+        format!(
+            "Its fields seem to be quoted: declare ROW FORMAT SERDE 'org.apache.hadoop.hive.serde2.OpenCSVSerde'{properties}"
+        )
     } else if ty.is_numeric()
         && is_number(&value.replace([',', '.'], ""))
         && let Some((before, after)) = value.rsplit_once(',')

@@ -20,7 +20,7 @@ use skep_types::shortcuts::Shortcut;
 use skep_types::{Error, Field, Result};
 
 use self::layout::Layout;
-use self::lines::Terminator;
+pub(crate) use self::lines::Terminator;
 pub use self::open::open_text;
 use self::read::TextScan;
 use self::sieve::Sieve;

@@ -15,7 +15,7 @@ const SIGNATURES: &[(&[u8], &str, &str)] = &[
     (
         b"\x1F\x8B\x08",
         "compressed with gzip",
-        "give it a name that ends in .gz, once for each layer",
+        "give it a name that ends in .gz, or gunzip it once if it has one",
     ),
     (b"\x28\xB5\x2F\xFD", "compressed with zstd", "give it a name that ends in .zst"),
     (b"BZh91AY&SY", "compressed with bzip2", "give it a name that ends in .bz2"),
@@ -23,7 +23,11 @@ const SIGNATURES: &[(&[u8], &str, &str)] = &[
     (b"\x04\x22\x4D\x18", "in the lz4 tool's framing, not Hadoop's", "decompress it"),
     (b"\xFF\x06\0\0sNaPpY", "in Snappy's own framing, not Hadoop's", "decompress it"),
     (b"\x89LZO\0", "compressed with lzop", "give it a name that ends in .lzo"),
-    (b"PK\x03\x04", "a zip archive or a workbook", "unpack it, or save it as text"),
+    (
+        b"PK\x03\x04",
+        "a zip archive or a workbook",
+        "unpack an archive, and read a workbook without DDL, as in SELECT * FROM 'book.xlsx'",
+    ),
     (b"\xFF\xFE", "UTF-16 text", "convert it with iconv -f UTF-16 -t UTF-8"),
     (b"\xFE\xFF", "UTF-16 text", "convert it with iconv -f UTF-16 -t UTF-8"),
     (b"PAR1\x15", "a Parquet file", "declare the table STORED AS PARQUET"),

@@ -50,6 +50,7 @@ pub enum TableSource {
     LikeFile {
         format: Option<Ident>,
         path: String,
+        options: Properties,
     },
 }
 

@@ -1,6 +1,6 @@
 //! SHOW and DESCRIBE. A pattern is the text after `[LIKE]`, quoted or not.
 
-use super::{Expr, Ident, ObjectName, OrderItem, PartitionSpec, RelationKind};
+use super::{Expr, Ident, ObjectName, OrderItem, PartitionSpec, Properties, Query, RelationKind};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Show {
@@ -51,6 +51,12 @@ pub enum Show {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Describe {
+    /// `DESCRIBE 'path' (options)`.
+    Files {
+        pattern: String,
+        options: Properties,
+    },
+    Query(Box<Query>),
     Database {
         name: Ident,
         extended: bool,

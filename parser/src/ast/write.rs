@@ -1,6 +1,8 @@
 //! Statements that write rows.
 
-use super::{Cte, Expr, Hint, Ident, ObjectName, PartitionSpec, Query, Span, Storage, TableRef};
+use super::{
+    Cte, Expr, Hint, Ident, ObjectName, PartitionSpec, Properties, Query, Span, Storage, TableRef,
+};
 
 /// Every form of INSERT. `FROM t INSERT ... SELECT a` with one branch gives the same tree as
 /// `INSERT ... SELECT a FROM t`.
@@ -43,6 +45,14 @@ pub struct TableDestination {
     pub overwrite: bool,
     /// `INSERT OVERWRITE ... IF NOT EXISTS`.
     pub if_not_exists: bool,
+}
+
+/// `COPY (query) TO 'path' [WITH] (options)`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CopyTo {
+    pub query: Box<Query>,
+    pub path: String,
+    pub options: Properties,
 }
 
 /// `LOAD DATA [LOCAL] INPATH 'path' [OVERWRITE] INTO TABLE table`.

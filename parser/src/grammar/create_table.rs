@@ -66,7 +66,7 @@ impl Parser<'_> {
         }
         self.skip(says_file.into());
         let format = (!self.at_string()).then(|| self.ident()).transpose()?;
-        Ok(TableSource::LikeFile { format, path: self.string()? })
+        Ok(TableSource::LikeFile { format, path: self.string()?, options: self.file_options()? })
     }
 
     fn table_columns(&mut self, table: &mut CreateTable) -> Result<()> {

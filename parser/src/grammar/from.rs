@@ -96,7 +96,7 @@ impl Parser<'_> {
             return self.derived_table();
         }
         let kind = if self.at_string() {
-            TableKind::Files { pattern: self.string()?, properties: self.table_options()? }
+            TableKind::Files { pattern: self.string()?, properties: self.file_options()? }
         } else if self.ahead(1).is("(") && self.ahead(2).is("ON") {
             let name = self.ident()?;
             TableKind::Function(self.parenthesized(|parser| parser.table_function(name))?)

@@ -109,6 +109,11 @@ impl Parser<'_> {
             ("EXTENDED", DescribeDetail::Extended),
             ("FORMATTED", DescribeDetail::Formatted),
         ]);
+        if self.at_string() {
+            return Ok(Describe::Files { pattern: self.string()?, options: self.file_options()? });
+        } else if self.peek().is_any(&["SELECT", "WITH", "VALUES", "("]) {
+            return Ok(Describe::Query(Box::new(self.query()?)));
+        }
         let (table, partition) = (self.object_name()?, self.optional_partition_spec()?);
         let mut column = Vec::new();
         if Self::is_name(self.peek()) {

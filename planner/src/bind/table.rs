@@ -52,11 +52,8 @@ impl Binder<'_> {
                 return renamed(relation, &table.column_aliases);
             }
             Syntax::Files { pattern, properties } => {
-                let files = self.env.tables.table(&TableName::new("", pattern))?;
-                let files = files.ok_or_else(|| {
-                    mistake(codes::INVALID_PATH, format!("no file matches {pattern}"))
-                })?;
-                return renamed(self.scan(files, properties, alias), &table.column_aliases);
+                let files = self.env.tables.file_table(pattern, properties)?;
+                return renamed(self.scan(files, &Vec::new(), alias), &table.column_aliases);
             }
             Syntax::Subquery(query) => self.with_parent(None, |b| b.query(query, purpose))?,
             Syntax::Function(function) => self.partitioned_function(function, hints)?,

@@ -29,9 +29,14 @@ impl Command<'_> {
                 let model = self.read_table(&tables, model)?;
                 self.define(create, self.like(create, &model)?)?
             }
-            TableSource::LikeFile { format, path } => {
-                let format = format.as_ref().map(|format| format.text.as_str());
-                let model = crate::files::infer(path, format, self.job)?.table;
+            TableSource::LikeFile { format, path, options } => {
+                let format = format.iter().map(|format| ("format".into(), format.text.clone()));
+                let options = Vec::from_iter(format.chain(options.iter().cloned()));
+                let mut model =
+                    crate::files::infer(path, &options, &self.state.pipes, self.job)?.table;
+                if create.location.is_some() || storage::is_parquet(&model.storage) {
+                    skep_formats::settle_caveats(&mut model.storage, self.context)?;
+                }
                 let mut table = self.blank(create, &model.schema())?;
                 let parquet = storage::is_parquet(&model.storage).then(|| model.storage.clone());
                 if create.partition_columns.is_empty() {

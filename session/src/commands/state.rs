@@ -10,6 +10,7 @@ use skep_types::{Error, Result};
 
 use super::Command;
 use super::tables::StatementTables;
+use crate::files::Pipes;
 use crate::job::Job;
 
 #[derive(Default)]
@@ -20,6 +21,7 @@ pub(crate) struct State {
     /// Holds the files of temporary tables, and deletes them when the session ends.
     scratch: RefCell<Option<Workspace>>,
     pub functions: RefCell<Arc<Temporary>>,
+    pub(super) pipes: Pipes,
 }
 
 impl State {

@@ -12,6 +12,7 @@ use skep_tables::{FixedFiles, Listing, Reading, ScanRequest, Snapshot};
 use skep_types::{Error, Result};
 
 use super::{State, storage};
+use crate::files;
 use crate::job::Job;
 
 /// Its tables' commits wait until it is released, which planning a query does. Their files can be
@@ -44,6 +45,11 @@ impl<'a> StatementTables<'a> {
         snapshot.ok_or_else(|| Error::internal(format_args!("{} has no snapshot", table.name)))
     }
 
+    /// Keeps the files of its tables readable for a query that outlives it.
+    pub fn into_pin(mut self) -> Option<skep_tables::Pin> {
+        self.reading.get_mut()?.take_pin()
+    }
+
     fn stored(&self, name: &TableName) -> Result<Option<Arc<Table>>> {
         let site = self.state.site(self.job)?;
         let reading = self.reading.get_or_init(|| Reading::new(site, self.detail));
@@ -57,15 +63,17 @@ impl<'a> StatementTables<'a> {
 }
 
 impl Tables for StatementTables<'_> {
-    /// A name without a database is a pattern of files.
     fn table(&self, name: &TableName) -> Result<Option<Arc<Table>>> {
-        if let Some((table, _)) = self.found.borrow().get(name) {
-            return Ok(Some(table.clone()));
-        } else if !name.database.is_empty() {
-            return self.stored(name);
+        let found = self.found.borrow().get(name).map(|(table, _)| table.clone());
+        found.map_or_else(|| self.stored(name), |table| Ok(Some(table)))
+    }
+
+    fn file_table(&self, pattern: &str, options: &[(String, String)]) -> Result<Arc<Table>> {
+        if let Some((table, _)) = self.found.borrow().get(&files::table_name(pattern, options)) {
+            return Ok(table.clone());
         }
-        let files = crate::files::infer(&name.table, None, self.job)?;
-        Ok(Some(self.add(files.table, Rc::new(FixedFiles(files.partitions)))))
+        let files = files::infer(pattern, options, &self.state.pipes, self.job)?;
+        Ok(self.add(files.table, Rc::new(FixedFiles(files.partitions))))
     }
 
     fn table_names(&self, database: &str) -> Result<Vec<String>> {

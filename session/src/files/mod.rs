@@ -1,12 +1,15 @@
 //! Files as a table, without DDL: `SELECT * FROM 'logs/*.parquet'`.
 
+mod piped;
+
 use std::collections::BTreeMap;
 
 use skep_catalog::{DEFAULT_PARTITION, Table, TableColumn, TableKind, TableName, names};
 use skep_dag::DataFile;
 use skep_tables::listing::matching;
-use skep_types::{Error, HiveType, Location, Result, Storage};
+use skep_types::{Error, HiveType, Location, Result};
 
+pub(crate) use self::piped::Pipes;
 use crate::job::Job;
 
 pub(crate) struct FileTable {
@@ -15,34 +18,28 @@ pub(crate) struct FileTable {
     pub partitions: BTreeMap<Vec<String>, Vec<DataFile>>,
 }
 
-/// The table that the files, folders or wildcards of `pattern` make. Without a `format`, the first
-/// file's name decides.
-pub(crate) fn infer(pattern: &str, format: Option<&str>, job: &Job) -> Result<FileTable> {
-    let files = job.listed(&job.resolve(pattern)?, |pattern| matching(&job.store, pattern))?;
+/// It has no database. The same files under other options are another table.
+pub(crate) fn table_name(pattern: &str, options: &[(String, String)]) -> TableName {
+    let options = options.iter().map(|(key, value)| format!(" {key}={value:?}"));
+    TableName::new("", format!("{pattern}{}", String::from_iter(options)))
+}
+
+/// The table that the files, folders or wildcards of `pattern` make.
+pub(crate) fn infer(
+    pattern: &str,
+    options: &[(String, String)],
+    pipes: &Pipes,
+    job: &Job,
+) -> Result<FileTable> {
+    let files = match pipes.copy_of(pattern, job)? {
+        Some(copy) => Vec::from_iter(Some(job.store.find(&copy)?).filter(|file| file.bytes > 0)),
+        None => job.listed(&job.resolve(pattern)?, |pattern| matching(&job.store, pattern))?,
+    };
     let paths: Vec<_> = files.iter().map(|file| job.store.sample(file)).collect();
     let Some(first) = files.first() else {
         return Err(Error::semantic(format!("no file with data matches '{pattern}'")));
     };
-    let parquet = Storage::stored_as("parquet").ok_or_else(|| Error::internal("no Parquet"))?;
-    let named = format.map_or_else(|| extension(&first.path), str::to_ascii_lowercase);
-    let (fields, storage) = match named.as_str() {
-        "csv" => skep_formats::csv::infer(&paths, b',', &job.context)?,
-        "tsv" | "tab" => skep_formats::csv::infer(&paths, b'\t', &job.context)?,
-        // Hive's own files have no extension.
-        _ if named == "parquet"
-            || skep_formats::format(&parquet, &job.context)?.check(first).is_ok() =>
-        {
-            skep_formats::parquet_columns(&paths)?
-        }
-        _ => {
-            return Err(Error::unsupported(format_args!(
-                "reading {} without DDL, as it is not Parquet, .csv or .tsv; declare it with \
-                 CREATE EXTERNAL TABLE t (columns) ROW FORMAT ... LOCATION '{}'",
-                first.path,
-                first.path.parent().unwrap_or_default()
-            )));
-        }
-    };
+    let (fields, storage) = skep_formats::infer(&paths, options, &job.context)?;
 
     let keys_of = |path: &Location| -> Result<(Vec<_>, Vec<_>)> {
         let pairs = folder_pairs(path)?.into_iter();
@@ -64,19 +61,13 @@ pub(crate) fn infer(pattern: &str, format: Option<&str>, job: &Job) -> Result<Fi
     }
 
     let columns = fields.into_iter().map(|field| TableColumn::new(field.name, field.ty)).collect();
-    let mut table = Table::new(TableName::new("", pattern), columns, storage);
+    let mut table = Table::new(table_name(pattern, options), columns, storage);
     table.kind = TableKind::External;
     for (index, key) in keys.into_iter().enumerate() {
         let ty = key_type(partitions.keys().map(|values| values[index].as_str()));
         table.partition_keys.push(TableColumn::new(key, ty));
     }
     Ok(FileTable { table, partitions })
-}
-
-/// In lower case, and before any `.gz`.
-fn extension(path: &Location) -> String {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
-    name.trim_end_matches(".gz").rsplit_once('.').map_or("", |(_, extension)| extension).into()
 }
 
 /// The `key=value` folders above a file.

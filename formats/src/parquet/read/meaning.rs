@@ -24,6 +24,11 @@ pub enum Meaning {
     },
     /// Hive reads a boolean into a string in lower case, unlike a cast.
     Word,
+    /// Spelt out only where no table has been declared. Hive reads the bare number or bytes.
+    Time {
+        nanos_per_unit: i64,
+    },
+    Uuid,
 }
 
 impl Meaning {
@@ -45,6 +50,14 @@ impl Meaning {
                 if precision.max(scale) > HiveType::MAX_PRECISION.into() =>
             {
                 (Self::WideDecimal { scale: scale.try_into().ok()? }, HiveType::String)
+            }
+            (Int32 | Int64, Annotation::Time { nanos_per_unit })
+                if is_exact && target.is_text() =>
+            {
+                (Self::Time { nanos_per_unit }, HiveType::String)
+            }
+            (Fixed(16), Annotation::Uuid) if is_exact && target.is_text() => {
+                (Self::Uuid, HiveType::String)
             }
             (Boolean, _) if target.is_text() => (Self::Word, HiveType::String),
             _ => return None,
@@ -83,6 +96,23 @@ impl Meaning {
                 let texts = values.map(|bytes| Some(wide_decimal_text(bytes?, scale)));
                 Arc::new(texts.collect::<BinaryViewArray>())
             }
+            (Self::Time { nanos_per_unit }, ints) => {
+                let text = |units: i64| time_text(i128::from(units) * i128::from(nanos_per_unit));
+                Arc::new(match ints {
+                    Some(ints) => BinaryViewArray::from_iter(
+                        ints.iter().map(|units| Some(text(units?.into()))),
+                    ),
+                    None => longs().iter().map(|units| units.map(text)).collect(),
+                })
+            }
+            (Self::Uuid, _) => {
+                let values = array.as_binary_view().iter();
+                Arc::new(
+                    values
+                        .map(|bytes| Some(uuid_text(*bytes?.first_chunk()?)))
+                        .collect::<BinaryViewArray>(),
+                )
+            }
             (Self::Word, _) => {
                 let word = |value| if value { "true" } else { "false" };
                 let words = array.as_boolean().iter().map(|value| value.map(word));
@@ -90,4 +120,17 @@ impl Meaning {
             }
         }
     }
+}
+
+/// `HH:mm:ss`, and any fraction without its last zeros.
+fn time_text(nanos: i128) -> String {
+    let (sign, nanos) = (if nanos < 0 { "-" } else { "" }, nanos.unsigned_abs());
+    let (seconds, fraction) = (nanos / 1_000_000_000, format!(".{:09}", nanos % 1_000_000_000));
+    let fraction = fraction.trim_end_matches('0').trim_end_matches('.');
+    format!("{sign}{:02}:{:02}:{:02}{fraction}", seconds / 3600, seconds / 60 % 60, seconds % 60)
+}
+
+fn uuid_text(bytes: [u8; 16]) -> String {
+    let hex = format!("{:032x}", u128::from_be_bytes(bytes));
+    [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
 }

@@ -15,7 +15,6 @@ use skep_types::{Field, HiveType, time};
 use tempfile::NamedTempFile;
 
 use super::format_with;
-use crate::parquet::parquet_columns;
 use crate::parquet::table::Parquet;
 use crate::testing::{scan, whole};
 
@@ -81,7 +80,7 @@ fn reads_old_list_layouts() {
     ] {
         let file = write(fields, &[1, 2, 3], [&[1, 1, 0, 1], &[0, 1, 0, 0]], None);
         let stored = Store::default().file(&crate::testing::data_file(file.path()));
-        let columns = parquet_columns(&[stored]).unwrap().0;
+        let columns = crate::infer(&[stored], &[], &Default::default()).unwrap().0;
         assert_eq!((&columns[0].name[..], &columns[0].ty.to_string()[..]), ("a", ty));
         assert_eq!(read(&format_with(&[]), &file, &columns[0].ty), rows, "{fields}");
     }

@@ -1,4 +1,4 @@
-//! DESCRIBE of a database, a function, a table or a column.
+//! DESCRIBE of a database, a function, a table, a column, files or a query.
 
 use skep_catalog::{ColumnStatistics, Partition, Statistics, Table, TableColumn};
 use skep_parser::ast::{Describe, DescribeDetail, Ident};
@@ -22,6 +22,26 @@ impl Command<'_> {
         rows: &mut dyn RowSink,
     ) -> Result<()> {
         match describe {
+            Describe::Files { pattern, options } => {
+                let mut table = Table::clone(&*skep_planner::Tables::file_table(
+                    &self.tables(),
+                    pattern,
+                    options,
+                )?);
+                if let Err(unreadable) =
+                    skep_formats::settle_caveats(&mut table.storage, self.context)
+                {
+                    self.context.warnings.add(unreadable.message);
+                }
+                self.send_columns(&[table.columns, table.partition_keys].concat(), rows)
+            }
+            Describe::Query(query) => {
+                let bound =
+                    skep_planner::bind::bind_query(query, self.job.environment(&self.tables()))?;
+                let columns =
+                    bound.fields.into_iter().map(|field| TableColumn::new(field.name, field.ty));
+                self.send_columns(&Vec::from_iter(columns), rows)
+            }
             Describe::Database { name, extended } => {
                 let database = self.job.secrets().database(self.existing_database(name)?);
                 let listed = *extended && !database.properties.is_empty();
@@ -58,6 +78,12 @@ impl Command<'_> {
                 rows.send_text(&["col_name", "data_type", "comment"], &page.rows, self.context)
             }
         }
+    }
+
+    fn send_columns(&self, columns: &[TableColumn], rows: &mut dyn RowSink) -> Result<()> {
+        let mut page = Page { rows: Vec::new(), pads_columns: self.flag(&PAD_DESCRIPTIONS) };
+        page.columns(columns, None);
+        rows.send_text(&["col_name", "data_type", "comment"], &page.rows, self.context)
     }
 
     fn function_lines(&self, name: &str, extended: bool) -> Result<Vec<String>> {

@@ -1,31 +1,51 @@
-//! The columns of files that are read without DDL.
+//! The columns of several files that each say what they hold, as one table without DDL has them.
 
 use skep_store::{StoredFile, concurrently};
 use skep_types::cast::is_lossless;
 use skep_types::{Error, Field, HiveType, Result, Storage, coerce};
 
-use super::read_footer;
-use super::table::EXACT;
+use crate::caveats::Caveat;
+use crate::file_options::{FileOptions, types_option};
 use crate::names::{distinct, with_distinct_names};
 
-/// The columns of all the files, each in a type that holds every file's values, and the storage
-/// that reads them. If no type does, reading a value that does not fit fails.
-pub fn parquet_columns(files: &[StoredFile]) -> Result<(Vec<Field>, Storage)> {
-    let columns = |file: &StoredFile| Ok(read_footer(file)?.schema.columns());
+/// The columns of all the files, each in a type that holds every file's values. One that the files
+/// disagree on is marked in `storage` as unreadable.
+pub fn merged_columns(
+    files: &[StoredFile],
+    columns: fn(&StoredFile) -> Result<Vec<Field>>,
+    options: &FileOptions,
+    storage: &mut Storage,
+) -> Result<Vec<Field>> {
     let columns: Result<Vec<_>> = match files.iter().any(|file| file.path.is_remote()) {
         true => concurrently(files, columns),
         false => files.iter().map(columns).collect(),
     };
-    let (columns, mut all) = (columns?, Vec::new());
+    let (columns, mut all, mut conflicts) = (columns?, Vec::new(), Vec::new());
     for (file, fields) in files.iter().zip(&columns) {
-        add_fields(&mut all, fields).map_err(|cause| Error::file("read", file, cause))?;
+        conflicts.extend(add_fields(&mut all, fields).into_iter().map(|(at, why)| (file, at, why)));
     }
     for (file, fields) in files.iter().zip(&columns).filter(|(_, own)| own.len() < all.len()) {
         check_folders(file, fields, &all)?;
     }
-    let mut storage = Storage::stored_as("parquet").ok_or_else(|| Error::internal("no Parquet"))?;
-    storage.properties.insert(EXACT.into(), "true".into());
-    Ok((declared(&all), storage))
+    if all.is_empty() {
+        return Err(Error::file("read", &files[0], "it has no columns"));
+    }
+    let mut fields = declared(&all);
+    for (file, at, mut why) in conflicts {
+        let name = &fields[at].name;
+        let own = || columns.iter().flatten().filter(|field| field.name.to_lowercase() == *name);
+        let is_simple = own().all(|field| !field.ty.is_complex() && field.name == all[at].name);
+        if is_simple && options.type_of(name).is_some() {
+            continue;
+        } else if is_simple {
+            why += &format!(". Add the option {}", types_option(name, "STRING"));
+        }
+        Caveat::Unreadable(Error::file("read", file, why).message).attach(name, storage);
+    }
+    for field in &mut fields {
+        field.ty = options.type_of(&field.name).unwrap_or(&field.ty).clone();
+    }
+    Ok(fields)
 }
 
 /// A column hides a folder's key of the same name, so a file that lacks it would read it as NULL.
@@ -42,32 +62,38 @@ fn check_folders(file: &StoredFile, own: &[Field], all: &[Field]) -> Result<()> 
     }
 }
 
-/// Both lists have the files' own names. An error says what does not agree.
-fn add_fields(known: &mut Vec<Field>, fields: &[Field]) -> Result<(), String> {
+/// Both lists have the files' own names. Gives what does not agree, by position in `known`.
+fn add_fields(known: &mut Vec<Field>, fields: &[Field]) -> Vec<(usize, String)> {
+    let mut conflicts = Vec::new();
     if known == fields {
-        return Ok(());
+        return conflicts;
     }
     let names = |fields: &[Field]| distinct(fields.iter().map(|field| field.name.as_str()));
     let known_names = names(known);
     for (field, name) in fields.iter().zip(names(fields)) {
         let earlier = known_names.iter().position(|known| *known == name);
+        let namesake = known[..known_names.len()].iter().position(|known| known.name == field.name);
         let is_same = match earlier.map(|at| &known[at].name) {
             Some(earlier) if *earlier == field.name => true,
             Some(earlier) if earlier.to_lowercase() != field.name.to_lowercase() => false,
-            _ => known[..known_names.len()].iter().all(|known| known.name != field.name),
+            _ => namesake.is_none(),
         };
         if !is_same {
             let name = &field.name;
-            return Err(format!(
+            let why = format!(
                 "{name} differs from another name only in letter case, and not all files have both"
-            ));
-        }
-        match earlier {
-            Some(at) => known[at].ty = common(&field.name, &known[at].ty, &field.ty)?,
-            None => known.push(field.clone()),
+            );
+            conflicts.extend(earlier.into_iter().chain(namesake).map(|at| (at, why.clone())));
+        } else if let Some(at) = earlier {
+            match common(&field.name, &known[at].ty, &field.ty) {
+                Ok(ty) => known[at].ty = ty,
+                Err(why) => conflicts.push((at, why)),
+            }
+        } else {
+            known.push(field.clone());
         }
     }
-    Ok(())
+    conflicts
 }
 
 fn common(name: &str, before: &HiveType, here: &HiveType) -> Result<HiveType, String> {
@@ -75,7 +101,7 @@ fn common(name: &str, before: &HiveType, here: &HiveType) -> Result<HiveType, St
     Ok(match (before, here) {
         (Struct(known), Struct(fields)) => {
             let mut known = known.to_vec();
-            add_fields(&mut known, fields)?;
+            add_fields(&mut known, fields).into_iter().try_for_each(|(_, why)| Err(why))?;
             Struct(known.into())
         }
         (Array(before), Array(here)) => HiveType::array(common(name, before, here)?),

@@ -1,0 +1,30 @@
+//! COPY, and the options that follow the path of a file.
+
+use super::Parser;
+use crate::ast::Properties;
+use crate::error::Result;
+use crate::lexer::TokenKind;
+
+impl Parser<'_> {
+    /// `(delimiter=';', skip=2, header)`. A key may be in quotes, and one without a value is true.
+    pub(super) fn file_options(&mut self) -> Result<Properties> {
+        if !self.at("(") {
+            return Ok(Properties::new());
+        }
+        self.parenthesized_list(|parser| {
+            let key = parser.option_text("an option, such as delimiter=';'")?;
+            match parser.eat("=") || !parser.at_any(&[",", ")"]) {
+                true => Ok((key, parser.option_text("the option's value")?)),
+                false => Ok((key, "true".into())),
+            }
+        })
+    }
+
+    fn option_text(&mut self, what: &'static str) -> Result<String> {
+        match self.peek().kind {
+            TokenKind::String => self.string(),
+            TokenKind::Word | TokenKind::Number(_) => Ok(self.advance().text.into()),
+            _ => Err(self.expected(what)),
+        }
+    }
+}
