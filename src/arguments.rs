@@ -7,8 +7,11 @@ use clap::builder::PossibleValuesParser;
 use clap::{CommandFactory, Parser, ValueEnum, ValueHint};
 use jiff::civil::DateTime;
 
+use crate::screen::note;
+use crate::secrets;
 use crate::settings::{self, OUTPUT_FORMATS};
 use crate::site;
+use crate::status::BAD_ARGUMENTS;
 
 /// Runs HiveQL on local files, with no JVM and no cluster.
 ///
@@ -134,7 +137,7 @@ impl Arguments {
 }
 
 /// With two dashes before each long flag.
-pub fn with_long_flags(words: Vec<OsString>) -> impl Iterator<Item = OsString> {
+fn with_long_flags(words: Vec<OsString>) -> impl Iterator<Item = OsString> {
     let mut after_sql_flag = false;
     words.into_iter().map(move |word| {
         let is_sql = std::mem::replace(&mut after_sql_flag, word == "-e");
@@ -157,7 +160,19 @@ fn with_two_dashes(word: OsString) -> OsString {
     }
 }
 
-fn pair(text: &str) -> Result<(String, String), &'static str> {
+pub fn pair(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').ok_or("it needs a name, '=' and a value")?;
     Ok((name.into(), value.into()))
+}
+
+/// The arguments, or the exit status once what is wrong with them has been printed.
+pub fn parse_words<C: Parser>(words: Vec<OsString>) -> Result<C, u8> {
+    C::try_parse_from(with_long_flags(words)).map_err(|error| {
+        if error.use_stderr() {
+            note(secrets::scrubbed(error.to_string().trim_end()));
+            return BAD_ARGUMENTS;
+        }
+        _ = error.print();
+        0
+    })
 }

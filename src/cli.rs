@@ -1,6 +1,5 @@
 //! Reads the command line, starts a session, and gives it scripts.
 
-use std::ffi::OsString;
 use std::io::{self, BufRead, IsTerminal, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
@@ -10,6 +9,7 @@ use skep_executor::Runner;
 
 pub use crate::allocator::FailWhenFull;
 pub use crate::arguments::Arguments;
+use crate::arguments::parse_words;
 use crate::console::Console;
 use crate::printing::Printing;
 use crate::prompt::{self, HivePrompt};
@@ -19,13 +19,14 @@ use crate::service::{self, Service};
 use crate::signals::Signals;
 use crate::status::{BAD_ARGUMENTS, INTERRUPTED, NO_SCRIPT, PIPE_CLOSED, USAGE};
 use crate::{Ending, Error, ErrorKind, Result, Script, Session, secrets};
-use crate::{arguments, beeline, check, start};
+use crate::{beeline, check, serve, start};
 
 /// The `skep` command, under any of its names. Returns the exit status.
 pub fn main() -> u8 {
     crate::silence_panics();
     match service::choose(std::env::args_os().collect()) {
         Ok((Service::Beeline, words)) => beeline::run(&words[1..]),
+        Ok((Service::Server, words)) => serve::run(words),
         Ok((Service::Cli, words)) => match parse_words(words) {
             Ok(arguments) => run::<Arguments>(&arguments, None),
             Err(status) => status,
@@ -37,17 +38,6 @@ pub fn main() -> u8 {
 /// The process's arguments, or the exit status once what is wrong with them has been printed.
 pub fn parse<C: Parser>() -> Result<C, u8> {
     parse_words(std::env::args_os().collect())
-}
-
-fn parse_words<C: Parser>(words: Vec<OsString>) -> Result<C, u8> {
-    C::try_parse_from(arguments::with_long_flags(words)).map_err(|error| {
-        if error.use_stderr() {
-            note(secrets::scrubbed(error.to_string().trim_end()));
-            return BAD_ARGUMENTS;
-        }
-        _ = error.print();
-        0
-    })
 }
 
 /// Returns the exit status. `C` is the whole command, of which `arguments` may be a part.

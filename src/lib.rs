@@ -60,6 +60,7 @@ mod progress;
 mod prompt;
 mod screen;
 mod secrets;
+mod serve;
 mod service;
 mod session;
 mod signals;
@@ -74,8 +75,8 @@ pub use session::{Session, silence_panics};
 pub use skep_executor::{Limits, Load};
 use skep_session::terminal;
 pub use skep_session::{
-    Canceller, Client, Cursor, Ending, Engine, Event, Failure, Listing, Options, Report, RowSink,
-    Script, Started, StatementClass, catch_panics, settings,
+    Canceller, Client, Cursor, Ending, Engine, Event, Failure, Listing, Options, Question, Report,
+    RowSink, Script, Started, StatementClass, catch_panics, settings,
 };
 pub use skep_types::{
     Access, Batch, Error, ErrorKind, Field, HiveType, Host, Policy, Privilege, QueryContext,

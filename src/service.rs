@@ -8,14 +8,18 @@ use crate::{Error, Result};
 pub enum Service {
     Cli,
     Beeline,
+    Server,
 }
 
 /// Takes `--service` and the flags that only concern a JVM out of `words`, which start with the
 /// program's name.
 pub fn choose(words: Vec<OsString>) -> Result<(Service, Vec<OsString>)> {
     let program = words.first().and_then(|program| Path::new(program).file_stem());
-    let mut service =
-        if program == Some("beeline".as_ref()) { Service::Beeline } else { Service::Cli };
+    let mut service = match program.and_then(|name| name.to_str()) {
+        Some("beeline") => Service::Beeline,
+        Some("hiveserver2") => Service::Server,
+        _ => Service::Cli,
+    };
     let (mut words, mut kept) = (words.into_iter(), Vec::new());
     while let Some(word) = words.next() {
         let mut value = || {
@@ -26,6 +30,7 @@ pub fn choose(words: Vec<OsString>) -> Result<(Service, Vec<OsString>)> {
             "--service" => match value()?.to_string_lossy().as_ref() {
                 "cli" => service = Service::Cli,
                 "beeline" => service = Service::Beeline,
+                "hiveserver2" => service = Service::Server,
                 "help" => kept.push("--help".into()),
                 "version" => kept.push("--version".into()),
                 other => return Err(Error::unsupported(format_args!("--service {other}"))),

@@ -17,7 +17,7 @@ pub fn session(arguments: &Arguments) -> Result<Session> {
     })
 }
 
-pub fn use_database(database: &str) -> String {
+fn use_database(database: &str) -> String {
     format!("USE `{}`", database.replace('`', "``"))
 }
 

@@ -10,6 +10,7 @@ mod hiveql;
 mod kernels;
 mod memory;
 mod parquet;
+mod protocol;
 mod sample;
 mod scan;
 
@@ -48,6 +49,7 @@ const TARGETS: &[Target] = &[
     among!("dates", calls::DATES),
     among!("regex", calls::REGEX),
     Target { name: "snappy", seeds: kernels::snappy_seeds, run: kernels::run_snappy },
+    Target { name: "protocol", seeds: protocol::seeds, run: protocol::run },
     Target { name: "kernels", seeds: kernels::seeds, run: kernels::run },
 ];
 

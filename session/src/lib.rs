@@ -30,7 +30,7 @@ pub use client::{Client, Event, Report, Started, StatementClass};
 pub use cursor::{Canceller, Cursor};
 pub use engine::Engine;
 pub use forwarding::forwarded_settings;
-pub use metadata::Listing;
+pub use metadata::{Listing, Question};
 pub use panics::{catch_panics, note_panic};
 pub use rows::RowSink;
 pub use script::{Failure, Script};

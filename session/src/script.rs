@@ -67,6 +67,14 @@ impl Script {
         Self { name, ..self }
     }
 
+    /// Fails unless it was all UTF-8.
+    pub fn check_encoding(&self) -> Result<()> {
+        let line = self.replaced.first().map(|at| self.line_at(*at));
+        line.map_or(Ok(()), |line| {
+            Err(Error::semantic(format!("{}:{line}: this is not UTF-8", self.name)))
+        })
+    }
+
     /// The offsets within `span` at which decoding changed the text.
     pub(crate) fn replaced_in(&self, span: &Range<usize>) -> &[usize] {
         let [start, end] =

@@ -1,5 +1,7 @@
 //! The session's own settings, and the list of every key that skep honours.
 
+pub mod server;
+
 use std::fmt::Write;
 
 pub use skep_types::settings::{Kind, Setting, Settings};
@@ -190,6 +192,7 @@ const TOPICS: &[(&str, &[&[Setting]])] = &[
     ("Tables and writes", &[crate::commands::SETTINGS, skep_catalog::SETTINGS]),
     ("File formats", &[skep_formats::SETTINGS]),
     ("S3 and HDFS", &[skep_store::SETTINGS]),
+    ("Server", &[server::SETTINGS]),
 ];
 
 /// Every key that skep honours. One that two crates declare comes twice.

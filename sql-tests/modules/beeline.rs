@@ -96,15 +96,15 @@ fn answers_are_the_real_beelines() {
 }
 
 fn a_host_runs_here_only_if_it_is_mapped() {
-    const URL: &str = "jdbc:hive2://Prod.invalid:10000/default;principal=hive/_HOST@REALM?a=b";
+    const URL: &str = "jdbc:hive2://LocalHost:0/default;principal=hive/_HOST@REALM?a=b";
     let sandbox = sandbox();
     let run = |url: &str, more: &[&str]| beeline(&sandbox, &[&["-u", url], more].concat());
     sandbox.write(".skeprc", "!touch ran;\nSET hive.metastore.warehouse.dir=usual;");
     sandbox.write("job.hql", "CREATE TABLE t AS SELECT '${hiveconf:a}' AS a;\n");
-    let advice = "--mount jdbc:hive2://prod.invalid:10000=./warehouse";
+    let advice = "--mount jdbc:hive2://localhost:0=./warehouse";
     assert_ends(run(URL, &["-f", "job.hql"]), 2, "", advice);
     assert_ends(run(URL, &["-e", "SELECT 1"]), 1, "", advice);
-    for other in ["prod.invalid:10001", "prod.invalid.org", "prod", "prod.invalid/sales", ""] {
+    for other in ["localhost:1", "localhost.org", "local", "localhost/sales", ""] {
         let mount = format!("jdbc:hive2://{other}=w");
         assert_ends(run(URL, &["--mount", &mount, "-f", "job.hql"]), 2, "", advice);
     }
@@ -113,7 +113,7 @@ fn a_host_runs_here_only_if_it_is_mapped() {
     let (_, mount) = advice.split_once(' ').unwrap();
     assert_ends(run(URL, &["--mount", mount, "-f", "job.hql"]), 0, "", "");
     assert!(sandbox.tmp().join("warehouse/t").is_dir());
-    let mounts = "jdbc:hive2://prod.invalid=./warehouse, jdbc:hive2://zk2.invalid=jdbc:hive2://";
+    let mounts = "jdbc:hive2://localhost=./warehouse, jdbc:hive2://127.0.0.2=jdbc:hive2://";
     sandbox.write(".skeprc", format!("SET skep.mounts={mounts};"));
     assert_ends(run(URL, &["-e", "SELECT * FROM t"]), 0, "b\n", "");
     assert_ends(
@@ -122,7 +122,7 @@ fn a_host_runs_here_only_if_it_is_mapped() {
         "own\n",
         "",
     );
-    let ensemble = "jdbc:hive2://zk1.invalid:2181,zk2.invalid:2181/;serviceDiscoveryMode=zooKeeper";
+    let ensemble = "jdbc:hive2://127.0.0.1:0,127.0.0.2:0/;serviceDiscoveryMode=zooKeeper";
     assert_ends(run(ensemble, &["-e", "SHOW TABLES"]), 0, "own\n", "");
 }
 
@@ -139,8 +139,8 @@ fn site_files_and_aliases_name_the_url() {
         command(&sandbox, &["-u", "dev", "--outputformat", "tsv2", "-e", "SELECT ${v} v"]);
     assert_ends(Finished::of(aliased.env("BEELINE_URL_DEV", "jdbc:hive2://#v=1")), 0, "v\n1\n", "");
     sandbox
-        .write(".beeline/beeline-hs2-connection.xml", site(&[("connection.hosts", "a.invalid:1")]));
-    assert_ends(beeline(&sandbox, &select), 1, "", "--mount jdbc:hive2://a.invalid:1=");
+        .write(".beeline/beeline-hs2-connection.xml", site(&[("connection.hosts", "127.0.0.1:0")]));
+    assert_ends(beeline(&sandbox, &select), 1, "", "--mount jdbc:hive2://127.0.0.1:0=");
     let urls = [
         ("jdbc.url.default", "a"),
         ("jdbc.url.a", "jdbc:hive2://#v=2"),
@@ -161,7 +161,7 @@ fn passwords_never_print() {
     let sandbox = sandbox();
     let script = "!script typed\n!connect jdbc:hive2:// maya s3cr3t\n!o jdbc:hive2:///;password=s3cr3t;user=a\n\
         !connect jdbc:hive2://\nmaya\ns3cr3t\n!conect jdbc:hive2:// maya s3cr3t\n\
-        !connect jdbc:hive2://far.invalid\nmaya\ns3cr3t\n!connect jdbc:mysql://far.invalid\nmaya\ns3cr3t\n\
+        !connect jdbc:hive2://127.0.0.1:0\nmaya\ns3cr3t\n!connect jdbc:mysql://127.0.0.1:0\nmaya\ns3cr3t\n\
         SET db.password=a;s3cr3t;\nSET db.password=s3cr3t;\nSET db.password;\n\
         !list\n!set\n!save\n!sh cat typed .beeline/beeline.properties\n";
     sandbox.write("job.hql", script);
@@ -169,10 +169,10 @@ fn passwords_never_print() {
         &["-u", "jdbc:hive2://", "-n", "maya", "-p", "s3cr3t", "-e", "SELEC 1"][..],
         &["-u", "jdbc:hive2://", "-ps3cr3t", "maya", "s3cr3t", "-e", "!list"],
         &["-u", "jdbc:hive2://", "-p", "-s3cr3t", "--password=s3cr3t", "-xs3cr3t"],
-        &["-u", "jdbc:hive2://far.invalid/;user=a;password=a#s3cr3t", "-e", "SELECT 1"],
-        &["-u", "jdbc:hive2://far.invalid:1;password=s3cr3t", "-e", "SELECT 1"],
-        &["-u", "jdbc:hive2://maya:s3cr3t@far.invalid/", "-e", "SELECT 1"],
-        &["-u", "jdbc:oracle:thin:maya/s3cr3t@far.invalid", "-e", "SELECT 1"],
+        &["-u", "jdbc:hive2://127.0.0.1:0/;user=a;password=a#s3cr3t", "-e", "SELECT 1"],
+        &["-u", "jdbc:hive2://127.0.0.1:0;password=s3cr3t", "-e", "SELECT 1"],
+        &["-u", "jdbc:hive2://maya:s3cr3t@127.0.0.1:0/", "-e", "SELECT 1"],
+        &["-u", "jdbc:oracle:thin:maya/s3cr3t@127.0.0.1:0", "-e", "SELECT 1"],
         &["-u", "jdbc:hive2://?db.password=s3cr3t", "-e", "SET", "SELECT ${hiveconf:db.password}"],
         &["-e", "!connect jdbc:hive2:// maya s3cr3t", "-u", "jdbc:hive2://"],
         &["--force", "-f", "job.hql"],

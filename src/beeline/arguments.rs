@@ -16,14 +16,16 @@ use crate::{Error, Result};
 pub const USAGE: &str = "\
 Usage: beeline -u jdbc:hive2:// [OPTIONS]
 
-This is skep, with Beeline's command line. The URL jdbc:hive2:// runs statements in this process.
+This is skep, with Beeline's command line. The URL jdbc:hive2:// runs statements in this process,
+and one with a host runs them on that server.
 
   -u URL                   jdbc:hive2://[HOST:PORT]/[DATABASE][?SETTING=VALUE;...][#NAME=VALUE;...]
   -c NAME                  Take the URL of that name from beeline-site.xml
   -r                       Take the URL that !save kept
   --property-file FILE     Take the URL from a file's `url=`
-  -n USER, -p PASSWORD, -w FILE, -d DRIVER, -a TYPE
-                           Are accepted; nobody logs in to this process
+  -n USER                  Log in to a server as this user
+  -p [PASSWORD], -w FILE   With this password, one that is asked for, or that in the file
+  -d DRIVER, -a TYPE       Are accepted, and have no effect
   -e SQL                   Run these statements (repeatable)
   -f FILE                  Run this script
   -i FILE                  Run this script on connecting (repeatable)
@@ -45,19 +47,22 @@ pub struct Arguments {
     pub reconnect: bool,
     pub property_file: Option<PathBuf>,
     pub password_file: Option<PathBuf>,
+    pub asks_for_password: bool,
     pub commands: Vec<OsString>,
     pub script: Option<PathBuf>,
     pub init: Vec<PathBuf>,
-    pub local: LocalFlags,
+    pub session: SessionFlags,
     /// The flags of the form `--name=value`.
     pub preferences: Vec<(String, String)>,
     pub help: bool,
     pub version: bool,
 }
 
-/// How a session in this process starts.
+/// How a session starts.
 #[derive(Default)]
-pub struct LocalFlags {
+pub struct SessionFlags {
+    pub user: Option<String>,
+    pub password: Option<String>,
     pub settings: Vec<(String, String)>,
     pub variables: Vec<(String, String)>,
     pub mounts: Vec<String>,
@@ -90,19 +95,24 @@ impl Arguments {
                 "-r" | "--reconnect" => all.reconnect = true,
                 "--property-file" => all.property_file = Some(words.value()?.into()),
                 "-w" | "--password-file" => all.password_file = Some(words.value()?.into()),
-                "-n" | "-p" | "-d" | "-a" => _ = words.optional_value(),
+                "-n" => all.session.user = words.optional_text(),
+                "-p" => {
+                    all.session.password = words.optional_text();
+                    all.asks_for_password = all.session.password.is_none();
+                }
+                "-d" | "-a" => _ = words.optional_value(),
                 "-e" => all.commands.extend(words.values()?),
                 "-i" => all.init.extend(words.values()?.into_iter().map(PathBuf::from)),
                 "-f" if all.script.is_some() => return Err(words.wrong("can be given only once")),
                 "-f" => all.script = Some(words.value()?.into()),
-                "--hiveconf" => all.local.settings.push(words.pair()?),
-                "--hivevar" => all.local.variables.push(words.pair()?),
-                "--mount" => all.local.mounts.push(words.text()?),
-                "--check" => all.local.check = true,
-                "--ephemeral" => all.local.ephemeral = true,
+                "--hiveconf" => all.session.settings.push(words.pair()?),
+                "--hivevar" => all.session.variables.push(words.pair()?),
+                "--mount" => all.session.mounts.push(words.text()?),
+                "--check" => all.session.check = true,
+                "--ephemeral" => all.session.ephemeral = true,
                 "--now" => {
                     let time = words.text()?.parse();
-                    all.local.now = Some(time.map_err(|_| words.wrong("needs a date and time"))?);
+                    all.session.now = Some(time.map_err(|_| words.wrong("needs a date and time"))?);
                 }
                 "-h" | "--help" => all.help = true,
                 "--version" => all.version = true,
@@ -117,6 +127,10 @@ impl Arguments {
 }
 
 impl Words<'_> {
+    fn optional_text(&mut self) -> Option<String> {
+        self.optional_value().map(|value| value.to_string_lossy().into())
+    }
+
     /// Words that follow no flag are passed over: Beeline's help puts a user and a password there.
     fn next_flag(&mut self) -> bool {
         let Some(word) = self.rest.find(|word| word.len() > 1 && word.as_bytes()[0] == b'-') else {

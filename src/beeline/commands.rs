@@ -1,18 +1,18 @@
 //! The commands that start with `!`. Any start of a name will do, if no other name has it.
 
 use std::fs::File;
+use std::io::IsTerminal;
 use std::io::{BufRead, BufReader};
 use std::path::{self, Path, PathBuf};
 use std::process::{self, Stdio};
 
 use super::arguments::dequoted;
-use super::configuration;
-use super::connection::Listed;
 use super::input::Input;
 use super::preferences::{LAST_URL, TIMEOUT, VERBOSE};
 use super::scripts::Origin;
 use super::shell::{Shell, Step, Stop};
-use crate::{Error, Script};
+use super::{asking, configuration};
+use crate::{Error, Question, Script};
 
 /// Each with its arguments, and what it does.
 const COMMANDS: &[(&str, &str, &str)] = &[
@@ -114,11 +114,15 @@ impl Shell {
                 self.transcript = Some(self.start_saving(path, "command script", name)?);
                 Ok(())
             }
-            ("tables", []) => self.list(Listed::TablesAndViews, "%"),
-            ("tables", [pattern]) => self.list(Listed::TablesAndViews, pattern),
-            ("describe", ["tables"]) => self.list(Listed::Tables, "%"),
-            ("describe" | "columns", [pattern]) => self.list(Listed::Columns, pattern),
-            ("connect", [url, credentials @ ..]) => self.log_in(url, credentials.len(), input),
+            ("tables", []) => self.list(tables("%", &[])),
+            ("tables", [pattern]) => self.list(tables(pattern, &[])),
+            ("describe", ["tables"]) => self.list(tables("%", &["TABLE"])),
+            ("describe" | "columns", [pattern]) => self.list(Question::Columns {
+                schema: String::new(),
+                table: (*pattern).into(),
+                column: "%".into(),
+            }),
+            ("connect", [url, credentials @ ..]) => self.log_in(url, credentials, input),
             _ => {
                 let ran = self
                     .option_command(name, &words)
@@ -200,12 +204,22 @@ impl Shell {
     }
 
     /// Beeline takes a user and a password that are not given from the next lines.
-    fn log_in(&mut self, url: &str, given: usize, input: &mut Input) -> Step {
-        let url = self.parse_url(url);
-        let lacks = |name: &str| !url.as_ref().is_ok_and(|url| url.has(name));
-        let missing = ["user", "password"].into_iter().skip(given).filter(|name| lacks(name));
-        for _ in missing.filter(|_| lacks("principal")) {
-            input.line(&self.signals).map_err(|error| self.stop(error))?;
+    fn log_in(&mut self, url: &str, given: &[&str], input: &mut Input) -> Step {
+        let mut url = self.parse_url(url);
+        let asks =
+            url.as_ref().is_ok_and(|url| !url.is_embedded()) && std::io::stdin().is_terminal();
+        let questions = [("user", asking::user as fn() -> _), ("password", asking::password)];
+        for (index, (name, ask)) in questions.into_iter().enumerate() {
+            let has = |name: &str| url.as_ref().is_ok_and(|url| url.value(name).is_some());
+            let value = match given.get(index) {
+                _ if has(name) || has("principal") => continue,
+                Some(value) => (*value).into(),
+                None => match input.line(&self.signals).map_err(|error| self.stop(error))? {
+                    none if none.is_empty() && asks => ask().map_err(|error| self.stop(error))?,
+                    line => String::from_utf8_lossy(&line).trim_end_matches(['\r', '\n']).into(),
+                },
+            };
+            _ = url.as_mut().map(|url| url.session.push((name.into(), value)));
         }
         self.connect(url?)
     }
@@ -223,9 +237,10 @@ impl Shell {
         outcome
     }
 
-    fn list(&mut self, what: Listed, pattern: &str) -> Step {
-        let listing = self.connected()?.connection.list(what, pattern);
-        listing.and_then(|listing| self.console.list(&listing)).map_err(|error| self.stop(error))
+    fn list(&mut self, question: Question) -> Step {
+        self.connected()?;
+        let listed = self.connections[self.current].connection.list(&question, &mut self.console);
+        listed.map_err(|error| self.stop(error))
     }
 
     fn start_saving(&mut self, path: &str, what: &str, command: &str) -> Step<(PathBuf, File)> {
@@ -264,4 +279,9 @@ impl Shell {
         self.failures += 1;
         Err(Stop::Failed)
     }
+}
+
+fn tables(pattern: &str, types: &[&str]) -> Question {
+    let types = types.iter().map(|ty| (*ty).into()).collect();
+    Question::Tables { schema: String::new(), table: pattern.into(), types }
 }

@@ -1,12 +1,13 @@
 //! Opens, lists and closes connections.
 
+use super::connection::Connection;
 use super::preferences::{FORCE, ISOLATION, LAST_URL, TIMEOUT};
 use super::scripts::Origin;
-use super::shell::{FAILED, Open, Shell, Step, Stop, VERSION};
-use super::url::Url;
-use super::{configuration, local};
-use crate::Script;
+use super::shell::{FAILED, Open, Shell, Step, Stop};
+use super::url::{EMBEDDED, Url};
+use super::{configuration, local, remote};
 use crate::settings::TIME_LIMIT;
+use crate::{Error, Result, Script};
 
 impl Shell {
     pub fn parse_url(&mut self, text: &str) -> Step<Url> {
@@ -15,7 +16,7 @@ impl Shell {
 
     pub fn connect(&mut self, url: Url) -> Step {
         self.console.info(format_args!("Connecting to {url}"));
-        let connection = local::connect(&url, &self.flags).and_then(|connection| {
+        let connection = self.open_connection(&url).and_then(|connection| {
             self.signals.also_set(&connection.cancel_flag()).map(|()| connection)
         });
         let connection = connection.map_err(|error| {
@@ -25,11 +26,9 @@ impl Shell {
             ))
         })?;
         let isolation = self.console.preferences.text(&ISOLATION).to_owned();
-        self.console.info(format_args!(
-            "Connected to: skep (version {})\nDriver: embedded, for Hive (version {VERSION})\n\
-             Transaction isolation: {isolation}",
-            env!("CARGO_PKG_VERSION")
-        ));
+        let product = connection.product();
+        self.console
+            .info(format_args!("Connected to: {product}\nTransaction isolation: {isolation}"));
         self.set_preference(LAST_URL.key, &url.to_string())?;
         self.current = self.connections.len();
         self.connections.push(Open { url, connection });
@@ -37,6 +36,21 @@ impl Shell {
             self.apply_timeout()?;
         }
         self.run_init_files()
+    }
+
+    fn open_connection(&self, url: &Url) -> Result<Box<dyn Connection>> {
+        let advised = |error: Error| {
+            let advice = format!(
+                "To run the statements on this machine instead, use the URL {EMBEDDED}, or map the \
+                 server to a warehouse, as in --mount {}=./warehouse",
+                url.server()
+            );
+            Error { message: format!("{error}. {advice}"), ..error }
+        };
+        match local::connect(url, &self.flags)? {
+            Some(connection) => Ok(connection),
+            None => remote::connect(url, &self.flags).map_err(advised),
+        }
     }
 
     /// Unlike Beeline's, a failure here ends the run: what follows would meet other settings, or

@@ -3,21 +3,21 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use crate::{Client, Listing, Result, Script, Session};
+use super::console::Console;
+use crate::{Question, Result, Script, Session};
 
-#[derive(Clone, Copy)]
-pub enum Listed {
-    TablesAndViews,
-    Tables,
-    Columns,
-}
+/// The version of Hive whose Beeline and whose answers these are.
+pub const VERSION: &str = "3.1.3";
 
 pub trait Connection {
-    /// Runs statements, until `client` returns an error.
-    fn run(&mut self, script: &Script, client: &mut dyn Client) -> Result<()>;
+    /// Runs statements, until one fails.
+    fn run(&mut self, script: &Script, console: &mut Console) -> Result<()>;
 
-    /// Of the tables, in any database, whose names fit one of JDBC's patterns.
-    fn list(&self, what: Listed, pattern: &str) -> Result<Listing>;
+    /// Prints the answer.
+    fn list(&mut self, question: &Question, console: &mut Console) -> Result<()>;
+
+    /// What it is connected to, and with what driver.
+    fn product(&self) -> String;
 
     fn database(&self) -> &str;
 

@@ -3,10 +3,12 @@
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
+use std::time::Duration;
 
 use arrow::array::StringViewArray;
 use jiff::tz::TimeZone;
 use skep_parser::{CommandKind, parse_command};
+use skep_server::{Fault, column_of_lines};
 
 use super::preferences::{OUTPUT_FORMAT, Preferences, SHOW_TIME, SILENT, VERBOSE};
 use crate::output::Format;
@@ -14,7 +16,7 @@ use crate::printing::Printing;
 use crate::progress::LiveTable;
 use crate::screen::{counted, note, show_place, warn};
 use crate::settings::{OUTPUT_FORMATS, Settings};
-use crate::{Batch, Client, Error, ErrorKind, Failure, Field, HiveType, Listing, QueryContext};
+use crate::{Batch, Client, Error, ErrorKind, Failure, Field, Listing, QueryContext};
 use crate::{Report, Result, RowSink, Started, StatementClass};
 
 /// So many lines of a command make a batch.
@@ -30,7 +32,8 @@ pub struct Console {
     /// The command that is running, whose lines a server gives as a result of one column.
     command: Option<CommandKind>,
     lines: Vec<String>,
-    is_sql: bool,
+    /// Whether the statement is SQL that runs in this process.
+    pub is_sql: bool,
 }
 
 impl Console {
@@ -74,7 +77,7 @@ impl Console {
         self.printing.finish(printed.as_ref().err()).and(printed)
     }
 
-    fn start_result(&mut self, columns: &[Field], zone: &TimeZone, settings: &Settings) {
+    pub fn start_result(&mut self, columns: &[Field], zone: &TimeZone, settings: &Settings) {
         if self.checking {
             return;
         }
@@ -91,12 +94,7 @@ impl Console {
 
     fn print_lines(&mut self) -> Result<()> {
         if !self.printing.has_result() {
-            let name = match self.command {
-                Some(CommandKind::Dfs) => "DFS Output",
-                Some(CommandKind::List(_)) => "resource",
-                _ => "set",
-            };
-            let column = [Field::new(name, HiveType::String)];
+            let column = [column_of_lines(self.command)];
             self.start_result(&column, &TimeZone::UTC, &Settings::default());
         }
         let rows = self.lines.len();
@@ -105,26 +103,19 @@ impl Console {
     }
 
     fn report_failure(&mut self, failure: &Failure) {
-        let doing = match failure.error.kind {
-            ErrorKind::Parse | ErrorKind::Semantic | ErrorKind::Unsupported => "compiling",
-            _ => "processing",
-        };
-        let (state, code) = (failure.sql_state(), failure.code());
-        self.error(format_args!(
-            "Error: Error while {doing} statement: {failure} (state={state},code={code})"
-        ));
+        self.error(format_args!("Error: {}", Fault::from(failure)));
         if self.preferences.boolean(&VERBOSE) || io::stderr().is_terminal() {
             show_place(failure);
         }
     }
 
-    fn report_success(&mut self, report: &Report, rows: Option<usize>) {
+    pub fn report_rows(&mut self, rows: Option<usize>, elapsed: Duration) {
         let count = match rows {
             None => "No rows affected".into(),
             Some(0) => "No rows selected".into(),
             Some(rows) => format!("{} selected", counted(rows, "row")),
         };
-        let seconds = report.elapsed.as_millis() as f64 / 1000.0;
+        let seconds = elapsed.as_millis() as f64 / 1000.0;
         let time = self.preferences.boolean(&SHOW_TIME).then(|| format!("({seconds} seconds)"));
         if self.is_sql && !self.is_silent() {
             // The embedded server's word, which wrappers look for.
@@ -172,7 +163,7 @@ impl Client for Console {
         let printed = self.printing.finish(error.or(lines.as_ref().err()))?;
         report.warnings.iter().for_each(|warning| warn(warning));
         let Some(failure) = &report.failure else {
-            return lines.map(|()| self.report_success(report, printed.rows));
+            return lines.map(|()| self.report_rows(printed.rows, report.elapsed));
         };
         self.report_failure(failure);
         self.reported = Some(failure.error.kind);

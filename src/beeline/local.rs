@@ -6,18 +6,20 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use super::arguments::LocalFlags;
-use super::connection::{Connection, Listed};
+use super::arguments::SessionFlags;
+use super::connection::{Connection, VERSION};
+use super::console::Console;
 use super::url::{EMBEDDED, Url};
 use crate::screen::warn;
 use crate::settings::{MOUNTS, PAD_DESCRIPTIONS, WAREHOUSE};
-use crate::{Client, Error, Listing, Options, Result, Script, Session, secrets, site, start};
+use crate::{Options, Question, Result, Script, Session, secrets, site};
 
 const METASTORE_URIS: &str = "hive.metastore.uris";
 
 struct Local(Session);
 
-pub fn connect(url: &Url, flags: &LocalFlags) -> Result<Box<dyn Connection>> {
+/// `None` if the URL names a server that is not mapped to this machine.
+pub fn connect(url: &Url, flags: &SessionFlags) -> Result<Option<Box<dyn Connection>>> {
     let mut settings = site::settings()?;
     settings.extend(url.settings.iter().chain(&flags.settings).cloned());
     site::add_mounts(&mut settings, &flags.mounts);
@@ -29,7 +31,14 @@ pub fn connect(url: &Url, flags: &LocalFlags) -> Result<Box<dyn Connection>> {
         check: flags.check,
         now: flags.now,
     };
-    let folder = if url.is_embedded() { None } else { mounted_folder(url, &options, flags)? };
+    let folder = if url.is_embedded() {
+        Some(EMBEDDED.into())
+    } else {
+        mounted_folder(url, &options, flags)?
+    };
+    let Some(folder) = folder.map(|folder| Some(folder).filter(|folder| folder != EMBEDDED)) else {
+        return Ok(None);
+    };
     let place = folder.iter().filter(|_| !flags.ephemeral);
     let place = place.flat_map(|folder| [(WAREHOUSE.key, &**folder), (METASTORE_URIS, "")]);
     options.settings.extend(place.clone().map(|(key, value)| (key.into(), value.into())));
@@ -40,13 +49,13 @@ pub fn connect(url: &Url, flags: &LocalFlags) -> Result<Box<dyn Connection>> {
         session.set(key, value)?;
     }
     if let Some(database) = &url.database {
-        session.query(&start::use_database(database))?;
+        session.use_database(database)?;
     }
     session.take_warnings().iter().for_each(|warning| warn(&secrets::scrubbed(warning)));
-    Ok(Box::new(Local(session)))
+    Ok(Some(Box::new(Local(session))))
 }
 
-fn run_init_files(session: &mut Session, flags: &LocalFlags) -> Result<()> {
+fn run_init_files(session: &mut Session, flags: &SessionFlags) -> Result<()> {
     for file in site::server_init_files() {
         session.query(&Script::read(&file)?.text).map_err(|error| error.of("run", &file))?;
         session.keep_mounts(&flags.mounts);
@@ -54,8 +63,8 @@ fn run_init_files(session: &mut Session, flags: &LocalFlags) -> Result<()> {
     Ok(())
 }
 
-/// The warehouse that stands for the URL's server, or `None` for that of the embedded URL.
-fn mounted_folder(url: &Url, options: &Options, flags: &LocalFlags) -> Result<Option<String>> {
+/// The warehouse that stands for the URL's server. The embedded URL stands for its own.
+fn mounted_folder(url: &Url, options: &Options, flags: &SessionFlags) -> Result<Option<String>> {
     // An init file may set the mounts, but nothing may run before they are known.
     let mut rehearsal = Session::new(Options { check: true, ephemeral: true, ..options.clone() })?;
     run_init_files(&mut rehearsal, flags)?;
@@ -64,28 +73,21 @@ fn mounted_folder(url: &Url, options: &Options, flags: &LocalFlags) -> Result<Op
         let (prefix, folder) = mount.split_once('=')?;
         Some((Url::parse(prefix.trim()).ok()?.covers(url)?, folder.trim()))
     });
-    match covering.max_by_key(|(closeness, _)| *closeness) {
-        Some((_, folder)) => Ok((folder != EMBEDDED).then(|| folder.into())),
-        None => Err(Error::unsupported(format_args!(
-            "connecting to a server. To run the statements on this machine instead, use the URL \
-             {EMBEDDED}, or map the server to a warehouse, as in --mount {}=./warehouse",
-            url.server()
-        ))),
-    }
+    Ok(covering.max_by_key(|(closeness, _)| *closeness).map(|(_, folder)| folder.into()))
 }
 
 impl Connection for Local {
-    fn run(&mut self, script: &Script, client: &mut dyn Client) -> Result<()> {
-        self.0.run(script, client).map(drop)
+    fn run(&mut self, script: &Script, console: &mut Console) -> Result<()> {
+        self.0.run(script, console).map(drop)
     }
 
-    fn list(&self, what: Listed, pattern: &str) -> Result<Listing> {
-        let mut tables = self.0.tables_like(pattern)?;
-        tables.retain(|table| !(matches!(what, Listed::Tables) && table.is_view()));
-        Ok(match what {
-            Listed::TablesAndViews | Listed::Tables => Listing::of_tables(&tables),
-            Listed::Columns => Listing::of_columns(&tables),
-        })
+    fn list(&mut self, question: &Question, console: &mut Console) -> Result<()> {
+        console.list(&self.0.list(question)?)
+    }
+
+    fn product(&self) -> String {
+        let own = env!("CARGO_PKG_VERSION");
+        format!("skep (version {own})\nDriver: embedded, for Hive (version {VERSION})")
     }
 
     fn database(&self) -> &str {

@@ -4,6 +4,7 @@
 //! and the statements go to a [`connection::Connection`].
 
 mod arguments;
+mod asking;
 mod commands;
 mod configuration;
 mod connecting;
@@ -12,6 +13,7 @@ mod console;
 mod input;
 mod local;
 mod preferences;
+mod remote;
 mod scripts;
 mod shell;
 mod url;
@@ -21,11 +23,12 @@ use std::io::{self, IsTerminal, Write};
 use std::os::unix::ffi::OsStrExt;
 
 use self::arguments::{Arguments, USAGE};
+use self::connection::VERSION;
 use self::console::Console;
 use self::input::Input;
 use self::preferences::{LAST_URL, SILENT, VERBOSE};
 use self::scripts::Origin;
-use self::shell::{FAILED, Shell, Step, Stop, VERSION};
+use self::shell::{FAILED, Shell, Step, Stop};
 use crate::screen::{fail, note, warn};
 use crate::signals::Signals;
 use crate::status::BAD_ARGUMENTS;
@@ -59,9 +62,9 @@ pub fn run(words: &[OsString]) -> u8 {
         Err(error) => return fail(error, BAD_ARGUMENTS),
     };
     let mut shell = Shell {
-        console: Console::new(configuration::saved_preferences(), arguments.local.check),
+        console: Console::new(configuration::saved_preferences(), arguments.session.check),
         signals,
-        flags: std::mem::take(&mut arguments.local),
+        flags: std::mem::take(&mut arguments.session),
         init_files: std::mem::take(&mut arguments.init),
         connections: Vec::new(),
         current: 0,
@@ -124,9 +127,10 @@ fn prepare(shell: &mut Shell, arguments: &Arguments) -> Step {
         return Err(shell.refuse("The '-e' and '-f' options cannot be specified simultaneously"));
     }
     let Some(path) = &arguments.password_file else { return Ok(()) };
-    std::fs::File::open(path)
-        .map(drop)
-        .map_err(|cause| shell.stop(Error::file("read", path, cause)))
+    let text = std::fs::read_to_string(path)
+        .map_err(|cause| shell.stop(Error::file("read", path, cause)))?;
+    shell.flags.password = Some(text.trim_end_matches(['\r', '\n']).into());
+    Ok(())
 }
 
 /// To where the flags or the site files say, if they do.
@@ -140,6 +144,9 @@ fn connect(shell: &mut Shell, arguments: &Arguments) -> Step {
     };
     let Some(url) = url.map_err(|error| shell.stop(error))? else { return Ok(()) };
     let url = shell.parse_url(&url)?;
+    if arguments.asks_for_password && !url.is_embedded() && io::stdin().is_terminal() {
+        shell.flags.password = Some(asking::password().map_err(|error| shell.stop(error))?);
+    }
     shell.connect(url)
 }
 

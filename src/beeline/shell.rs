@@ -5,7 +5,7 @@ use std::fs::File;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 
-use super::arguments::LocalFlags;
+use super::arguments::SessionFlags;
 use super::connection::Connection;
 use super::console::Console;
 use super::preferences::{OUTPUT_FORMAT, SHOW_DATABASE};
@@ -13,9 +13,6 @@ use super::url::Url;
 use crate::signals::Signals;
 use crate::status::{INTERRUPTED, PIPE_CLOSED};
 use crate::{Error, ErrorKind, Script, secrets};
-
-/// The version of Hive whose Beeline and whose answers these are.
-pub const VERSION: &str = "3.1.3";
 
 /// The exit status of a script that failed.
 pub const FAILED: u8 = 2;
@@ -42,7 +39,7 @@ pub struct Open {
 pub struct Shell {
     pub console: Console,
     pub signals: Signals,
-    pub flags: LocalFlags,
+    pub flags: SessionFlags,
     /// Run on each new connection.
     pub init_files: Vec<PathBuf>,
     pub connections: Vec<Open>,

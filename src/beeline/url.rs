@@ -79,8 +79,14 @@ impl Url {
         (has_host && has_database).then_some(named)
     }
 
-    pub fn has(&self, name: &str) -> bool {
-        self.session.iter().any(|(own, _)| own == name)
+    pub fn value(&self, name: &str) -> Option<&str> {
+        self.session.iter().find(|(own, _)| own == name).map(|(_, value)| value.as_str())
+    }
+
+    /// An IPv6 address is without its brackets.
+    pub fn only_host(&self) -> Option<(&str, u16)> {
+        let [(name, port)] = &self.hosts[..] else { return None };
+        Some((name.trim_matches(['[', ']']), port.unwrap_or(DEFAULT_PORT)))
     }
 }
 

@@ -18,13 +18,13 @@ mod recovery;
 mod statistics;
 #[cfg(test)]
 mod tests;
-mod wire;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use skep_types::QueryContext;
+use skep_wire as wire;
 use thrift::protocol::TType;
 
 use self::client::{Called, Cause, Client, unless};

@@ -29,6 +29,7 @@ use skep_tables::{Ability, Change, Commit, Contents, Site};
 use skep_types::settings::Setting;
 use skep_types::{Error, QueryContext, Result};
 
+pub(crate) use self::inspect::literal;
 pub(crate) use self::settings::SETTINGS;
 pub(crate) use self::state::State;
 use self::tables::StatementTables;

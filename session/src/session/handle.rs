@@ -10,7 +10,7 @@ use std::time::Instant;
 use skep_executor::Runner;
 use skep_parser::ScriptStatement;
 use skep_types::settings::Settings;
-use skep_types::{Error, Host, Listener, Policy, QueryContext, Result, Warnings};
+use skep_types::{Error, Host, Listener, Policy, Properties, QueryContext, Result, Warnings};
 
 use super::core::{Core, Options};
 use super::perform::{self, Depth};
@@ -48,14 +48,34 @@ impl Session {
 
     /// Begins one statement, and returns at once. Any failure comes through the cursor.
     pub fn execute(&mut self, statement: &str) -> Cursor {
+        self.execute_with(statement, &Properties::new())
+    }
+
+    /// As [`Self::execute`], with settings or variables that hold for this statement alone.
+    pub fn execute_with(&mut self, statement: &str, overlay: &Properties) -> Cursor {
         let script = Arc::new(Script::new("<query>", statement));
         let wrong = match &skep_parser::split_script(&script.text)[..] {
-            [only] => return self.begin(&script, only, Arc::default(), Depth::Alone),
+            [only] => return self.begin(&script, only, overlay, Arc::default(), Depth::Alone),
             others => format!("one statement was expected, and there are {}", others.len()),
         };
         let mailbox = Mailbox::new(Arc::default());
         mailbox.post(Letter::End(Err(Error::semantic(wrong))));
         Cursor::new(self.origin(&script, 0..statement.len()), QueryContext::default(), mailbox)
+    }
+
+    /// From now on the session is subject to `policy`, and RESET goes back to its present settings.
+    pub fn confine(&mut self, policy: Policy) {
+        let configuration = &mut self.core_mut().configuration;
+        configuration.policy = Arc::new(policy);
+        configuration.initial = configuration.settings.clone();
+    }
+
+    /// Does what `USE` does. The name may be any text.
+    pub fn use_database(&mut self, name: &str) -> Result<()> {
+        let core = self.core_mut();
+        let job = core.job("", QueryContext::default())?;
+        core.database = core.state.database_named(&job, &name.to_lowercase())?;
+        Ok(())
     }
 
     /// Has `runner` run the queries, in place of the engine's threads.
@@ -121,6 +141,7 @@ impl Session {
         &mut self,
         script: &Arc<Script>,
         statement: &ScriptStatement,
+        overlay: &Properties,
         cancelled: Arc<AtomicBool>,
         depth: Depth,
     ) -> Cursor {
@@ -132,7 +153,17 @@ impl Session {
         let origin = self.origin(script, statement.span.clone());
         let mut cursor = Cursor::new(origin, context, mailbox.clone());
         let begun = crate::panics::catch_panics(|| {
-            let job = self.core_mut().prepare(statement, &mut cursor.origin, &cursor.context)?;
+            let core = self.core_mut();
+            let (own, warnings) = (core.configuration.clone(), &cursor.context.warnings);
+            let assign = |(name, value): (&String, &String)| {
+                core.configuration.assign(name, value, warnings)
+            };
+            let job = overlay.iter().try_for_each(assign).and_then(|()| {
+                cursor.origin.configuration = core.configuration.clone();
+                core.prepare(statement, &mut cursor.origin, &cursor.context)
+            });
+            core.configuration = own;
+            let job = job?;
             (cursor.context, cursor.progress) = (job.context.clone(), job.progress.clone());
             cursor.rows_written = job.rows_written.clone();
             self.hand_over(job, &mut cursor, &mailbox, depth)

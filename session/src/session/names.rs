@@ -6,6 +6,7 @@ use skep_types::{QueryContext, Result};
 
 use super::handle::Session;
 use crate::job::Job;
+use crate::metadata::{Listing, Question};
 
 impl Session {
     pub fn database_names(&self) -> Vec<String> {
@@ -32,10 +33,9 @@ impl Session {
         })
     }
 
-    /// The tables and views of any database whose names fit one of JDBC's patterns, by name.
-    pub fn tables_like(&self, pattern: &str) -> Result<Vec<skep_catalog::Table>> {
-        let job = self.job()?;
-        self.core().state.tables_named(&job, &crate::metadata::matcher(pattern))
+    /// Answers one of JDBC's catalog calls.
+    pub fn list(&self, question: &Question) -> Result<Listing> {
+        question.answer(&self.core().state, &self.job()?)
     }
 
     fn job(&self) -> Result<Job> {

@@ -58,8 +58,13 @@ impl Session {
     ) -> Result<Ending> {
         let (script, checking, mut status) = (Arc::new(script), self.core().checking, 0);
         for statement in skep_parser::split_script(&script.text) {
-            let mut cursor =
-                self.begin(&script, &statement, self.cancel_flag(), Depth::Sourced(depth));
+            let mut cursor = self.begin(
+                &script,
+                &statement,
+                &Default::default(),
+                self.cancel_flag(),
+                Depth::Sourced(depth),
+            );
             let report = relay(&mut cursor, client)?;
             client.finished(&report)?;
             let ending = match (cursor.next.take(), &report.failure) {

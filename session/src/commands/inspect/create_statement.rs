@@ -181,7 +181,7 @@ fn word(name: &str) -> String {
 }
 
 /// `${` is escaped too, or a script would take it for a variable.
-fn literal(text: &str) -> String {
+pub(crate) fn literal(text: &str) -> String {
     format!("'{}'", escaped(text, '\'').replace("${", r"$\u007B"))
 }
 

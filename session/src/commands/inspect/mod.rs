@@ -12,14 +12,20 @@ mod show_partitions;
 use skep_catalog::{Table, TableKind, TableName};
 use skep_types::Result;
 
+pub(crate) use self::create_statement::literal;
 use super::Command;
 use crate::job::Job;
 
 impl super::State {
-    /// In every database, without their secrets.
-    pub fn tables_named(&self, job: &Job, is_wanted: &dyn Fn(&str) -> bool) -> Result<Vec<Table>> {
+    /// By their names and then their databases', without their secrets.
+    pub fn tables_named(
+        &self,
+        job: &Job,
+        is_searched: &dyn Fn(&str) -> bool,
+        is_wanted: &dyn Fn(&str) -> bool,
+    ) -> Result<Vec<Table>> {
         let (catalog, secrets, mut found) = (self.catalog(job)?, job.secrets(), Vec::new());
-        for database in catalog.database_names()? {
+        for database in catalog.database_names()?.into_iter().filter(|name| is_searched(name)) {
             for name in catalog.table_names(&database)?.into_iter().filter(|name| is_wanted(name)) {
                 let table = catalog.table(&TableName::new(&database, name))?;
                 found.extend(table.map(|table| secrets.table(&table)));
@@ -27,6 +33,11 @@ impl super::State {
         }
         found.sort_by(|a, b| a.name.table.cmp(&b.name.table));
         Ok(found)
+    }
+
+    /// Fails as `USE` does, if there is none.
+    pub fn database_named(&self, job: &Job, name: &str) -> Result<String> {
+        Ok(self.command(job)?.database_named(name)?.name)
     }
 }
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use skep_types::Properties;
 use thrift::protocol::{
-    TFieldIdentifier, TInputProtocol, TListIdentifier, TMapIdentifier, TOutputProtocol,
-    TSetIdentifier, TStructIdentifier, TType,
+    TBinaryOutputProtocol, TFieldIdentifier, TInputProtocol, TListIdentifier, TMapIdentifier,
+    TMessageIdentifier, TOutputProtocol, TSetIdentifier, TStructIdentifier, TType,
 };
 use thrift::{ProtocolErrorKind, new_protocol_error};
 
@@ -13,10 +13,10 @@ const MAX_DEPTH: usize = 32;
 
 /// A struct. A field that is absent, or of another type than is asked for, reads as empty.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Record(BTreeMap<i16, Node>);
+pub struct Record(BTreeMap<i16, Node>);
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Node {
+pub enum Node {
     Bool(bool),
     I8(i8),
     I16(i16),
@@ -31,20 +31,29 @@ pub(super) enum Node {
 }
 
 /// `record! { table::NAME => "sales", table::OWNER => "ann" }`.
+#[macro_export]
 macro_rules! record {
     ($($id:expr => $value:expr),* $(,)?) => {
-        $crate::metastore::wire::Record::default()$(.with($id, $value))*
+        $crate::Record::default()$(.with($id, $value))*
     };
 }
-pub(super) use record;
 
 /// A method's arguments, which Thrift numbers from 1: `arguments![database, table]`.
+#[macro_export]
 macro_rules! arguments {
     ($($value:expr),* $(,)?) => {
-        $crate::metastore::wire::Record::numbered([$($value.into()),*])
+        $crate::Record::numbered([$($value.into()),*])
     };
 }
-pub(super) use arguments;
+
+/// A whole message, in the binary protocol.
+pub fn encode(header: &TMessageIdentifier, body: &Record) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let mut output = TBinaryOutputProtocol::new(&mut bytes, true);
+    let written = output.write_message_begin(header).and_then(|()| body.write(&mut output));
+    written.expect("memory takes any bytes");
+    bytes
+}
 
 impl Record {
     pub fn numbered<const N: usize>(values: [Node; N]) -> Self {
@@ -82,6 +91,10 @@ impl Record {
 
     pub fn text(&self, id: i16) -> String {
         self.optional_text(id).unwrap_or_default()
+    }
+
+    pub fn bytes(&self, id: i16) -> &[u8] {
+        if let Some(Node::Bytes(bytes)) = self.get(id) { bytes } else { &[] }
     }
 
     pub fn integer(&self, id: i16) -> Option<i64> {

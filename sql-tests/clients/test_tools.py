@@ -1,0 +1,89 @@
+"""dbt and Airflow."""
+
+import json
+import subprocess
+
+import servers
+from servers import rows
+
+PROJECT = {
+    "dbt_project.yml": "name: shop\nprofile: shop\nflags: {send_anonymous_usage_stats: false}\n",
+    "seeds/orders.csv": "id,customer,amount,dt\n1,ann,2.5,a\n2,o'neil,4,a\n3,ann,1,b\n",
+    "models/paid.sql": "select * from {{ ref('orders') }} where amount > 0",
+    "models/totals.sql": """{{ config(materialized='table', file_format='parquet') }}
+        select customer, sum(amount) as total from {{ ref('paid') }} group by customer""",
+    "models/daily.sql": """{{ config(materialized='incremental', partition_by=['dt'],
+        incremental_strategy='insert_overwrite') }}
+        select count(*) * {{ var('times', 1) }} as n, dt from {{ ref('paid') }}
+        {% if is_incremental() %} where dt = 'b' {% endif %} group by dt""",
+    "models/schema.yml": """models:
+  - name: totals
+    columns:
+      - {name: customer, data_tests: [unique, not_null]}
+""",
+}
+
+
+def test_dbt(server):
+    # The adapter also asks for `kerberos`, which needs Kerberos's headers and is not used here.
+    needs = "dbt-core~=1.11.0 impyla==0.22 sqlparams python-decouple"
+    programs = servers.python_with("dbt", needs, "--no-deps dbt-hive==1.11.2")
+    target = {
+        "type": "hive",
+        "host": "127.0.0.1",
+        "port": server.port,
+        "schema": "shop",
+        "threads": 2,
+    }
+    target |= {"auth_type": "ldap", "user": "ann", "password": server.password}
+    target |= {"use_http_transport": False, "use_ssl": False}
+    profiles = json.dumps({"shop": {"target": "test", "outputs": {"test": target}}})
+    for name, text in {**PROJECT, "profiles.yml": profiles}.items():
+        (server.home / name).parent.mkdir(exist_ok=True)
+        (server.home / name).write_text(text)
+    variables = servers.environment(server.home) | {"DO_NOT_TRACK": "1"}
+    for words in (["build"], ["build", "--vars", "{times: 10}"], ["docs", "generate"]):
+        command = [programs / "dbt", *words, "--no-version-check"]
+        run = subprocess.run(
+            command, cwd=server.home, env=variables, capture_output=True, text=True, check=False
+        )
+        assert run.returncode == 0, run.stdout + run.stderr
+    connection = server.connect(database="shop")
+    assert rows(connection, "SELECT * FROM totals ORDER BY customer") == [
+        ("ann", 3.5),
+        ("o'neil", 4),
+    ]
+    assert rows(connection, "SELECT * FROM daily ORDER BY dt") == [(2, "a"), (10, "b")]
+    nodes = json.loads((server.home / "target/catalog.json").read_text())["nodes"]
+    assert list(nodes["model.shop.totals"]["columns"]) == ["customer", "total"]
+    assert nodes["model.shop.paid"]["metadata"]["type"] == "view"
+
+
+HOOK = """
+from airflow.providers.apache.hive.hooks.hive import HiveServer2Hook
+hook = HiveServer2Hook()
+hook.run(["CREATE TABLE t (n INT, s STRING)", "INSERT INTO t VALUES (1, 'a'), (2, NULL)"])
+assert hook.get_records("SELECT * FROM t ORDER BY n") == [(1, "a"), (2, None)]
+assert hook.get_df("SELECT n FROM t ORDER BY n")["n"].tolist() == [1, 2]
+hook.to_csv("SELECT n, '${hiveconf:day}' AS d FROM t ORDER BY n", "out.csv", hive_conf={"day": "x"})
+"""
+
+
+def test_airflow(server):
+    programs = servers.python_with("airflow", "apache-airflow-providers-apache-hive==9.7.1")
+    connection = {
+        "conn_type": "hiveserver2",
+        "host": "127.0.0.1",
+        "port": server.port,
+        "schema": "default",
+    }
+    connection |= {
+        "login": "ann",
+        "password": server.password,
+        "extra": {"auth_mechanism": "CUSTOM"},
+    }
+    variables = servers.environment(server.home) | {
+        "AIRFLOW_CONN_HIVESERVER2_DEFAULT": json.dumps(connection)
+    }
+    subprocess.run([programs / "python", "-c", HOOK], cwd=server.home, env=variables, check=True)
+    assert (server.home / "out.csv").read_text() == "n,d\n1,x\n2,x\n"
