@@ -144,8 +144,9 @@ struct Stretch<'a> {
 impl Stretch<'_> {
     fn decode(&self, column: usize, selection: &Selection) -> Result<ArrayRef> {
         let (field, mut misfits) = (&self.scan.table.schema[column], Misfits::default());
-        let array =
-            self.scan.serde.decode(self.fields.cells(column, selection), &field.ty, &mut misfits);
+        let (cells, wanted) =
+            (self.fields.cells(column, selection), self.scan.request.wanted_of(column));
+        let array = self.scan.serde.decode_wanted(cells, (&field.ty, wanted), &mut misfits);
         let row_at = |position: u32| {
             let holds = |span: &Span| span.start <= position && position <= span.end;
             let index = self.fields.cells(column, selection).spans.iter().position(holds);

@@ -56,7 +56,7 @@ impl Codec {
     pub fn compress(self, block: &[u8]) -> io::Result<Vec<u8>> {
         match self {
             Self::Null => Ok(block.to_vec()),
-            Self::Deflate => Ok(sirocco::compress(Deflate, Level::DEFAULT, block)),
+            Self::Deflate => Ok(codec::deflate(Deflate, Level::DEFAULT, block)),
             Self::Snappy => {
                 let mut stored = snap::raw::Encoder::new().compress_vec(block)?;
                 stored.extend(crc32fast::hash(block).to_be_bytes());
@@ -76,7 +76,12 @@ impl Codec {
         let block = match self {
             Self::Null => stored,
             // Some writers leave part of zlib's checksum after the stream.
-            Self::Deflate => read(&mut sirocco::inflate::Reader::new(Deflate, &stored[..]))?,
+            Self::Deflate => {
+                let mut block = Vec::new();
+                codec::inflate(Deflate, &mut &stored[..], MOST_BYTES, &mut block)
+                    .ok()?
+                    .then_some(block)?
+            }
             Self::Snappy => {
                 let (stream, checksum) = stored.split_last_chunk()?;
                 // No tag makes more than 64 bytes out of 3.

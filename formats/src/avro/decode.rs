@@ -9,7 +9,7 @@ use arrow::datatypes::DataType;
 use jiff::tz::TimeZone;
 use skep_types::cast::is_lossless;
 use skep_types::decimal::{self, Shape};
-use skep_types::{Error, Field, HiveType, QueryContext, Result, time};
+use skep_types::{Error, Field, HiveType, QueryContext, Result, Wanted, time};
 
 use super::container::corrupt;
 use super::datum::{each_item, read_bytes, read_length, skip, write_default};
@@ -26,18 +26,23 @@ pub type Start<'a> = Option<&'a [u8]>;
 pub struct Target<'a> {
     pub ty: &'a HiveType,
     pub declared: Option<&'a Schema>,
+    pub wanted: &'a Wanted,
 }
 
 impl<'a> Target<'a> {
+    fn whole(ty: &'a HiveType, declared: Option<&'a Schema>) -> Self {
+        Self { ty, declared, wanted: &Wanted::All }
+    }
+
     fn kind(self) -> Option<&'a Kind> {
         Some(&self.declared?.variants().next()?.1.kind)
     }
 
     /// The item of an array, or the value of a map.
-    fn item(self, ty: &'a HiveType) -> Self {
+    fn item(self, ty: &'a HiveType, wanted: &'a Wanted) -> Self {
         match self.kind() {
-            Some(Kind::Array(item) | Kind::Map(item)) => Self { ty, declared: Some(item) },
-            _ => Self { ty, declared: None },
+            Some(Kind::Array(item) | Kind::Map(item)) => Self { ty, declared: Some(item), wanted },
+            _ => Self { ty, declared: None, wanted },
         }
     }
 }
@@ -66,7 +71,10 @@ impl Decoder<'_> {
     /// The values must have been skipped once, which shows that they are well formed.
     pub fn decode(&self, stored: &Schema, target: Target, starts: &[Start]) -> Result<ArrayRef> {
         let data_type = target.ty.carrier_type();
-        if stored.is_null() || starts.iter().all(Option::is_none) {
+        if stored.is_null()
+            || *target.wanted == Wanted::Nothing
+            || starts.iter().all(Option::is_none)
+        {
             return Ok(new_null_array(&data_type, starts.len()));
         }
         match (&stored.kind, target.ty, data_type) {
@@ -89,20 +97,22 @@ impl Decoder<'_> {
             }
             (Kind::Array(item), HiveType::Array(ty), DataType::List(field)) => {
                 let (offsets, items) = items(starts, &|bytes| skip(item, bytes))?;
-                let items = self.decode(item, target.item(ty), &items)?;
+                let items =
+                    self.decode(item, target.item(ty, target.wanted.of_member()), &items)?;
                 Ok(Arc::new(ListArray::try_new(field, offsets, items, nulls(starts))?))
             }
             (Kind::Map(item), HiveType::Map(key, ty), DataType::List(field)) => {
                 let DataType::Struct(entry) = field.data_type() else { return Err(malformed()) };
                 let (offsets, mut entries) =
                     items(starts, &|bytes| read_bytes(bytes).and_then(|_| skip(item, bytes)))?;
-                let keys = self.decode(
-                    &Schema::of(Kind::String),
-                    Target { ty: key, declared: None },
+                let keys =
+                    self.decode(&Schema::of(Kind::String), Target::whole(key, None), &entries)?;
+                entries.iter_mut().flatten().for_each(|bytes| _ = read_bytes(bytes));
+                let values = self.decode(
+                    item,
+                    target.item(ty, target.wanted.of_member().of_field(1)),
                     &entries,
                 )?;
-                entries.iter_mut().flatten().for_each(|bytes| _ = read_bytes(bytes));
-                let values = self.decode(item, target.item(ty), &entries)?;
                 let entries =
                     Arc::new(StructArray::try_new(entry.clone(), vec![keys, values], None)?);
                 Ok(Arc::new(ListArray::try_new(field, offsets, entries, nulls(starts))?))
@@ -136,7 +146,7 @@ impl Decoder<'_> {
             },
         )?;
         let starts: Vec<Start> = rows.iter().map(|row| row.and(Some(&bytes[..]))).collect();
-        self.decode(&member.schema, Target { ty, declared: Some(&member.schema) }, &starts)
+        self.decode(&member.schema, Target::whole(ty, Some(&member.schema)), &starts)
     }
 
     fn record(
@@ -155,10 +165,15 @@ impl Decoder<'_> {
         let sources: Vec<_> = fields.iter().map(source).collect();
         let (mut columns, mut next) = (vec![None; fields.len()], starts.to_vec());
         for member in members {
-            for ((field, source), column) in fields.iter().zip(&sources).zip(&mut columns) {
+            for (at, ((field, source), column)) in
+                fields.iter().zip(&sources).zip(&mut columns).enumerate()
+            {
                 if source.is_some_and(|source| std::ptr::eq(source, member)) {
-                    let target =
-                        Target { ty: &field.ty, declared: declared(field).map(|m| &m.schema) };
+                    let target = Target {
+                        ty: &field.ty,
+                        declared: declared(field).map(|m| &m.schema),
+                        wanted: target.wanted.of_field(at),
+                    };
                     *column = Some(self.decode(&member.schema, target, &next)?);
                 }
             }
@@ -201,8 +216,7 @@ impl Decoder<'_> {
             let best = (0..variants.len()).rev().max_by_key(|&tag| fitness(tag));
             let tag = best.filter(|&tag| fitness(tag).contains(&true));
             let tag = tag.ok_or_else(|| mismatch(self.column, &ty, target.ty))?;
-            let array =
-                self.decode(branch, Target { ty: &variants[tag], declared: declared(tag) }, &own)?;
+            let array = self.decode(branch, Target::whole(&variants[tag], declared(tag)), &own)?;
             columns[tag] = Some(merge(columns[tag].take(), array)?);
             let rows = tags.iter_mut().zip(&own).filter(|(_, start)| start.is_some());
             rows.for_each(|(slot, _)| *slot = Some(tag as i8));

@@ -183,7 +183,8 @@ impl Columns for Rows<'_> {
             return decoder.absent(declared, ty, &vec![Some(&[][..]); selection.count()]);
         };
         let selected: Vec<Start> = selection.indices().map(|row| starts[row]).collect();
-        let target = Target { ty, declared: declared.map(|member| &member.schema) };
+        let (declared, wanted) = (declared.map(|m| &m.schema), scan.request.wanted_of(column));
+        let target = Target { ty, declared, wanted };
         decoder.decode(&schema.members()[member].schema, target, &selected)
     }
 }

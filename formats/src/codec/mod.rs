@@ -1,6 +1,7 @@
 //! Hadoop's compression codecs, which text files, SequenceFiles and RCFiles share.
 
 mod blocks;
+mod deflate;
 mod inflate;
 mod lzop;
 
@@ -11,6 +12,7 @@ use sirocco::deflate::Level;
 use skep_types::settings::{Kind, Setting};
 use skep_types::{Error, Location, QueryContext, Result};
 
+pub use self::deflate::{deflate, inflate};
 use self::inflate::Inflater;
 use crate::contract::class_name;
 
@@ -123,11 +125,31 @@ impl Codec {
         Ok(Box::new(BufReader::with_capacity(buffer_bytes, reader)))
     }
 
+    /// Appends what whole streams hold. False if that is more than `most` bytes.
+    pub fn expand(self, mut stored: &[u8], most: usize, out: &mut Vec<u8>) -> io::Result<bool> {
+        let end = out.len() + most;
+        let format = match self {
+            Self::Deflate => Zlib,
+            Self::Gzip => Gzip,
+            _ => {
+                let reader = self.reader(stored, (4 * stored.len()).clamp(1, 64 << 10))?;
+                return Ok(reader.take(most as u64 + 1).read_to_end(out)? <= most);
+            }
+        };
+        while !stored.is_empty() {
+            if !inflate(format, &mut stored, end - out.len(), out)? {
+                return Ok(false);
+            }
+            stored = &stored[stored.iter().take_while(|&&padding| padding == 0).count()..];
+        }
+        Ok(true)
+    }
+
     /// One whole stream.
     pub fn compress(self, bytes: &[u8]) -> io::Result<Vec<u8>> {
         match self {
-            Self::Deflate => Ok(sirocco::compress(Zlib, Level::DEFAULT, bytes)),
-            Self::Gzip => Ok(sirocco::compress(Gzip, Level::DEFAULT, bytes)),
+            Self::Deflate => Ok(deflate(Zlib, Level::DEFAULT, bytes)),
+            Self::Gzip => Ok(deflate(Gzip, Level::DEFAULT, bytes)),
             Self::Bzip2 => {
                 let mut encoder =
                     bzip2::write::BzEncoder::new(Vec::new(), bzip2::Compression::best());

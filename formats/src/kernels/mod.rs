@@ -20,7 +20,7 @@ use arrow::datatypes::ArrowNativeType;
 pub use bytes::positions;
 pub use gather::gather;
 pub use packed::{unpack_varints, unpack_wide, unzigzag, zigzag};
-pub use views::{extremes, view, views};
+pub use views::{extremes, views};
 pub use words::{SLACK, page_buffer, word_at};
 
 /// Calls the best version of a kernel that the processor has.

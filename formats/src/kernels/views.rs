@@ -5,24 +5,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, BinaryViewArray, MAX_INLINE_VIEW_LEN};
 use arrow::buffer::Buffer;
 use skep_types::lanes::padded;
-use skep_types::text::Padded;
-
-static HELD_BYTES: [u128; 14] = {
-    let (mut masks, mut length) = ([(u32::MAX as u128) << 32; 14], 0);
-    while length <= 12 {
-        masks[length] = ((1 << (8 * length)) - 1) << 32;
-        length += 1;
-    }
-    masks
-};
-
-#[inline(always)]
-pub fn view(text: Padded, buffer: usize, offset: usize) -> u128 {
-    let held = u128::from_le_bytes(padded(text.room(), 0)) << 32 & HELD_BYTES[text.len().min(13)];
-    let address = u64::from(buffer as u32) | (offset as u64) << 32;
-    held | u128::from(std::hint::select_unpredictable(text.len() > 12, address, 0)) << 64
-        | text.len() as u128
-}
+use skep_types::text::{Padded, view};
 
 const INLINE_BYTES: usize = MAX_INLINE_VIEW_LEN as usize;
 

@@ -6,9 +6,9 @@ use std::io::{self, Read};
 use arrow::buffer::Buffer;
 use sirocco::Format::Deflate;
 use sirocco::deflate::Level;
-use sirocco::inflate::Decoder;
 use skep_types::{Error, Result};
 
+use crate::codec::{deflate, inflate};
 use crate::kernels::unsnap;
 
 /// A chunk's header has 23 bits for its length.
@@ -28,9 +28,8 @@ pub enum Codec {
 }
 
 thread_local! {
-    /// Both are costly to set up.
-    static SCRATCH: RefCell<(Box<Decoder>, Vec<u8>)> =
-        RefCell::new((Box::new(Decoder::new(Deflate)), Vec::new()));
+    /// For the codecs whose chunks do not say their size.
+    static CHUNK: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
 }
 
 impl Codec {
@@ -58,7 +57,7 @@ impl Codec {
     pub fn compress(self, chunk: &[u8]) -> io::Result<Vec<u8>> {
         match self {
             Self::None | Self::Lzo | Self::Brotli => Ok(chunk.to_vec()),
-            Self::Zlib => Ok(sirocco::compress(Deflate, Level::new(4), chunk)),
+            Self::Zlib => Ok(deflate(Deflate, Level::new(4), chunk)),
             Self::Snappy => Ok(snap::raw::Encoder::new().compress_vec(chunk)?),
             Self::Lz4 => Ok(lz4_flex::compress(chunk)),
             Self::Zstd => zstd::bulk::compress(chunk, zstd::DEFAULT_COMPRESSION_LEVEL),
@@ -76,14 +75,12 @@ impl Codec {
             let size = decoder.take(limit as u64 + 1).read_to_end(out).ok()?;
             return (size <= limit).then_some(());
         }
-        SCRATCH.with_borrow_mut(|(inflater, chunk)| {
+        if self == Self::Zlib {
+            return inflate(Deflate, &mut &stored[..], limit, out).ok()?.then_some(());
+        }
+        CHUNK.with_borrow_mut(|chunk| {
             chunk.resize(chunk.len().max(limit), 0);
             let size = match self {
-                Self::Zlib => {
-                    inflater.reset();
-                    let progress = inflater.decompress(stored, chunk, true).ok()?;
-                    progress.done.then_some(progress.output.len())?
-                }
                 Self::Lzo => lzokay::decompress::decompress(stored, chunk).ok()?,
                 Self::Lz4 => lz4_flex::decompress_into(stored, chunk).ok()?,
                 _ => zstd::bulk::decompress_to_buffer(stored, &mut chunk[..]).ok()?,

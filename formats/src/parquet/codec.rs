@@ -7,7 +7,6 @@ use parquet::basic::CompressionCodec;
 use skep_types::{Error, Result};
 
 use super::thrift::corrupt;
-use crate::codec::BLOCK_BYTES;
 use crate::codec::Codec::{Deflate, Gzip};
 use crate::kernels::unsnap;
 
@@ -94,7 +93,8 @@ impl Codec {
             Self::Snappy => unsnap(&stored, size),
             // Some writers wrap the stream as zlib does.
             Self::Gzip => [Gzip, Deflate].into_iter().find_map(|codec| {
-                read_at_most(codec.reader(&stored[..], size.min(BLOCK_BYTES)).ok()?, size)
+                let mut page = Vec::with_capacity(size.min(TRUSTED_BYTES) + 1024);
+                codec.expand(&stored, size, &mut page).ok()?.then(|| Buffer::from_vec(page))
             }),
             Self::Brotli => {
                 read_at_most(brotli_decompressor::Decompressor::new(&stored[..], 4096), size)

@@ -1,6 +1,6 @@
 //! Reads a binary file from start to end, trusting no length that it holds.
 
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
 use skep_store::StoredFile;
 use skep_types::{Error, Result};
@@ -20,12 +20,8 @@ pub fn blame(path: &StoredFile) -> impl Fn(Error) -> Error {
 
 /// Appends what `stored` decompresses to.
 pub fn expand(codec: Codec, stored: &[u8], out: &mut Vec<u8>) -> Result<()> {
-    let room = MOST_BYTES.saturating_sub(out.len());
-    let reader = codec.reader(stored, (stored.len() * 4).clamp(1, 64 << 10));
-    match reader.and_then(|reader| reader.take(room as u64).read_to_end(out)).map_err(corrupt)? {
-        read if read == room => Err(too_large()),
-        _ => Ok(()),
-    }
+    let fits = codec.expand(stored, MOST_BYTES.saturating_sub(out.len()), out).map_err(corrupt)?;
+    if fits { Ok(()) } else { Err(too_large()) }
 }
 
 fn too_large() -> Error {
@@ -60,6 +56,7 @@ impl Stream {
         self.position == self.length
     }
 
+    #[inline]
     fn advance(&mut self, length: usize) -> Result<()> {
         if length as u64 > self.length - self.position {
             return Err(corrupt("it ends too soon"));
@@ -73,6 +70,7 @@ impl Stream {
         self.file.seek_relative(length as i64).map_err(failed)
     }
 
+    #[inline]
     fn fill(&mut self, out: &mut [u8]) -> Result<()> {
         self.advance(out.len())?;
         self.file.read_exact(out).map_err(failed)
@@ -83,6 +81,11 @@ impl Stream {
         let start = out.len();
         if start + length > MOST_BYTES {
             return Err(too_large());
+        }
+        if let Some(buffered) = self.file.buffer().get(..length) {
+            out.extend_from_slice(buffered);
+            self.file.consume(length);
+            return Ok(());
         }
         out.resize(start + length, 0);
         self.file.read_exact(&mut out[start..]).map_err(failed)
@@ -98,6 +101,7 @@ impl Stream {
         self.fill(&mut byte).map(|()| byte[0])
     }
 
+    #[inline]
     pub fn int(&mut self) -> Result<i32> {
         let mut bytes = [0; 4];
         self.fill(&mut bytes).map(|()| i32::from_be_bytes(bytes))

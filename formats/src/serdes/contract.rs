@@ -1,7 +1,7 @@
 //! What a SerDe does, and how it reports the text that does not fit.
 
 use arrow::array::ArrayRef;
-use skep_types::{Batch, HiveType, Result, Value};
+use skep_types::{Batch, HiveType, Result, Value, Wanted};
 
 use super::cells::{Cells, Span};
 use super::loss::Guard;
@@ -22,6 +22,16 @@ pub trait SerDe: Send + Sync {
         ty: &HiveType,
         misfits: &mut Misfits,
     ) -> Result<ArrayRef, Malformed>;
+
+    /// As [`Self::decode`], but the parts of a nested value that are not wanted may be NULL.
+    fn decode_wanted(
+        &self,
+        cells: Cells,
+        (ty, _): (&HiveType, &Wanted),
+        misfits: &mut Misfits,
+    ) -> Result<ArrayRef, Malformed> {
+        self.decode(cells, ty, misfits)
+    }
 
     fn writer<'a>(&'a self, batch: &'a Batch, guard: &'a Guard) -> Result<RowWriter<'a>>;
 

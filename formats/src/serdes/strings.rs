@@ -7,11 +7,10 @@ use arrow::array::{ArrayRef, BinaryViewArray, MAX_INLINE_VIEW_LEN};
 use arrow::buffer::Buffer;
 use skep_types::HiveType;
 use skep_types::shortcuts::Shortcut;
-use skep_types::text::{Chunk, Padded, fit};
+use skep_types::text::{Chunk, Padded, fit, view};
 
 use super::cells::{Cells, Span, nulls_of};
 use super::contract::Misfits;
-use crate::kernels::view;
 
 const INLINE_BYTES: usize = MAX_INLINE_VIEW_LEN as usize;
 const HIGH_BITS: u128 = u128::from_ne_bytes([0x80; 16]);

@@ -97,13 +97,19 @@ pub fn scan(
     Ok((rows, scanner.finish()))
 }
 
-/// Writes the table in batches of random sizes, with flushes in between.
+/// Writes the table in batches of random sizes, with flushes in between, and some as parts.
 pub fn write(format: &dyn Format, path: &Path, table: &Table, rng: &mut Rng) {
     let (mut writer, batch) = (format.create(output(path), &table.schema).unwrap(), table.batch());
     let mut start = 0;
     while start < batch.rows {
         let rows = rng.usize(..=batch.rows / 3 + 1).min(batch.rows - start);
-        writer.write(&batch.slice(start, rows)).unwrap();
+        match writer.part().filter(|_| rng.usize(..4) == 0) {
+            Some(mut part) => {
+                part.write(&batch.slice(start, rows)).and_then(|()| part.seal()).unwrap();
+                writer.append(part).unwrap();
+            }
+            None => writer.write(&batch.slice(start, rows)).unwrap(),
+        }
         if rng.usize(..6) == 0 {
             writer.flush().unwrap();
         }

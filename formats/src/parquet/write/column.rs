@@ -110,6 +110,7 @@ impl<E: Encoder> Column<E> {
             let mut row_starts = (0..repetitions.len()).filter(|&entry| repetitions[entry] == 0);
             let entries = match repetitions {
                 [] => rows.min(definitions.len()),
+                _ if rows >= repetitions.len() => definitions.len(),
                 _ => row_starts.nth(rows).unwrap_or(definitions.len()),
             };
             let count = match leaf.values.len() == leaf.definitions.len() {
@@ -178,7 +179,7 @@ impl<E: Encoder> Column<E> {
                 BooleanBuffer::collect_bool(page.plain.len(), |index| page.plain[index] != 0);
             bytes.extend(&bits.values()[..page.plain.len().div_ceil(8)]);
         } else {
-            bytes.extend(&page.plain);
+            bytes.extend_from_slice(&page.plain);
         }
         let saves_nothing = page.dictionary_size + page.codes.len() * width / 8 > page.plain_size;
         if is_coded && (saves_nothing || is_full) {

@@ -64,10 +64,12 @@ impl<'a> Shredder<'a, '_> {
         mut entries: Vec<Entry>,
         lists: u8,
     ) -> Result<()> {
-        for entry in &mut entries {
-            entry.index = entry.index.filter(|&index| array.is_valid(index as usize));
-            entry.definition += u8::from(entry.index.is_some());
+        if let Some(nulls) = array.nulls().filter(|nulls| nulls.null_count() > 0) {
+            for entry in &mut entries {
+                entry.index = entry.index.filter(|&index| nulls.is_valid(index as usize));
+            }
         }
+        entries.iter_mut().for_each(|entry| entry.definition += u8::from(entry.index.is_some()));
         self.required(array, ty, entries, lists)
     }
 
@@ -99,11 +101,8 @@ impl<'a> Shredder<'a, '_> {
                 let (pairs, entries) =
                     (list.values().as_struct(), elements(list.offsets(), &entries, lists + 1));
                 let keys = pairs.column(0);
-                if entries
-                    .iter()
-                    .filter_map(|entry| entry.index)
-                    .any(|index| keys.is_null(index as usize))
-                {
+                let mut indices = entries.iter().filter_map(|entry| entry.index);
+                if keys.nulls().is_some_and(|nulls| indices.any(|at| nulls.is_null(at as usize))) {
                     let message = format!(
                         "a map in column {} has a NULL key, which Parquet cannot store",
                         self.column
@@ -114,16 +113,12 @@ impl<'a> Shredder<'a, '_> {
                 self.optional(pairs.column(1), value, entries, lists + 1)
             }
             _ => {
-                let indices: Vec<u32> = entries.iter().filter_map(|entry| entry.index).collect();
+                let repeated = if lists > 0 { &entries[..] } else { &[] };
                 self.leaves.push(LeafRows {
                     ty,
-                    repetitions: entries
-                        .iter()
-                        .filter(|_| lists > 0)
-                        .map(|e| e.repetition)
-                        .collect(),
+                    repetitions: repeated.iter().map(|entry| entry.repetition).collect(),
                     definitions: entries.iter().map(|entry| entry.definition).collect(),
-                    values: gather(array, &indices, false)?,
+                    values: values(array, &entries)?,
                 });
                 Ok(())
             }
@@ -131,9 +126,21 @@ impl<'a> Shredder<'a, '_> {
     }
 }
 
+/// Those that the entries stand for. They come in the array's order, and mostly without a gap.
+fn values(array: &ArrayRef, entries: &[Entry]) -> Result<ArrayRef> {
+    let indices = || entries.iter().filter_map(|entry| entry.index);
+    let first = indices().next().unwrap_or(0);
+    let length = indices().next_back().map_or(0, |last| last + 1 - first) as usize;
+    match indices().count() == length {
+        true => Ok(array.slice(first as usize, length)),
+        false => gather(array, &Vec::from_iter(indices()), false),
+    }
+}
+
 /// Replaces the entry of each list that has elements by theirs.
 fn elements(offsets: &[i32], lists: &[Entry], level: u8) -> Vec<Entry> {
-    let mut elements = Vec::with_capacity(lists.len());
+    let most = (offsets[offsets.len() - 1] - offsets[0]) as usize + lists.len();
+    let mut elements = Vec::with_capacity(most.min(16 * lists.len()));
     for &list in lists {
         let range =
             list.index.map_or(0..0, |index| offsets[index as usize]..offsets[index as usize + 1]);

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, BooleanArray};
+use arrow::array::{ArrayRef, BooleanArray, new_null_array};
 use foldhash::HashMap;
-use skep_types::HiveType;
 use skep_types::lanes::{self, Lanes};
 use skep_types::shortcuts::Shortcut;
 use skep_types::text::{parse_double, write_integer};
+use skep_types::{HiveType, Wanted};
 
 use super::{Json, members};
 use crate::serdes::cells::{list_array, nulls_of, struct_array};
@@ -40,9 +40,12 @@ impl Json {
         &self,
         bytes: &[u8],
         spans: Vec<Span>,
-        ty: &HiveType,
+        (ty, wanted): (&HiveType, &Wanted),
         misfits: &mut Misfits,
     ) -> Result<ArrayRef, Malformed> {
+        if *wanted == Wanted::Nothing {
+            return Ok(new_null_array(&ty.carrier_type(), spans.len()));
+        }
         let present = spans.iter().copied().enumerate().filter(|(_, span)| !span.is_null());
         let (mut lengths, mut items) = (vec![0; spans.len()], Vec::new());
         Ok(match ty {
@@ -56,7 +59,7 @@ impl Json {
                 list_array(
                     ty,
                     lengths,
-                    vec![self.values(bytes, items, element, misfits)?],
+                    vec![self.values(bytes, items, (element, wanted.of_member()), misfits)?],
                     nulls_of(&spans),
                 )
             }
@@ -77,8 +80,8 @@ impl Json {
                     lengths[row] = seen.len();
                 }
                 let entries = vec![
-                    self.values(bytes, keys, key, misfits)?,
-                    self.values(bytes, items, value, misfits)?,
+                    self.values(bytes, keys, (key, &Wanted::All), misfits)?,
+                    self.values(bytes, items, (value, wanted.of_member().of_field(1)), misfits)?,
                 ];
                 list_array(ty, lengths, entries, nulls_of(&spans))
             }
@@ -91,10 +94,9 @@ impl Json {
                 }
                 let member =
                     |index| items.iter().skip(index).step_by(fields.len()).copied().collect();
-                let columns = fields
-                    .iter()
-                    .enumerate()
-                    .map(|(i, field)| self.values(bytes, member(i), &field.ty, misfits));
+                let columns = fields.iter().enumerate().map(|(i, field)| {
+                    self.values(bytes, member(i), (&field.ty, wanted.of_field(i)), misfits)
+                });
                 struct_array(ty, columns.collect::<Result<_, _>>()?, &spans)
             }
             _ => self.scalars(&Cells::new(bytes, spans), ty, misfits)?,

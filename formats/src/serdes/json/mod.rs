@@ -7,7 +7,7 @@ pub(crate) mod members;
 use std::fmt::Display;
 
 use arrow::array::ArrayRef;
-use skep_types::{Batch, Error, HiveType, Result};
+use skep_types::{Batch, Error, HiveType, Result, Wanted};
 
 use self::members::FieldFinder;
 use super::contract::{Fields, Malformed, Misfits, RowWriter, SerDe};
@@ -79,7 +79,16 @@ impl SerDe for Json {
         ty: &HiveType,
         misfits: &mut Misfits,
     ) -> Result<ArrayRef, Malformed> {
-        self.values(&cells.bytes, cells.spans, ty, misfits)
+        self.decode_wanted(cells, (ty, &Wanted::All), misfits)
+    }
+
+    fn decode_wanted(
+        &self,
+        cells: Cells,
+        target: (&HiveType, &Wanted),
+        misfits: &mut Misfits,
+    ) -> Result<ArrayRef, Malformed> {
+        self.values(&cells.bytes, cells.spans, target, misfits)
     }
 
     fn writer<'a>(&'a self, batch: &'a Batch, guard: &'a Guard) -> Result<RowWriter<'a>> {
