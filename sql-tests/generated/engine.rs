@@ -19,5 +19,7 @@ pub fn fast(draw: &Draw) -> String {
     let settings = choices.map(|(key, values)| format!("SET {key}={}; ", draw.pick(values)));
     // One shortcut can hide a fault in another, by leaving it no work.
     let off = draw.maybe(4, || draw.several(1..12, || draw.pick(Shortcut::ALL).name()).join(","));
-    format!("{}SET skep.shortcuts.off={off};", settings.concat())
+    // Columns that are kept are never decoded again.
+    let cold = draw.maybe(2, || format!("{},", Shortcut::ColumnCache.name()));
+    format!("{}SET skep.shortcuts.off={cold}{off};", settings.concat())
 }

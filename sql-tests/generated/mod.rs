@@ -6,6 +6,7 @@ mod draw;
 mod engine;
 mod expressions;
 mod foreign;
+mod nested;
 mod queries;
 mod round;
 mod storage;

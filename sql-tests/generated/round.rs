@@ -8,10 +8,10 @@ use skep_types::{ErrorKind, Value};
 
 use super::draw::Draw;
 use super::engine::{self, PLAIN};
-use super::foreign;
 use super::queries::Queries;
 use super::storage::{Storage, clause};
 use super::table::{Kind, Table};
+use super::{foreign, nested};
 use crate::harness::Sandbox;
 
 const FILTERS_PER_TABLE: usize = 4;
@@ -67,6 +67,9 @@ impl<'a> Round<'a> {
         }
         self.check_searches(&queries, &tables[0])?;
         self.check_top_rows(&queries, &tables[0])?;
+        for query in nested::queries(draw, &tables[0]) {
+            self.compare(&engine::fast(draw), &query, &query, false)?;
+        }
         let enough = self.comparisons + statements;
         while self.comparisons < enough {
             let query = queries.statement();

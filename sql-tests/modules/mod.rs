@@ -36,6 +36,7 @@ mod sessions;
 mod terminal;
 mod variations;
 mod warehouse;
+mod warm;
 
 const MODULES: &[&[Test]] = &[
     beeline::TESTS,
@@ -63,6 +64,7 @@ const MODULES: &[&[Test]] = &[
     terminal::TESTS,
     variations::TESTS,
     warehouse::TESTS,
+    warm::TESTS,
 ];
 
 pub fn trials() -> Vec<Trial> {
