@@ -1,5 +1,6 @@
 //! Starts a session as the flags of the Hive CLI ask.
 
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use crate::arguments::Arguments;
@@ -8,13 +9,24 @@ use crate::{Client, Ending, Options, Result, Script, Session, site};
 pub fn session(arguments: &Arguments) -> Result<Session> {
     let mut settings = site::settings()?;
     arguments.append_settings(&mut settings);
-    Session::new(Options {
-        settings,
-        variables: arguments.hivevar.clone(),
-        ephemeral: arguments.ephemeral,
-        check: arguments.check,
-        now: arguments.now,
-    })
+    // Unless the statements come through it.
+    let has_scripts = !arguments.sql.is_empty() || !arguments.file.is_empty();
+    let mut host = crate::process_host();
+    if has_scripts && !io::stdin().is_terminal() {
+        host.standard_input = skep_types::StandardInput::new(io::stdin());
+    }
+    Session::open(
+        &skep_session::Engine::default(),
+        host,
+        skep_types::Policy::unrestricted(),
+        Options {
+            settings,
+            variables: arguments.hivevar.clone(),
+            ephemeral: arguments.ephemeral,
+            check: arguments.check,
+            now: arguments.now,
+        },
+    )
 }
 
 fn use_database(database: &str) -> String {

@@ -7,6 +7,7 @@
 mod calls;
 mod files;
 mod hiveql;
+mod inferred;
 mod kernels;
 mod memory;
 mod parquet;
@@ -39,6 +40,7 @@ macro_rules! among {
 const TARGETS: &[Target] = &[
     Target { name: "hiveql", seeds: hiveql::seeds, run: hiveql::run },
     among!("text", files::TEXT),
+    among!("inferred", inferred::WAYS),
     Target { name: "parquet-footer", seeds: parquet::file_seeds, run: parquet::run_file },
     Target { name: "parquet-pages", seeds: parquet::page_seeds, run: parquet::run_pages },
     among!("orc", files::ORC),

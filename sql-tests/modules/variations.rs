@@ -181,6 +181,8 @@ const DELIMITED: &[Variation] = &[
     ("title in a full row", |s| s.above = "Sales report,,,,,,\n,,,,,,\n", None),
     ("export details", |s| s.above = "Made by,Ann\nOn,2024-01-31\n\n", None),
     ("groups above names", |s| s.above = "who,,when,,what,how many,\n", None),
+    ("title and groups", |s| s.above = ",Sales\n\nwho,,,,what,,\n", None),
+    ("one unit", |s| s.rows.insert(1, Vec::from(["", "", "", "", "$", "-", ""].map(String::from))), Some(("second row of the header", "header=2"))),
     ("units", |s| s.rows.insert(1, Vec::from(["", "", "", "", "EUR", "pcs", ""].map(String::from))), Some(("second row of the header", "header=2"))),
     ("header repeated", |s| s.rows.insert(3, s.rows[0].clone()), None),
     ("total", |s| s.below = "\nTotal,,,,1235753.5,1210,\n", Some(("looks like a total", "footer=1"))),

@@ -34,7 +34,7 @@ pub fn as_csv(
     let mut workbook = opened.map_err(|cause| {
         Error::file("read", file, format_args!("it is no .xlsx workbook, or is damaged: {cause}"))
     })?;
-    let name = choose(&workbook, file, wanted, warnings)?;
+    let name = choose(&mut workbook, file, wanted, warnings)?;
     // The library's reader borrows its workbook, so the two live on a thread's stack.
     let (sender, chunks) = sync_channel(2);
     let writer = thread::Builder::new().spawn(move || write_rows(&mut workbook, &name, &sender));
@@ -43,15 +43,25 @@ pub fn as_csv(
     Ok(SheetText { chunks, chunk: Cursor::default(), writer })
 }
 
+/// Whether its first cells have two rows of several values, as a cover sheet does not.
+fn has_table(workbook: &mut Workbook, name: &str) -> bool {
+    const CELLS: usize = 2000;
+    let Ok(mut cells) = workbook.worksheet_cells_reader(name) else { return false };
+    let cells = std::iter::from_fn(|| cells.next_cell().ok()?).take(CELLS);
+    let rows = Vec::from_iter(
+        cells.filter(|cell| *cell.get_value() != DataRef::Empty).map(|cell| cell.get_position().0),
+    );
+    rows.len() > CELLS / 2 || rows.chunk_by(|a, b| a == b).filter(|row| row.len() > 1).count() > 1
+}
+
 fn choose(
-    workbook: &Workbook,
+    workbook: &mut Workbook,
     file: &StoredFile,
     wanted: Option<&str>,
     warnings: &Warnings,
 ) -> Result<String> {
-    let sheets = Vec::from_iter(
-        workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet),
-    );
+    let all = workbook.sheets_metadata().to_vec();
+    let sheets = Vec::from_iter(all.iter().filter(|sheet| sheet.typ == SheetType::WorkSheet));
     let listed = |sheets: &[&calamine::Sheet]| {
         Vec::from_iter(sheets.iter().map(|sheet| literal(&sheet.name))).join(", ")
     };
@@ -59,16 +69,19 @@ fn choose(
         let visible = Vec::from_iter(
             sheets.iter().copied().filter(|sheet| sheet.visible == SheetVisible::Visible),
         );
-        let first = visible
-            .first()
+        let with_table =
+            visible.iter().find(|sheet| visible.len() > 1 && has_table(workbook, &sheet.name));
+        let first = with_table
+            .or(visible.first())
             .or(sheets.first())
             .ok_or_else(|| Error::file("read", file, "it has no worksheet"))?;
-        if let [_, second, ..] = &visible[..] {
+        if let Some(other) = visible.iter().find(|sheet| sheet.name != first.name) {
             warnings.add(format!(
-                "{} has the sheets {}, and the first is read; an option such as (sheet={}) picks one",
+                "{} has the sheets {}, and {} is read; an option such as (sheet={}) picks one",
                 file.shown(),
                 listed(&visible),
-                literal(&second.name)
+                literal(&first.name),
+                literal(&other.name)
             ));
         }
         return Ok(first.name.clone());

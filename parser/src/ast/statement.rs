@@ -13,6 +13,7 @@ pub enum StatementKind {
     Query(Box<Query>),
     Insert(Box<Insert>),
     Load(Box<Load>),
+    Copy(Box<CopyTo>),
     Update(Box<Update>),
     Delete(Box<Delete>),
     Merge(Box<Merge>),

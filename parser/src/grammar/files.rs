@@ -1,11 +1,24 @@
 //! COPY, and the options that follow the path of a file.
 
 use super::Parser;
-use crate::ast::Properties;
+use crate::ast::{CopyTo, Properties, StatementKind};
 use crate::error::Result;
 use crate::lexer::TokenKind;
 
 impl Parser<'_> {
+    pub(super) fn copy(&mut self) -> Result<StatementKind> {
+        if !self.at("(") {
+            return Err(
+                self.expected("a query in brackets, as in COPY (SELECT * FROM t) TO 'file.csv'")
+            );
+        }
+        let (query, path) = (self.subquery()?, self.string_after("TO")?);
+        if self.at("WITH (") {
+            self.advance();
+        }
+        Ok(StatementKind::Copy(Box::new(CopyTo { query, path, options: self.file_options()? })))
+    }
+
     /// `(delimiter=';', skip=2, header)`. A key may be in quotes, and one without a value is true.
     pub(super) fn file_options(&mut self) -> Result<Properties> {
         if !self.at("(") {

@@ -100,6 +100,7 @@ impl Parser<'_> {
                 "MSCK" => Self::msck,
                 "ANALYZE" => Self::analyze,
                 "LOAD" => Self::load,
+                "COPY" => Self::copy,
                 "UPDATE" => Self::update,
                 "DELETE" => Self::delete,
                 "MERGE" => Self::merge,

@@ -4,6 +4,7 @@ mod alter;
 mod analyze;
 mod columns;
 mod constraints;
+mod copy;
 mod create_table;
 mod database;
 mod drop;
@@ -57,6 +58,7 @@ pub(crate) fn run(
     match &statement.kind {
         StatementKind::Insert(insert) => command.insert(insert, rows),
         StatementKind::Load(load) => command.load(load),
+        StatementKind::Copy(copy) => command.copy(copy),
         StatementKind::Update(update) => command.refuse_row_change("UPDATE", &update.table),
         StatementKind::Delete(delete) => command.refuse_row_change("DELETE", &delete.table),
         StatementKind::Merge(merge) => command.refuse_row_change("MERGE", &merge.table),
@@ -105,6 +107,7 @@ pub(crate) fn plan(
     let tables = command.tables();
     let write = match &statement.kind {
         StatementKind::Insert(insert) => command.bind_insert(insert, &tables)?,
+        StatementKind::Copy(copy) => return Ok(Some(command.plan_copy(copy, &tables)?.0)),
         StatementKind::CreateTable(create) => match &create.source {
             TableSource::Query(query) => command.bind_create(create, query, &tables)?.1,
             _ => return Ok(None),

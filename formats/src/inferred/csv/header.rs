@@ -174,14 +174,15 @@ impl Search<'_> {
     /// The first row that fills more than half as many cells as most do.
     fn first_wide(&self) -> usize {
         let (typical, _) = commonest(&Vec::from_iter(self.lines.iter().map(Line::filled)));
+        let is_narrow = self.lines.iter().all(|line| line.cells.len() <= 2);
         self.lines
             .iter()
-            .position(|line| 2 * line.filled() > typical || line.is_indexed())
+            .position(|line| 2 * line.filled() > typical || is_narrow && line.is_indexed())
             .unwrap_or(0)
     }
 
     /// A later row of words above typed values is the header, if it is wider than all before it.
-    fn reconsidered(&self, first: usize) -> Result<usize> {
+    fn reconsidered(&self, mut first: usize) -> Result<usize> {
         let later = (first + 1..self.lines.len()).take(MOST_LATER_ROWS);
         for row in later.filter(|row| !self.lines[*row].has_typed()) {
             let line = &self.lines[row];
@@ -189,10 +190,15 @@ impl Search<'_> {
                 self.lines[first..row].iter().all(|earlier| earlier.filled() < line.filled());
             let evidence = self.evidence(row, if is_wider { 1 } else { 2 });
             let is_second = row == first + 1 && !self.lines[first].has_typed();
-            let is_sparse = line.filled() == 1 && self.lines[first].filled() > 1;
+            let is_sparse = line.classes.iter().filter(|class| **class != Class::Empty).count()
+                == 1
+                && self.lines[first].filled() > 1;
             let options = match evidence {
                 0 => continue,
-                _ if is_wider => return Ok(row),
+                _ if is_wider => {
+                    first = row;
+                    continue;
+                }
                 _ if is_second && !line.follows_blank && (evidence > 1 || is_sparse) => format!(
                     "looks like a second row of the header. Add the option (header=2) to keep the names in {}, (skip={}) to take its own, or (header=1) if it is data",
                     self.place(first),
