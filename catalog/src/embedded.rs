@@ -237,14 +237,14 @@ impl Backend for Embedded {
         detail: Detail,
         context: &QueryContext,
     ) -> Result<Settled> {
-        let journals = self.store.look_up(Kind::Journal, "", "")?;
-        let recovered = journals.iter().any(|(_, tables)| tables.contains(&mention(name)));
-        if recovered {
-            let locks = Locks::for_writing(&self.warehouse.join(HOME))?;
-            locks.take_in_turn(Lock::Commit, &Wait::new(context))?;
-            self.finish_journals(std::slice::from_ref(name), context)?;
+        let (table, journals) = self.store.table_and_journals(&name.database, &name.table)?;
+        if !journals.iter().any(|tables| tables.contains(&mention(name))) {
+            return Ok(Settled { table: table.map(|table| self.located(table)), is_untidy: false });
         }
-        Ok(Settled { table: self.table(name, detail)?, is_untidy: recovered })
+        let locks = Locks::for_writing(&self.warehouse.join(HOME))?;
+        locks.take_in_turn(Lock::Commit, &Wait::new(context))?;
+        self.finish_journals(std::slice::from_ref(name), context)?;
+        Ok(Settled { table: self.table(name, detail)?, is_untidy: true })
     }
 
     /// Nobody is using a journal's tables, since whoever locks one comes here first.

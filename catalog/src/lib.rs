@@ -43,6 +43,6 @@ pub use names::HOME;
 pub use reader::Reader;
 pub use settings::SETTINGS;
 pub use spelling::{spelled, unspelled};
-pub use steps::{Step, Transfer, remove_directories, sync_directory};
+pub use steps::{Step, Transfer, remove_directories};
 pub use store::FORMAT_VERSION;
 pub use transaction::{Reservation, Transaction};

@@ -4,10 +4,7 @@
 //! has, which deleting undoes, and the old ones are deleted only once the catalog has changed.
 
 use std::collections::BTreeSet;
-use std::fs::File;
-use std::io;
 use std::path::Path;
-use std::thread;
 
 use serde::{Deserialize, Serialize};
 use skep_store::{Remembered, Store, concurrently};
@@ -225,26 +222,5 @@ pub(crate) fn sync(steps: &[Step]) -> Result<()> {
 }
 
 fn sync_directories<'a>(directories: impl Iterator<Item = &'a Path>) -> Result<()> {
-    // Each sync waits for the disk, which serves those that wait together with one flush.
-    const THREADS: usize = 16;
-    let directories = Vec::from_iter(directories.collect::<BTreeSet<_>>());
-    let sync_each = |share: &[&Path]| share.iter().copied().try_for_each(sync_directory);
-    if directories.len() <= THREADS {
-        return sync_each(&directories);
-    }
-    thread::scope(|scope| {
-        let shares = directories.chunks(directories.len().div_ceil(THREADS));
-        let threads: Vec<_> = shares.map(|share| scope.spawn(move || sync_each(share))).collect();
-        threads.into_iter().try_for_each(|thread| thread.join().expect("syncing does not panic"))
-    })
-}
-
-pub fn sync_directory(directory: &Path) -> Result<()> {
-    match File::open(directory).and_then(|file| file.sync_all()) {
-        // Some file systems cannot sync a directory, and an undone one is gone.
-        Err(e) if !matches!(e.kind(), io::ErrorKind::NotFound | io::ErrorKind::InvalidInput) => {
-            Err(Error::file("sync", directory, e))
-        }
-        _ => Ok(()),
-    }
+    skep_store::sync_directories(&Vec::from_iter(BTreeSet::from_iter(directories)))
 }

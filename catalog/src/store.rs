@@ -138,6 +138,22 @@ impl Store {
         bodies.into_iter().flatten().map(|body| body.map_err(|e| self.error("read", e))).collect()
     }
 
+    /// A table, and the lookup key of each journal, which a query needs together.
+    pub fn table_and_journals<T: DeserializeOwned>(
+        &self,
+        database: &str,
+        name: &str,
+    ) -> Result<(Option<T>, Vec<String>)> {
+        let sql = "SELECT NULL, lookup FROM objects WHERE kind = ?1 AND parent = ''
+            UNION ALL SELECT body, NULL FROM objects WHERE kind = ?2 AND parent = ?3 AND name = ?4";
+        let params = params![Kind::Journal as i64, Kind::Table as i64, database, name];
+        let rows: Vec<(Option<String>, Option<String>)> =
+            self.select(sql, params, |row| Ok((row.get(0)?, row.get(1)?)))?;
+        let table = rows.iter().find_map(|(body, _)| body.as_deref()).map(serde_json::from_str);
+        let table = table.transpose().map_err(|e| self.error("read", e))?;
+        Ok((table, rows.into_iter().filter_map(|(_, lookup)| lookup).collect()))
+    }
+
     /// In the order of their names.
     pub fn all<T: DeserializeOwned>(&self, kind: Kind, parent: &str) -> Result<Vec<T>> {
         let sql = "SELECT body FROM objects WHERE kind = ?1 AND parent = ?2 ORDER BY name";

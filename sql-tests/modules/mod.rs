@@ -33,7 +33,9 @@ mod s3_answers;
 mod scripts;
 mod searched_joins;
 mod sessions;
+mod snapshots;
 mod terminal;
+mod trash;
 mod variations;
 mod warehouse;
 mod warm;
@@ -61,7 +63,9 @@ const MODULES: &[&[Test]] = &[
     scripts::TESTS,
     searched_joins::TESTS,
     sessions::TESTS,
+    snapshots::TESTS,
     terminal::TESTS,
+    trash::TESTS,
     variations::TESTS,
     warehouse::TESTS,
     warm::TESTS,

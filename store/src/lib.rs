@@ -4,6 +4,7 @@
 
 mod clients;
 mod copy;
+mod durable;
 mod entry;
 mod following;
 mod glob;
@@ -21,6 +22,7 @@ mod trail;
 mod watchdog;
 
 pub use clients::{canonical, has_renames, is_supported};
+pub use durable::sync_directories;
 pub use entry::{Entry, Status};
 pub use input::{StoredFile, Stream};
 pub use output::{Closing, OutputFile};

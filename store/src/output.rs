@@ -7,17 +7,23 @@ use std::io::{self, Write};
 use parking_lot::Mutex;
 use skep_types::{Error, Location, Result};
 
+use crate::durable::{begin_writing_back, sync_files};
 use crate::remote::Upload;
 use crate::{Store, Task, background};
 
 /// How much is gathered before a local file is opened to append it.
 const BUFFER_BYTES: usize = 256 << 10;
 
+/// How much of a local file waits in the system's memory before the disk is set to work on it.
+const WRITE_BACK_BYTES: u64 = 8 << 20;
+
 /// It is whole only once it is closed.
 pub struct OutputFile {
     path: Location,
     buffer: Vec<u8>,
     position: u64,
+    /// The position at which the disk was last set to work.
+    written_back: u64,
     upload: Option<Box<dyn Upload>>,
 }
 
@@ -33,7 +39,13 @@ impl OutputFile {
                 upload.map(Some).map_err(|error| error.of("create", path))
             }
         };
-        Ok(Self { path: path.clone(), buffer: Vec::new(), position: 0, upload: upload? })
+        Ok(Self {
+            path: path.clone(),
+            buffer: Vec::new(),
+            position: 0,
+            written_back: 0,
+            upload: upload?,
+        })
     }
 
     pub fn path(&self) -> &Location {
@@ -68,7 +80,12 @@ impl OutputFile {
         let mut file = OpenOptions::new().append(true).open(path)?;
         file.write_all(&self.buffer)?;
         self.buffer.clear();
-        file.write_all(more).map(|()| file)
+        file.write_all(more)?;
+        if self.position - self.written_back >= WRITE_BACK_BYTES {
+            begin_writing_back(&file);
+            self.written_back = self.position;
+        }
+        Ok(file)
     }
 }
 
@@ -102,27 +119,35 @@ impl Write for OutputFile {
     }
 }
 
-/// Closes files. A remote one's last part goes on its way while the caller writes the next file.
+/// Closes files while the caller writes the next ones. A remote file's last part goes on its way,
+/// and the local ones are synced together at the end.
 #[derive(Default)]
-pub struct Closing(Mutex<VecDeque<Task<()>>>);
+pub struct Closing {
+    uploads: Mutex<VecDeque<Task<()>>>,
+    unsynced: Mutex<Vec<Location>>,
+}
 
 impl Closing {
-    pub fn add(&self, file: OutputFile) -> Result<()> {
+    pub fn add(&self, mut file: OutputFile) -> Result<()> {
         const MOST_AT_ONCE: usize = 24;
         if file.upload.is_none() {
-            return file.close();
+            begin_writing_back(&file.append(&[]).map_err(|e| Error::file("write", &file.path, e))?);
+            self.unsynced.lock().push(file.path);
+            return Ok(());
         }
-        self.0.lock().push_back(background(|| file.close()));
+        self.uploads.lock().push_back(background(|| file.close()));
         self.wait_until(MOST_AT_ONCE)
     }
 
     /// Waits until all are whole and durable.
     pub fn wait(&self) -> Result<()> {
+        let unsynced = std::mem::take(&mut *self.unsynced.lock());
+        sync_files(&Vec::from_iter(unsynced.iter().filter_map(Location::local)))?;
         self.wait_until(0)
     }
 
     fn wait_until(&self, most: usize) -> Result<()> {
-        let oldest = || Some(self.0.lock()).filter(|all| all.len() > most)?.pop_front();
+        let oldest = || Some(self.uploads.lock()).filter(|all| all.len() > most)?.pop_front();
         std::iter::from_fn(oldest).try_for_each(Task::wait)
     }
 }
@@ -130,6 +155,6 @@ impl Closing {
 /// No file may arrive after its folder has been cleared.
 impl Drop for Closing {
     fn drop(&mut self) {
-        while self.wait().is_err() {}
+        while self.wait_until(0).is_err() {}
     }
 }

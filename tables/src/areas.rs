@@ -17,6 +17,13 @@ pub(crate) const STAGED: &str = "staged";
 pub(crate) const PURGED: &str = "purged";
 pub(crate) const KEPT: &str = "files";
 
+/// Where a discarded path lies within an area's folder. It repeats the path, so that it can be put
+/// back, and is relative to the warehouse if it can be.
+pub(crate) fn resting_path<'p>(home: &Path, path: &'p Location) -> &'p Path {
+    let inside = home.parent().and_then(|warehouse| path.strip_prefix(&warehouse.into()));
+    inside.unwrap_or(path.within_root())
+}
+
 /// The areas that `first` links to, and then itself.
 pub(crate) fn areas(first: &Path) -> Vec<Location> {
     let entries = fs::read_dir(first).into_iter().flatten().flatten();

@@ -9,14 +9,20 @@
 //! 5. If any statement is reading, `records` tells it where the old files go.
 //! 6. The catalog's transaction journals the steps, takes them, and stores `t`'s new statistics.
 
+use std::collections::HashMap;
+use std::fs;
 use std::ops::{Deref, DerefMut};
 
-use skep_catalog::{Failure, Reservation, TableName, Transaction, remove_directories};
+use skep_catalog::{Database, Failure, Reservation, TableName, Transaction, remove_directories};
 use skep_store::Store;
-use skep_types::{Error, Result};
+use skep_types::{Error, Location, Result};
 
+use crate::losses::Note;
 use crate::moves::{FileChanges, moves_of};
 use crate::records::Readers;
+use crate::settings::TRASH_HOURS;
+use crate::trash::{BARE, Bin};
+use crate::workspace::Ending;
 use crate::{Site, Workspace, tidying, trash};
 
 /// A transaction of the catalog, with what it does to files. Dropping it changes nothing.
@@ -24,6 +30,11 @@ pub struct Commit<'a> {
     pub(crate) site: Site<'a>,
     transaction: Transaction<'a>,
     pub(crate) files: FileChanges,
+    pub(crate) losses: Note,
+    /// Whether each of some directories may be emptied.
+    pub(crate) expendable: HashMap<Location, bool>,
+    /// The files that skep did not write in each directory that is overwritten.
+    pub(crate) strangers: Vec<(Location, Vec<Location>)>,
 }
 
 impl<'a> Site<'a> {
@@ -33,7 +44,15 @@ impl<'a> Site<'a> {
     }
 
     pub fn begin_reserved(self, reservation: Reservation<'a>) -> Result<Commit<'a>> {
-        Ok(Commit { site: self, transaction: reservation.begin()?, files: FileChanges::default() })
+        let (files, losses, expendable, strangers) = Default::default();
+        Ok(Commit {
+            site: self,
+            transaction: reservation.begin()?,
+            files,
+            losses,
+            expendable,
+            strangers,
+        })
     }
 
     /// Has an ephemeral session note what the statement has made outside its warehouse.
@@ -43,6 +62,21 @@ impl<'a> Site<'a> {
 }
 
 impl Commit<'_> {
+    /// Its tables must be dropped too. Its directory goes if that leaves it empty.
+    pub fn discard_database(&mut self, database: Database) -> Result<()> {
+        self.drop_database(&database.name);
+        // Hive deletes the directory even if it holds the files of external tables.
+        if let Ok(Some(directory)) = self.site.directory(&database.location)
+            && self.site.check_not_precious(&directory).is_ok()
+            && self.site.check_writable(&directory).is_ok()
+        {
+            self.files.remove_if_empty(directory);
+        }
+        let functions = self.functions(&database.name)?;
+        self.losses.add_database(database, functions);
+        Ok(())
+    }
+
     /// Makes the changes. If it fails, none is made.
     pub fn finish(self) -> Result<()> {
         let workspace = self.site.workspace();
@@ -58,7 +92,7 @@ impl Commit<'_> {
     }
 
     fn make(self, mut workspace: Workspace) -> Result<()> {
-        let Self { site, mut transaction, mut files } = self;
+        let Self { site, mut transaction, mut files, mut losses, strangers, .. } = self;
         // The statement's own store may remember listings that are about to go out of date.
         let site = Site { store: &Store::new(site.context), ..site };
         let (context, home) = (site.context, site.catalog.home());
@@ -74,22 +108,63 @@ impl Commit<'_> {
             None => Readers::None,
         };
         let has_renames = files.taken().next().is_some();
+        // An ephemeral session keeps nothing of what it made outside its warehouse.
+        let is_kept = context.settings.integer(&TRASH_HOURS) > 0
+            && !(site.overlay.is_some() && files.purges());
         let vacated = std::mem::take(&mut files.vacated);
         let steps = files.into_steps(&mut workspace, readers, context)?;
         if readers != Readers::None {
             readers.tell(home, workspace.id(), moves_of(&steps), has_renames)?;
         }
+        // Without a folder in the trash it counts for nothing, should the commit fail.
+        let note = (is_kept && !losses.heading.items.is_empty())
+            .then(|| trash::new_note(home, workspace.id()));
+        if let Some(path) = &note {
+            losses.heading.user.clone_from(&context.user);
+            losses.heading.warehouse = site.warehouse.to_string();
+            // A full disk must not keep a table from being dropped.
+            losses.write(path).unwrap_or_else(|error| context.warnings.add(error.message));
+        }
         transaction.finish(workspace.id(), steps).map_err(|f| report(f, &mut workspace))?;
         remove_directories(site.store, &vacated);
         // Deleting files may take long, so it waits until the locks are gone.
         drop(transaction);
-        drop(workspace);
+        let ending = workspace.close();
+        if let (Some(path), Ending::Empty) = (note, &ending) {
+            let mut bare = path.clone().into_os_string();
+            bare.push(BARE);
+            let _ = fs::rename(path, bare);
+        }
+        strangers.iter().for_each(|(directory, files)| site.tell_of(directory, files, &ending));
         site.tidy();
         Ok(())
     }
 }
 
 impl Site<'_> {
+    /// Says what became of the files that skep did not write in a directory that it overwrote.
+    fn tell_of(&self, directory: &Location, files: &[Location], ending: &Ending) {
+        let Some(name) = files.first().and_then(Location::file_name) else { return };
+        let fate = match ending {
+            Ending::Trashed(folder) => {
+                let bin = Bin::new(self.store, self.catalog.home(), Some(folder));
+                let place = bin.find(directory).ok().flatten().unwrap_or(folder.as_path().into());
+                format!("moved to {place}")
+            }
+            _ if self.context.settings.integer(&TRASH_HOURS) <= 0 => {
+                format!("deleted, as {} is 0", TRASH_HOURS.key)
+            }
+            Ending::Pending => "moved to the trash".into(),
+            Ending::Empty => return,
+        };
+        let name = name.display();
+        let what = match files.len() {
+            1 => format!("{name}, which skep did not write; it was"),
+            count => format!("{name} and {} more that skep did not write; they were", count - 1),
+        };
+        self.context.warnings.add(format!("{directory} held {what} {fate}"));
+    }
+
     /// What follows every change.
     pub(crate) fn tidy(&self) {
         tidying::clear_records(self.catalog.home(), self.store);

@@ -7,7 +7,7 @@ use skep_catalog::{Partition, Table};
 use skep_dag::{Column, Sink, WrittenFile};
 use skep_types::Result;
 
-use crate::{Commit, Contents, Load, Snapshot, TableTarget, Workspace};
+use crate::{Bin, Commit, Contents, Load, Snapshot, TableTarget, Workspace};
 
 /// One table, in one statement: see [`crate::Site::format`]. It decides which files are the table's
 /// and what becomes of them. How rows are encoded in a file is the business of `skep-formats`.
@@ -78,6 +78,15 @@ pub enum Change<'c> {
     DropPartitions {
         partitions: Vec<Partition>,
         purge: bool,
+    },
+    /// A table that was dropped comes back, with these partitions.
+    Undrop(Vec<Partition>, &'c Bin<'c>),
+    UndropPartitions(Vec<Partition>, &'c Bin<'c>),
+    /// These partitions, or an unpartitioned table, get back the files that they had in `former`.
+    Restore {
+        former: &'c Table,
+        partitions: Vec<Partition>,
+        bin: &'c Bin<'c>,
     },
 }
 

@@ -22,6 +22,7 @@ use skep_types::{Error, Location, QueryContext, Result};
 use crate::moves::{FileChanges, Named};
 use crate::overlay::{Overlay, identity};
 use crate::settings::PROTECT_SHARED;
+use crate::trash::is_trash;
 use crate::{Site, scratch};
 
 const MOST_WARNINGS: usize = 5;
@@ -48,7 +49,8 @@ impl Site<'_> {
                 files.directories.contains(*at) && store.is_directory(at).unwrap_or_default()
             };
             let changed = files.paths().filter(|at| !is_there(at)).chain(files.removed());
-            changed.into_iter().try_for_each(|path| self.check_writable(path))?;
+            let mut changed = changed.filter(|path| !(files.is_recovery && is_trash(path)));
+            changed.try_for_each(|path| self.check_writable(path))?;
         }
         let protects = context.settings.boolean(&PROTECT_SHARED);
         let (holders, named) = Default::default();

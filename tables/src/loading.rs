@@ -11,7 +11,7 @@ use crate::listing::{self, before_wildcards, is_hidden};
 use crate::placing::Incoming;
 use crate::{FixedFiles, Part, Site, TableTarget, Workspace};
 
-/// Each copy has several requests in flight, and the memory that they take.
+/// A local copy waits for the disk. A remote one has several requests in flight, and their memory.
 const COPIES_AT_ONCE: usize = 8;
 
 /// Files that are to be loaded.
@@ -147,8 +147,7 @@ impl Site<'_> {
             copies.push((file, staged.then(|| path.clone())));
             incoming.push(Incoming { path, name: name.into(), staged, counts: None });
         }
-        let is_remote = directory.is_remote() || files.iter().any(|file| file.path.is_remote());
-        for some in copies.chunks(if is_remote { COPIES_AT_ONCE } else { 1 }) {
+        for some in copies.chunks(COPIES_AT_ONCE) {
             self.context.check_cancelled()?;
             concurrently(some, |(file, copy)| {
                 check(file)?;

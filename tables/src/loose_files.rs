@@ -3,15 +3,15 @@
 use std::fs;
 use std::path::Path;
 
-use skep_catalog::{Intent, Locks, sync_directory};
+use skep_catalog::{Intent, Locks};
 use skep_dag::WrittenFile;
-use skep_store::{Move, has_renames};
+use skep_store::{Move, has_renames, sync_directories};
 use skep_types::{Access, Error, Location, Result};
 
 use crate::areas::same_mount;
-use crate::listing::before_wildcards;
+use crate::listing::{before_wildcards, is_hidden};
 use crate::moves::{FileChanges, Named};
-use crate::placing::{OldFiles, incoming};
+use crate::placing::{OldFiles, has_written_name, incoming};
 use crate::records::Readers;
 use crate::settings::TRASH_HOURS;
 use crate::trash::is_trash;
@@ -22,6 +22,10 @@ impl Commit<'_> {
     pub fn overwrite_directory(&mut self, location: &str, files: &[WrittenFile]) -> Result<()> {
         let Some(directory) = self.site.directory(location)? else { return Ok(()) };
         let files = files.iter().enumerate().map(|(index, file)| incoming(file, index));
+        let mut strangers =
+            Vec::from_iter(self.site.store.entries(&directory)?.into_iter().map(|e| e.path));
+        strangers.retain(|path| !is_hidden(path) && !has_written_name(path));
+        self.strangers.push((directory.clone(), strangers));
         self.files.name(directory.clone(), Named::Output);
         self.place(&directory, files.collect(), OldFiles::Trash)
     }
@@ -29,16 +33,6 @@ impl Commit<'_> {
     pub fn create_directory(&mut self, location: &str) -> Result<()> {
         self.site.destination(location)?.into_iter().for_each(|at| self.files.create_directory(at));
         Ok(())
-    }
-
-    /// Removes a directory afterwards, if it is empty and nothing that every statement spares.
-    pub fn remove_if_empty(&mut self, location: &str) {
-        if let Ok(Some(directory)) = self.site.directory(location)
-            && self.site.check_not_precious(&directory).is_ok()
-            && self.site.check_writable(&directory).is_ok()
-        {
-            self.files.remove_if_empty(directory);
-        }
     }
 }
 
@@ -139,7 +133,7 @@ impl Site<'_> {
         };
         store.create_directory(&folder.into())?;
         store.rename(staged, path)?;
-        sync_directory(folder)
+        sync_directories(&[folder])
     }
 
     /// For changes that the caller makes itself, at the paths that an overlay then gives.

@@ -24,6 +24,8 @@ pub(crate) struct FileChanges {
     pub vacated: Vec<Location>,
     pub named: Vec<(Location, Named)>,
     changed: Vec<Location>,
+    /// Whether it takes files out of the trash, which no policy lets a statement name.
+    pub is_recovery: bool,
 }
 
 /// Why a statement names a path, and not a table.
@@ -91,6 +93,15 @@ impl FileChanges {
 
     pub fn discarded(&self) -> impl Iterator<Item = &Location> {
         self.discards.iter().chain(&self.dropped).map(|(path, _)| path)
+    }
+
+    /// It grows with each path that is discarded.
+    pub fn discards(&self) -> usize {
+        self.discards.len()
+    }
+
+    pub fn purges(&self) -> bool {
+        self.discards.iter().any(|(_, purge)| *purge)
     }
 
     /// The moves of what was there before the statement.

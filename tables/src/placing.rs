@@ -64,6 +64,23 @@ impl Commit<'_> {
         Ok(())
     }
 
+    /// What lies in a directory that may be emptied may be so too, which saves a check for each of
+    /// a table's partitions. In a Metastore, a table's own directory is the dearer one to check.
+    pub(crate) fn check_expendable(&mut self, directory: &Location) -> Result<()> {
+        let site = self.site;
+        let is_plain =
+            !site.catalog.is_metastore() && directory.local().is_some_and(|d| !d.is_symlink());
+        let is_partition =
+            directory.file_name().is_some_and(|name| name.as_encoded_bytes().contains(&b'='));
+        if let Some(parent) = directory.parent().filter(|_| is_plain && is_partition) {
+            let known = self.expendable.entry(parent);
+            if *known.or_insert_with_key(|parent| site.check_expendable(parent).is_ok()) {
+                return Ok(());
+            }
+        }
+        site.check_expendable(directory)
+    }
+
     /// Discards the data in a directory, except for the files in `keep`. Hidden files stay, but
     /// for Hadoop's checksums, which would no longer match.
     pub(crate) fn empty_directory(
@@ -72,7 +89,7 @@ impl Commit<'_> {
         keep: &[&Location],
         purge: bool,
     ) -> Result<()> {
-        self.site.check_expendable(directory)?;
+        self.check_expendable(directory)?;
         if !has_renames(directory) {
             // It would vanish with its last object.
             self.files.create_directory(directory.clone());
@@ -99,6 +116,14 @@ pub(crate) fn incoming(file: &WrittenFile, index: usize) -> Incoming {
         staged: true,
         counts: Some((file.rows, file.bytes)),
     }
+}
+
+/// Whether it is named as [`incoming`] names a file.
+pub(crate) fn has_written_name(path: &Location) -> bool {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    name.split_at_checked(6).is_some_and(|(number, rest)| {
+        number.iter().all(u8::is_ascii_digit) && rest.starts_with(b"_0")
+    })
 }
 
 /// `a.gz` and `_copy_1` make `a_copy_1.gz`.

@@ -13,7 +13,7 @@ use skep_store::{Move, Store, has_renames};
 use skep_types::{Error, Location, QueryContext, Result};
 
 use crate::areas::{FOREIGN_PREFIX, KEPT, PURGED, REMOTE_TRASH, STAGED, WORK};
-use crate::areas::{areas, same_mount, size};
+use crate::areas::{areas, resting_path, same_mount, size};
 use crate::records::{Readers, records};
 use crate::{scratch, trash};
 
@@ -33,6 +33,16 @@ pub struct Workspace {
     bins: Vec<Location>,
     stagings: usize,
     staging: Staging,
+}
+
+/// What became of a workspace.
+pub(crate) enum Ending {
+    /// It had been given no file to keep.
+    Empty,
+    /// It is this folder of the trash now.
+    Trashed(PathBuf),
+    /// A later statement will end it.
+    Pending,
 }
 
 /// Where new files wait.
@@ -84,17 +94,22 @@ impl Workspace {
         &self.id
     }
 
-    /// Where to move a discarded file. The path repeats its own, so that it can be put back.
+    /// Where to move a discarded file.
     pub(crate) fn resting_place(&mut self, path: &Location, purge: bool) -> Result<Location> {
         let parent = path.parent().unwrap_or_else(|| path.clone());
         let area = if path.is_remote() { self.bin(&parent)? } else { self.area(&parent)? };
-        let inside = self.home.parent().and_then(|warehouse| path.strip_prefix(&warehouse.into()));
-        Ok(area.join(if purge { PURGED } else { KEPT }).join(inside.unwrap_or(path.within_root())))
+        Ok(area.join(if purge { PURGED } else { KEPT }).join(resting_path(&self.home, path)))
     }
 
     /// Leaves the files for whoever finishes the journal.
     pub(crate) fn abandon(&mut self) {
         self.alive = None;
+    }
+
+    /// What dropping it does.
+    pub(crate) fn close(&mut self) -> Ending {
+        let Some(_alive) = self.alive.take() else { return Ending::Empty };
+        settle(&self.store, &self.home, &self.id)
     }
 
     fn first(&mut self) -> Result<PathBuf> {
@@ -158,31 +173,29 @@ impl Workspace {
 
 impl Drop for Workspace {
     fn drop(&mut self) {
-        if self.alive.is_some() {
-            settle(&self.store, &self.home, &self.id);
-        }
+        self.close();
     }
 }
 
 /// Ends a workspace: what was discarded goes to the trash, and the rest is deleted. One with an
 /// area on a store that is not at hand stays, for a statement that uses that store.
-pub(crate) fn settle(store: &Store, home: &Path, id: &str) {
+pub(crate) fn settle(store: &Store, home: &Path, id: &str) -> Ending {
     let first = home.join(WORK).join(id);
     let (areas, mut kept) = (areas(&first), None);
     if !areas.iter().all(|area| store.is_at_hand(area)) {
-        return;
+        return Ending::Pending;
     }
     if scratch::has_borrowed(&first)
         && first.join(STAGED).exists()
         && fs::rename(first.join(STAGED), first.join(KEPT)).is_err()
     {
-        return;
+        return Ending::Pending;
     }
     let own = Vec::from_iter(records(home).into_iter().filter(|record| record.workspace == id));
     let purges = |area: &Location| store.exists(&area.join(PURGED)) != Ok(false);
     if own.iter().any(|record| record.is_wanted) && areas.iter().any(purges) {
         let _ = fs::File::create(first.join(SPARED));
-        return;
+        return Ending::Pending;
     }
     for area in areas {
         let clear = || {
@@ -194,20 +207,21 @@ pub(crate) fn settle(store: &Store, home: &Path, id: &str) {
             }
             Ok::<_, Error>(bytes)
         };
-        let Ok(bytes) = clear() else { return };
+        let Ok(bytes) = clear() else { return Ending::Pending };
         kept = bytes.into_iter().chain(kept).reduce(|a, b| a + b);
     }
     let Some(bytes) = kept else {
         let _ = fs::remove_dir_all(first);
-        return;
+        return Ending::Empty;
     };
     // If this fails, the workspace stays where it is and a later statement tries again.
     let entry = trash::new_entry(home, id, bytes);
     let readers = if own.is_empty() { Readers::None } else { Readers::OfOtherTables };
     let moved = Move { from: first.as_path().into(), to: entry.as_path().into(), tag: None };
-    if readers.tell(home, id, vec![moved], false).is_ok() {
-        let _ = store.create_directory(&entry.parent().unwrap_or(home).into());
-        let _ = fs::rename(first, entry);
+    let _ = store.create_directory(&entry.parent().unwrap_or(home).into());
+    match readers.tell(home, id, vec![moved], false).is_ok() && fs::rename(first, &entry).is_ok() {
+        true => Ending::Trashed(entry),
+        false => Ending::Pending,
     }
 }
 

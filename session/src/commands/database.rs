@@ -80,9 +80,7 @@ impl Command<'_> {
             )));
         }
         self.drop_tables(&mut commit, &tables, false)?;
-        commit.drop_database(&lower);
-        // Hive deletes the directory even if it holds the files of external tables.
-        commit.remove_if_empty(&database.location);
+        commit.discard_database(database)?;
         commit.finish()
     }
 }

@@ -6,6 +6,7 @@ mod layout;
 mod manifests;
 mod partitions;
 mod publish;
+mod restoring;
 mod scan;
 mod upkeep;
 mod values;
@@ -116,6 +117,13 @@ impl<'a> TableFormat<'a> for Directory<'a, '_> {
             Change::AddPartitions(added) => self.add_partitions(commit, added),
             Change::MovePartition { source, partition, values, with_files } => {
                 self.move_partition(commit, (source, partition), values, with_files)
+            }
+            Change::Undrop(partitions, bin) => self.undrop(commit, partitions, bin),
+            Change::UndropPartitions(partitions, bin) => {
+                self.undrop_partitions(commit, partitions, bin)
+            }
+            Change::Restore { former, partitions, bin } => {
+                self.restore(commit, former, partitions, bin)
             }
             Change::DropPartitions { partitions, purge } => {
                 self.drop_partitions(commit, partitions, purge)

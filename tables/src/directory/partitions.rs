@@ -7,7 +7,7 @@ use skep_catalog::{Partition, Table, names, owns_data};
 use skep_types::{Error, Result};
 
 use super::Directory;
-use crate::{Commit, Placed, RENAMED_IN_PLACE};
+use crate::{Commit, Loss, Placed, RENAMED_IN_PLACE};
 
 impl Directory<'_, '_> {
     pub(super) fn add_partitions(
@@ -59,6 +59,9 @@ impl Directory<'_, '_> {
             if owns_data(table) && !Path::new(&table.location).starts_with(&partition.location) {
                 self.drop_directory(commit, &partition.location, purge)?;
                 self.vacate_parents(commit, table, &partition.location)?;
+            }
+            if self.keeps_dropped(purge) {
+                commit.losses.add_partition(Loss::DroppedPartition, table, partition);
             }
         }
         Ok(())

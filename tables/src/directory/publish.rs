@@ -11,7 +11,7 @@ use super::upkeep::skips_trash;
 use crate::moves::Named;
 use crate::placing::{Incoming, OldFiles, incoming};
 use crate::settings::NULL_PARTITION;
-use crate::{Commit, FORMER_NAMES, Load, TableTarget, listing};
+use crate::{Commit, FORMER_NAMES, Load, Loss, TableTarget, listing};
 
 /// All that a statement adds to one partition, or to an unpartitioned table.
 pub(super) struct Delivery<'a> {
@@ -61,12 +61,21 @@ impl Directory<'_, '_> {
                 commit.release(&table, &[]);
                 table.properties.retain(|key, _| !key.starts_with(FORMER_NAMES));
             }
-            let statistics = table.statistics.take();
+            let (statistics, discards) = (table.statistics.take(), commit.files.discards());
+            let is_new = delivery.target.new;
             table.statistics = self.fill(commit, &table, &table.location, statistics, delivery)?;
+            if self.has_trashed(commit, discards) && !is_new {
+                commit.losses.add_table(Loss::Overwritten, self.table, Vec::new());
+            }
             self.touch(&mut table.properties);
             commit.put_table(&table);
         }
         Ok(())
+    }
+
+    /// Whether files have been sent to the trash since the commit had so many discards.
+    pub(super) fn has_trashed(&self, commit: &Commit, discards: usize) -> bool {
+        commit.files.discards() > discards && !skips_trash(self.table)
     }
 
     /// Fails unless files that were staged for the table as it was still suit it.

@@ -6,7 +6,7 @@ use skep_types::{Error, Result};
 
 use super::Directory;
 use crate::areas::is_workspace;
-use crate::{Commit, Placed};
+use crate::{Commit, Loss, Placed};
 
 impl Directory<'_, '_> {
     pub(super) fn create(&self, commit: &mut Commit, placed: Placed) -> Result<()> {
@@ -33,15 +33,21 @@ impl Directory<'_, '_> {
         let _ahead = self.list_ahead(partitions.iter().map(|partition| &partition.location))?;
         let empty = |commit: &mut Commit, values: &[String], location: &str| {
             commit.release(table, values);
-            let Some(directory) = self.directory(location)? else { return Ok(()) };
-            commit.empty_directory(&directory, &[], skips_trash(table))
+            let Some(directory) = self.directory(location)? else { return Ok(false) };
+            let (discards, purge) = (commit.files.discards(), skips_trash(table));
+            commit.empty_directory(&directory, &[], purge)?;
+            Ok::<_, Error>(commit.files.discards() > discards && !purge)
         };
         if !table.is_partitioned() {
-            empty(commit, &[], &table.location)?;
+            if empty(commit, &[], &table.location)? {
+                commit.losses.add_table(Loss::Truncated, table, Vec::new());
+            }
             commit.put_table(&Table { statistics: statistics.clone(), ..table.clone() });
         }
         for partition in partitions {
-            empty(commit, &partition.values, &partition.location)?;
+            if empty(commit, &partition.values, &partition.location)? {
+                commit.losses.add_partition(Loss::Truncated, table, partition.clone());
+            }
             commit
                 .put_partition(table, Partition { statistics: statistics.clone(), ..partition })?;
         }
@@ -89,18 +95,27 @@ impl Directory<'_, '_> {
     }
 
     pub(super) fn drop_table(&self, commit: &mut Commit, purge: bool) -> Result<()> {
-        let table = self.table;
+        let (table, is_kept) = (self.table, self.keeps_dropped(purge));
+        let is_listed = table.is_partitioned() && (is_kept || owns_data(table));
+        let partitions = if is_listed { commit.all_partitions(table)? } else { Vec::new() };
         if owns_data(table) {
             self.drop_directory(commit, &table.location, purge)?;
             let inside = format!("{}/", table.location);
-            for partition in commit.all_partitions(table)? {
-                if !partition.location.starts_with(&inside) {
-                    self.drop_directory(commit, &partition.location, purge)?;
-                }
+            for partition in partitions.iter().filter(|p| !p.location.starts_with(&inside)) {
+                self.drop_directory(commit, &partition.location, purge)?;
             }
+        }
+        if is_kept {
+            let loss = if table.is_view() { Loss::DroppedView } else { Loss::DroppedTable };
+            commit.losses.add_table(loss, table, partitions);
         }
         commit.drop_table(table);
         Ok(())
+    }
+
+    /// Whether what is dropped can be put back.
+    pub(super) fn keeps_dropped(&self, purge: bool) -> bool {
+        !(purge || (skips_trash(self.table) && owns_data(self.table)))
     }
 
     /// Discards the directory of the table, or of one of its partitions.
@@ -111,7 +126,7 @@ impl Directory<'_, '_> {
         purge: bool,
     ) -> Result<()> {
         let Some(directory) = self.directory(location)? else { return Ok(()) };
-        match self.check_expendable(&directory) {
+        match commit.check_expendable(&directory) {
             Ok(()) => commit.files.drop_directory(directory, purge || skips_trash(self.table)),
             Err(reason) => self.context.warnings.add(format!("{reason}; its files were kept")),
         }

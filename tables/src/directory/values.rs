@@ -8,8 +8,8 @@ use skep_types::Result;
 
 use super::Directory;
 use super::publish::Delivery;
-use crate::Commit;
 use crate::partitions::{Spelling, spelled};
+use crate::{Commit, Loss};
 
 /// The files for one list of values.
 struct Route<'a> {
@@ -50,7 +50,7 @@ impl Directory<'_, '_> {
         self.adopt_directories(&mut new)?;
         self.check_unshared(&new)?;
 
-        for (mut partition, _, Route { others, delivery, .. }) in found {
+        for (mut partition, is_added, Route { others, delivery, .. }) in found {
             self.context.check_cancelled()?;
             for other in others.iter().filter_map(|values| existing.remove(values)) {
                 self.supersede(commit, table, other, &partition, &delivery)?;
@@ -58,10 +58,15 @@ impl Directory<'_, '_> {
             if delivery.overwrite {
                 commit.release(table, &partition.values);
             }
+            let former = (delivery.overwrite && !is_added).then(|| partition.clone());
+            let discards = commit.files.discards();
             self.adopt_layout(table, &mut partition, &delivery)?;
             let statistics = partition.statistics.take();
             partition.statistics =
                 self.fill(commit, table, &partition.location, statistics, delivery)?;
+            if let Some(former) = former.filter(|_| self.has_trashed(commit, discards)) {
+                commit.losses.add_partition(Loss::Overwritten, table, former);
+            }
             self.touch(&mut partition.properties);
             commit.put_partition(table, partition)?;
         }
@@ -129,7 +134,11 @@ impl Directory<'_, '_> {
         let directory = self.directory(&old.location)?;
         if directory != self.directory(&new.location)? {
             let nothing = Delivery { target: delivery.target, overwrite: true, files: Vec::new() };
+            let discards = commit.files.discards();
             self.fill(commit, table, &old.location, None, nothing)?;
+            if self.has_trashed(commit, discards) {
+                commit.losses.add_partition(Loss::Overwritten, table, old.clone());
+            }
             directory.into_iter().for_each(|path| commit.files.remove_if_empty(path));
             self.vacate_parents(commit, table, &old.location)?;
         }
