@@ -22,7 +22,7 @@ use crate::outcome::Outlet;
 
 /// How long a wait lasts between two looks at the cancel flag, and at the stalled statements.
 const LOOK: Duration = Duration::from_millis(10);
-/// How long a statement waits before a stalled one is made to spill. Its client may only be slow.
+/// How long the first in line waits before a stalled one is made to spill. Its client may only be slow.
 const PATIENCE: Duration = Duration::from_millis(250);
 /// About what a thread's readers and batches in flight hold, which nothing counts.
 const UNCOUNTED_BYTES: usize = 1 << 20;
@@ -109,6 +109,8 @@ impl Budget {
                 } else if since.elapsed() > PATIENCE && state.drain_one() {
                     since = Instant::now();
                 }
+            } else {
+                since = Instant::now();
             }
             self.changed.wait_for(&mut state, LOOK);
         };

@@ -1,19 +1,20 @@
 //! Lets threads fill one array, in which each row has a *place*, without locks and in the rows' order.
 //!
-//! Each thread owns a stripe of the places and picks out the rows that fall in it. Picking costs
-//! far less than filling does, and nothing where the rows are clustered by their places.
-
-use std::ops::Range;
+//! The places are cut into stripes, each of which one thread fills. The rows are first dealt to the
+//! stripes, a block at a time: with stripes of 100 places, the rows at 250, 30, 270 and 10 become
+//! `(1, 30) (3, 10) | | (0, 250) (2, 270)`. A block that lies in one stripe is left as it is.
 
 use parking_lot::Mutex;
 use skep_types::BATCH_ROWS;
-use skep_types::simd::{test_each, vectorized};
+use skep_types::simd::vectorized;
 
-use crate::kernels::set_rows;
 use crate::pool;
 
 /// Fewer rows than this are done sooner than another thread is woken.
-const ROWS_PER_THREAD: usize = 1 << 15;
+const ROWS_PER_THREAD: usize = 1 << 14;
+
+/// The least and the most. Many are dealt to as quickly as few, and each is filled within the cache.
+const STRIPES: (usize, usize) = (64, 256);
 
 /// How many of a pool's `threads` to use for so many rows.
 pub fn threads_for(rows: usize, threads: usize) -> usize {
@@ -76,43 +77,83 @@ impl Places {
             && self.blocks.is_sorted_by(|before, after| before.greatest <= after.least)
     }
 
-    /// Cuts `items`, each of which stands for `1 << shift` places, into a stripe for each thread.
+    /// For an array of `length` items, each of which stands for `1 << shift` places.
+    pub fn deal(&self, length: usize, shift: u32) -> Dealt<'_> {
+        let wanted = if self.threads == 1 { 1 } else { self.threads.clamp(STRIPES.0, STRIPES.1) };
+        let stripe_length = length.div_ceil(wanted).next_power_of_two();
+        let (count, shift) = (length.div_ceil(stripe_length), shift + stripe_length.ilog2());
+        let stripe_of = |place: u32| (u64::from(place) >> shift) as usize;
+        let blocks = self.of_rows.chunks(BATCH_ROWS).zip(&self.blocks);
+        let hands = map(self.threads, blocks, |(places, block)| {
+            if stripe_of(block.least) == stripe_of(block.greatest) {
+                return Hand::Whole(stripe_of(block.least));
+            }
+            let mut ends = vec![0; count];
+            places.iter().for_each(|&place| ends[stripe_of(place)] += 1);
+            ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+            let mut rows = vec![(0, 0); places.len()];
+            for (&place, row) in places.iter().zip(0..) {
+                let end: &mut u32 = &mut ends[stripe_of(place)];
+                rows[*end as usize] = (row, place);
+                *end += 1;
+            }
+            Hand::Mixed { rows, ends }
+        });
+        Dealt { places: self, stripe_length, hands }
+    }
+}
+
+/// The rows, by their stripes.
+pub struct Dealt<'a> {
+    places: &'a Places,
+    stripe_length: usize,
+    /// One for each block.
+    hands: Vec<Hand>,
+}
+
+enum Hand {
+    /// All its rows are in this stripe.
+    Whole(usize),
+    /// Its rows with their places, in the order of the stripes, and where each stripe's end.
+    Mixed { rows: Vec<(u32, u32)>, ends: Vec<u32> },
+}
+
+impl Dealt<'_> {
+    /// Cuts the array into its stripes.
     pub fn stripes<'a, T>(
         &'a self,
         items: &'a mut [T],
-        shift: u32,
     ) -> impl Iterator<Item = (&'a mut [T], Stripe<'a>)> {
-        let length = items.len().div_ceil(self.threads).max(1);
-        items.chunks_mut(length).enumerate().map(move |(index, own)| {
-            let (first, end) = (index * length, index * length + own.len());
-            let range = (first as u64) << shift..(end as u64) << shift;
-            (own, Stripe { places: self, first, range })
+        items.chunks_mut(self.stripe_length).enumerate().map(move |(number, own)| {
+            (own, Stripe { dealt: self, number, first: number * self.stripe_length })
         })
     }
 }
 
 pub struct Stripe<'a> {
-    places: &'a Places,
+    dealt: &'a Dealt<'a>,
+    number: usize,
     /// Where its items begin among all.
     pub first: usize,
-    range: Range<u64>,
 }
 
 impl Stripe<'_> {
     /// Calls `visit` with each of its rows, in order, and that row's place.
     #[inline(always)]
     pub fn for_each(&self, mut visit: impl FnMut(u32, u32)) {
-        let Places { of_rows, blocks, .. } = self.places;
-        let (low, high) =
-            (self.range.start as u32, (self.range.end - 1).min(u32::MAX.into()) as u32);
-        for (index, (places, block)) in of_rows.chunks(BATCH_ROWS).zip(blocks).enumerate() {
+        let Dealt { places, hands, .. } = self.dealt;
+        for (index, (places, hand)) in places.of_rows.chunks(BATCH_ROWS).zip(hands).enumerate() {
             let start = (index * BATCH_ROWS) as u32;
-            if low <= block.least && block.greatest <= high {
-                places.iter().zip(start..).for_each(|(&place, row)| visit(row, place));
-            } else if low <= block.greatest && block.least <= high {
-                let own =
-                    set_rows(&test_each(places, |place| place.wrapping_sub(low) <= high - low));
-                own.into_iter().for_each(|row| visit(start + row, places[row as usize]));
+            match hand {
+                Hand::Whole(stripe) if *stripe == self.number => {
+                    places.iter().zip(start..).for_each(|(&place, row)| visit(row, place));
+                }
+                Hand::Whole(_) => {}
+                Hand::Mixed { rows, ends } => {
+                    let from = self.number.checked_sub(1).map_or(0, |before| ends[before]);
+                    let own = &rows[from as usize..ends[self.number] as usize];
+                    own.iter().for_each(|&(row, place)| visit(start + row, place));
+                }
             }
         }
     }

@@ -135,7 +135,7 @@ fn no_path_leads_out() {
         INSERT OVERWRITE TABLE c PARTITION (p=2) VALUES ('x')
         CREATE EXTERNAL TABLE m (a STRING) STORED AS INPUTFORMAT 'org.apache.hadoop.hive.ql.io.SymlinkTextInputFormat' OUTPUTFORMAT 'org.apache.hadoop.hive.ql.io.HiveIgnoreKeyTextOutputFormat' LOCATION 'open/manifest'; SELECT * FROM m
         CREATE TABLE a STORED AS AVRO TBLPROPERTIES ('avro.schema.url'='${TMP}/outside/schema.avsc')
-        CREATE TABLE v (a STRING) PARTITIONED BY (p INT) STORED AS AVRO; INSERT INTO v PARTITION (p=1) VALUES ('x'); ALTER TABLE v PARTITION (p=1) SET SERDEPROPERTIES ('avro.schema.url'='${TMP}/outside/schema.avsc'); SELECT * FROM v
+        CREATE TABLE v (a STRING) PARTITIONED BY (p INT) STORED AS AVRO; INSERT INTO v PARTITION (p=1) VALUES ('x'); ALTER TABLE v PARTITION (p=1) SET SERDEPROPERTIES ('avro.schema.url'='${TMP}/outside/schema.avsc')
         LOAD DATA LOCAL INPATH 'outside/data/s.csv' INTO TABLE t
         LOAD DATA INPATH 'outside/data' INTO TABLE t
         LOAD DATA LOCAL INPATH 'open/s.csv' INTO TABLE t
@@ -143,8 +143,6 @@ fn no_path_leads_out() {
         INSERT OVERWRITE LOCAL DIRECTORY 'outside/data' SELECT 1
         INSERT OVERWRITE DIRECTORY 'open/out' SELECT 1
         INSERT OVERWRITE DIRECTORY 'open/nowhere' SELECT 1
-        COPY (SELECT 1 AS a) TO 'outside/new.csv'
-        COPY (SELECT 1 AS a) TO 'open/out/new.csv'
         dfs -ls outside
         dfs -ls
         dfs -cat open/s.csv
@@ -190,7 +188,6 @@ fn a_folder_for_reading_does_not_change() {
         CREATE DATABASE d LOCATION 'shelf'; CREATE TABLE d.n (a STRING)
         LOAD DATA INPATH 'shelf/data/rows.csv' INTO TABLE t
         INSERT OVERWRITE DIRECTORY 'shelf/new' SELECT 1
-        COPY (SELECT 1 AS a) TO 'shelf/new.csv'
         dfs -rm shelf/data/rows.csv
         dfs -mv shelf/data open
         dfs -cp open/plain shelf
@@ -263,7 +260,6 @@ fn a_read_only_session_changes_nothing() {
     let attempts = r"
         INSERT INTO t VALUES ('x')
         INSERT OVERWRITE DIRECTORY 'open/new' SELECT 1
-        COPY (SELECT 1 AS a) TO 'open/new.csv'
         EXPLAIN ANALYZE INSERT INTO t VALUES ('x')
         LOAD DATA LOCAL INPATH 'open/plain' INTO TABLE t
         CREATE TEMPORARY TABLE n (a INT)

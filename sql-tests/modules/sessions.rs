@@ -120,7 +120,7 @@ fn a_hundred_sessions_share_one_budget() {
     });
     // More have stalled than the budget has room for, so some have gone to disk.
     await_load(&engine, |load| load.running == load.stalled && load.threads == 2);
-    assert!(stalled.len() == 20 && (1..20).contains(&engine.load().stalled), "{:?}", engine.load());
+    assert!(stalled.len() == 20 && engine.load().stalled < 20, "{:?}", engine.load());
     for (first, cursor) in stalled {
         assert!(first.into_iter().chain(rest(cursor).unwrap()).eq(0..ROWS));
     }

@@ -22,7 +22,8 @@ pub fn index(stored: &StoredKeys, keys: &[Key], threads: usize) -> (HashIndex, V
     });
     let mut index = HashIndex::new(stored.len());
     let shift = index.shift - 32;
-    let filled = stripes::map(threads, tags.stripes(&mut index.slots, shift), |(slots, stripe)| {
+    let dealt = tags.deal(index.slots.len(), shift);
+    let filled = stripes::map(threads, dealt.stripes(&mut index.slots), |(slots, stripe)| {
         let (repeats, left) = Default::default();
         Filler { slots, stripe: &stripe, shift, stored, keys, repeats, left }.fill()
     });

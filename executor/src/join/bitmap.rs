@@ -1,5 +1,8 @@
 //! A set of integers as one bit for each in their range.
 
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
 use arrow::buffer::BooleanBuffer;
 use skep_types::simd::{test_each, vectorized};
 
@@ -29,8 +32,28 @@ impl Bitmap {
         8 * self.words.len()
     }
 
+    /// A set of the integers that `fill` gives, from any threads, to the function that it is lent.
+    pub fn filled_by<E>(
+        self,
+        fill: impl FnOnce(&(dyn Fn(&Key) + Sync)) -> Result<(), E>,
+    ) -> Result<Self, E> {
+        let (least, words) = (self.least, SharedWords::from(self.words));
+        fill(&|key| {
+            let set = |value: i64| {
+                let bit = value.wrapping_sub(least) as usize;
+                words.set(bit / 64, 1 << (bit % 64));
+            };
+            match &key.values {
+                Values::Narrow(values) => values.iter().for_each(|&value| set(value.into())),
+                Values::Long(values) => values.iter().for_each(|&value| set(value)),
+                _ => unreachable!("only integers have a range"),
+            }
+        })?;
+        Ok(Self { least, words: words.into() })
+    }
+
     /// The key has no NULL, and lies in the range.
-    pub fn insert(&mut self, key: &Key) {
+    fn insert(&mut self, key: &Key) {
         let mut set = |value: i64| {
             let bit = value.wrapping_sub(self.least) as usize;
             self.words[bit / 64] |= 1 << (bit % 64);
@@ -50,7 +73,8 @@ impl Bitmap {
         let bits = Places::new(key.len(), threads, |start, bits| {
             map_integers(&key.slice(start, bits.len()), bits, |v| v.wrapping_sub(self.least) as u32)
         });
-        stripes::map(threads, bits.stripes(&mut self.words, 6), |(words, stripe)| {
+        let dealt = bits.deal(self.words.len(), 6);
+        stripes::map(threads, dealt.stripes(&mut self.words), |(words, stripe)| {
             stripe.for_each(|_, bit| words[bit as usize / 64 - stripe.first] |= 1 << (bit % 64));
         });
     }
@@ -108,6 +132,31 @@ impl Bitmap {
                 prefix_counts[bit / 64] + before.count_ones()
             },
         );
+    }
+}
+
+/// Words in which several threads set bits.
+pub struct SharedWords(Vec<AtomicU64>);
+
+impl SharedWords {
+    #[inline(always)]
+    pub fn set(&self, word: usize, bits: u64) {
+        // Reading leaves the word in the other cores' caches.
+        if self.0[word].load(Relaxed) & bits != bits {
+            self.0[word].fetch_or(bits, Relaxed);
+        }
+    }
+}
+
+impl From<Vec<u64>> for SharedWords {
+    fn from(words: Vec<u64>) -> Self {
+        Self(words.into_iter().map(AtomicU64::new).collect())
+    }
+}
+
+impl From<SharedWords> for Vec<u64> {
+    fn from(words: SharedWords) -> Self {
+        words.0.into_iter().map(AtomicU64::into_inner).collect()
     }
 }
 

@@ -21,6 +21,7 @@ use crate::storing::Storing;
 
 /// A partition of this many rows has a table that about fits the cache.
 const ROWS_PER_PARTITION: usize = 1 << 18;
+const ROWS_PER_FILTER_PART: usize = 1 << 14;
 
 pub struct BuildSpec<'a> {
     pub keys: Vec<&'a Expr>,
@@ -136,13 +137,20 @@ impl<'a> Sink<'a> for BuildSink<'a> {
                 continue;
             }
             let each: EachArray = &|visit| match &rows {
-                BuildRows::Whole(table) => visit(&table.rows.columns[position]),
-                BuildRows::Partitioned(partitions) => partitions
-                    .iter()
-                    .flatten()
-                    .try_for_each(|piece| visit(&piece.load()?.columns[position])),
+                BuildRows::Whole(table) => {
+                    let (all, size) = (&table.rows.columns[position], ROWS_PER_FILTER_PART);
+                    step.runtime.for_each(all.len().div_ceil(size), &|part| {
+                        visit(&all.slice(part * size, size.min(all.len() - part * size)))
+                    })
+                }
+                BuildRows::Partitioned(partitions) => {
+                    let pieces = Vec::from_iter(partitions.iter().flatten());
+                    let visit = |piece: usize| visit(&pieces[piece].load()?.columns[position]);
+                    step.runtime.for_each(pieces.len(), &visit)
+                }
             };
-            let memory = step.working_share().max(1 << 10);
+            // All threads share the filter, so it does not shrink as they grow in number.
+            let memory = (step.working_share() * step.runtime.threads / 2).max(1 << 10);
             let mut filter = KeyFilter::new(&spec.keys[key].ty, row_count, each, known, memory)?;
             if spec.null_safe[key] {
                 filter = filter.matching_nulls(each)?;

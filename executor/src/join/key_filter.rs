@@ -4,16 +4,17 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef};
 use arrow::buffer::BooleanBuffer;
+use parking_lot::Mutex;
 use skep_formats::Bounds;
 use skep_types::simd::test_each;
 use skep_types::{HiveType, Result, Value};
 
-use super::bitmap::Bitmap;
+use super::bitmap::{Bitmap, SharedWords};
 use crate::kernels::{and_valid, set_rows};
 use crate::keys::{Key, hash_rows};
 
-/// Calls its argument with each array of the key's values.
-pub type EachArray<'a> = &'a dyn Fn(&mut dyn FnMut(&ArrayRef) -> Result<()>) -> Result<()>;
+/// Calls its argument with each array of the key's values, on several threads if there are several.
+pub type EachArray<'a> = &'a dyn Fn(&(dyn Fn(&ArrayRef) -> Result<()> + Sync)) -> Result<()>;
 
 pub struct KeyFilter {
     ty: HiveType,
@@ -42,48 +43,48 @@ impl KeyFilter {
         known: Option<&Arc<Bitmap>>,
         memory: usize,
     ) -> Result<Self> {
-        let mut values =
-            (rows <= Self::FEW && !ty.is_floating() && !ty.is_complex()).then(Vec::new);
-        let mut range: Option<(i64, i64)> = None;
-        if known.is_none() || values.is_some() {
-            each(&mut |array| {
-                if let Some(values) = &mut values {
-                    values.extend(
-                        Value::all_from_array(array, ty).into_iter().filter(|v| !v.is_null()),
-                    );
+        let are_few = rows <= Self::FEW && !ty.is_floating() && !ty.is_complex();
+        let (values, ranges) = (Mutex::new(Vec::new()), Mutex::new(Vec::new()));
+        if known.is_none() || are_few {
+            each(&|array| {
+                if are_few {
+                    let all = Value::all_from_array(array, ty).into_iter();
+                    values.lock().extend(all.filter(|value| !value.is_null()));
                 }
-                let ranges = range.into_iter().chain(Key::new(array)?.range());
-                range = ranges.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+                let range = Key::new(array)?.range();
+                ranges.lock().extend(range);
                 Ok(())
             })?;
         }
+        let range = ranges.into_inner().into_iter().reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
         let members = if let Some(known) = known {
             Members::Exact(known.clone())
-        } else if let Some(mut bitmap) =
-            range.and_then(|range| Bitmap::for_range(range, rows, memory))
+        } else if let Some(bitmap) = range.and_then(|range| Bitmap::for_range(range, rows, memory))
         {
-            each_valid(each, &mut |key| bitmap.insert(key))?;
-            Members::Exact(Arc::new(bitmap))
+            Members::Exact(Arc::new(bitmap.filled_by(|insert| each_valid(each, insert))?))
         } else {
-            let mut words = vec![0; (rows / 4).min(memory / 8).max(1)];
-            each_valid(each, &mut |key| {
+            let length = (rows / 4).min(memory / 8).max(1);
+            let words = SharedWords::from(vec![0; length]);
+            each_valid(each, &|key| {
                 for hash in hash_rows(std::slice::from_ref(key), key.len()) {
-                    let (word, bits) = bloom_bits(hash, words.len());
-                    words[word] |= bits;
+                    let (word, bits) = bloom_bits(hash, length);
+                    words.set(word, bits);
                 }
             })?;
-            Members::Approximate(words)
+            Members::Approximate(words.into())
         };
+        let values = are_few.then(|| values.into_inner());
         Ok(Self { ty: ty.clone(), members, range, values, has_null: false })
     }
 
     /// For a join in which NULL matches NULL.
-    pub fn matching_nulls(mut self, each: EachArray) -> Result<Self> {
-        each(&mut |array| {
-            self.has_null |= array.null_count() > 0;
+    pub fn matching_nulls(self, each: EachArray) -> Result<Self> {
+        let has_null = Mutex::new(false);
+        each(&|array| {
+            *has_null.lock() |= array.null_count() > 0;
             Ok(())
         })?;
-        Ok(self)
+        Ok(Self { has_null: has_null.into_inner(), ..self })
     }
 
     pub fn memory(&self) -> usize {
@@ -142,8 +143,8 @@ impl KeyFilter {
     }
 }
 
-fn each_valid(each: EachArray, visit: &mut dyn FnMut(&Key)) -> Result<()> {
-    each(&mut |array| {
+fn each_valid(each: EachArray, visit: &(dyn Fn(&Key) + Sync)) -> Result<()> {
+    each(&|array| {
         let key = Key::new(array)?;
         visit(&key.nulls.as_ref().map(|nulls| key.gather(&set_rows(nulls.inner()))).unwrap_or(key));
         Ok(())

@@ -15,7 +15,8 @@ impl RowLists {
     pub fn of_unique(slots: &Places) -> Self {
         let rows = (!slots.is_sorted()).then(|| {
             let mut rows = vec![0; slots.of_rows.len()];
-            stripes::map(slots.threads, slots.stripes(&mut rows, 0), |(own, stripe)| {
+            let dealt = slots.deal(rows.len(), 0);
+            stripes::map(slots.threads, dealt.stripes(&mut rows), |(own, stripe)| {
                 stripe.for_each(|row, slot| own[slot as usize - stripe.first] = row);
             });
             rows
@@ -26,8 +27,8 @@ impl RowLists {
     /// For rows whose slots are below `count`.
     pub fn of_repeating(slots: &Places, count: usize) -> Self {
         let mut starts = vec![0u32; count + 1];
-        let ends = &mut starts[1..];
-        let totals = stripes::map(slots.threads, slots.stripes(ends, 0), |(own, stripe)| {
+        let (ends, dealt) = (&mut starts[1..], slots.deal(count, 0));
+        let totals = stripes::map(slots.threads, dealt.stripes(ends), |(own, stripe)| {
             stripe.for_each(|_, slot| own[slot as usize - stripe.first] += 1);
             own.iter().sum::<u32>()
         });
@@ -38,7 +39,7 @@ impl RowLists {
             base += total;
             (own, base - total)
         });
-        let work = slots.stripes(ends, 0).zip(shares);
+        let work = dealt.stripes(ends).zip(shares);
         stripes::map(slots.threads, work, |((ends, stripe), (rows, base))| {
             let Some(rows) = rows else {
                 ends.iter_mut().fold(base, |before, end| {

@@ -17,8 +17,6 @@ use super::task::{self, Address};
 /// Expressions are evaluated by recursion, as deep as the parser lets them be. Only the pages that
 /// a task touches cost memory.
 pub const STACK_BYTES: usize = 128 << 20;
-/// Where `ulimit -v` leaves too few addresses for that.
-const LEAST_STACK_BYTES: usize = 16 << 20;
 const SPARE_STACKS: usize = 3;
 
 /// Each thread that finds work wakes up to so many more, so none spends long on waking.
@@ -126,8 +124,11 @@ impl Worker {
     }
 
     fn stack(&mut self) -> Result<DefaultStack> {
-        let new =
-            || DefaultStack::new(STACK_BYTES).or_else(|_| DefaultStack::new(LEAST_STACK_BYTES));
+        // `ulimit -v` may leave too few addresses for a whole one.
+        let smaller = |made: std::io::Result<_>, part| {
+            made.or_else(|_| DefaultStack::new(STACK_BYTES / part))
+        };
+        let new = || [4, 16, 64].into_iter().fold(DefaultStack::new(STACK_BYTES), smaller);
         let stack = self.stacks.pop().map_or_else(new, Ok);
         stack
             .map_err(|cause| Error::execution(format!("out of memory for a task's stack: {cause}")))

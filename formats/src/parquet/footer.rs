@@ -3,12 +3,11 @@
 //! The `parquet` crate's parser is not used: it sizes allocations by counts that it has not
 //! checked, follows a schema to any depth, and allocates for every column chunk.
 
-use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use parking_lot::Mutex;
 use skep_dag::DataFile;
+use skep_types::cache::{CacheKey, Caches};
 use skep_types::shortcuts::Shortcut;
 use skep_types::{Error, Result};
 
@@ -21,8 +20,13 @@ use super::table::WRITER_TIME_ZONE;
 use super::thrift::{Parsed, Thrift, corrupt};
 use crate::input_file::InputFile;
 
-/// The cache is emptied when it would hold more than this.
-const CACHE_BYTES: usize = 32 << 20;
+#[derive(PartialEq, Eq, Hash)]
+struct FooterOf(DataFile);
+
+impl CacheKey for FooterOf {
+    type Value = Footer;
+    const MOST_PERCENT: usize = 10;
+}
 
 #[derive(Default)]
 pub struct Footer {
@@ -68,28 +72,17 @@ pub struct Chunk {
 }
 
 impl Footer {
-    pub fn cached(version: &DataFile, file: &InputFile) -> Result<Arc<Self>> {
-        type Cache = (HashMap<DataFile, Arc<Footer>>, usize);
-        static CACHE: LazyLock<Mutex<Cache>> = LazyLock::new(Mutex::default);
-        if !Shortcut::FooterCache.is_on() {
+    pub fn cached(version: &DataFile, file: &InputFile, caches: &Caches) -> Result<Arc<Self>> {
+        if !Shortcut::FooterCache.is_on() || !version.is_at_rest() {
             return Self::read(file).map(Arc::new);
         }
-        if let Some(footer) = CACHE.lock().0.get(version) {
-            return Ok(footer.clone());
-        }
-        let is_at_rest = version.is_at_rest();
-        let footer = Arc::new(Self::read(file)?);
-        if !is_at_rest {
+        let key = FooterOf(version.clone());
+        if let Some(footer) = caches.get(&key) {
             return Ok(footer);
         }
+        let footer = Arc::new(Self::read(file)?);
         // The parsed form is about twice the size of the bytes, which are kept too.
-        let size = 3 * footer.bytes.len() + 1024;
-        let mut cache = CACHE.lock();
-        if cache.1 + size > CACHE_BYTES {
-            *cache = Cache::default();
-        }
-        cache.0.insert(version.clone(), footer.clone());
-        cache.1 += size;
+        caches.put(key, footer.clone(), 3 * footer.bytes.len() + 1024);
         Ok(footer)
     }
 

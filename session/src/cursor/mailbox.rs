@@ -46,7 +46,9 @@ pub(crate) struct Mailbox {
     state: Mutex<State>,
     arrived: Condvar,
     fetched: Signal,
-    pub cancelled: Arc<AtomicBool>,
+    cancelled: Arc<AtomicBool>,
+    /// It is set under the lock.
+    pub has_ended: Arc<AtomicBool>,
 }
 
 #[derive(Default)]
@@ -56,7 +58,6 @@ struct State {
     bytes: usize,
     sender: Sender,
     spill_file: Option<Arc<SpillFile>>,
-    has_ended: bool,
     /// Why [`Mailbox::stop`] set the cancel flag.
     stopped_for: Option<Error>,
 }
@@ -71,8 +72,8 @@ enum Sender {
 
 impl Mailbox {
     pub fn new(cancelled: Arc<AtomicBool>) -> Arc<Self> {
-        let (state, arrived, fetched) = Default::default();
-        Arc::new(Self { state, arrived, fetched, cancelled })
+        let (state, arrived, fetched, has_ended) = Default::default();
+        Arc::new(Self { state, arrived, fetched, cancelled, has_ended })
     }
 
     /// It never waits.
@@ -141,7 +142,8 @@ impl Mailbox {
     /// Cancels the statement, unless it has ended. If it then fails, it is for this reason.
     pub fn stop(&self, reason: Error) {
         let mut state = self.state.lock();
-        if !state.has_ended && !self.cancelled.swap(true, Ordering::Relaxed) {
+        if !self.has_ended.load(Ordering::Relaxed) && !self.cancelled.swap(true, Ordering::Relaxed)
+        {
             state.stopped_for = Some(reason);
         }
         self.resume(state, Sender::Running);
@@ -154,7 +156,7 @@ impl Mailbox {
     }
 
     fn add(&self, mut state: MutexGuard<State>, letter: Letter, bytes: usize) {
-        state.has_ended |= matches!(letter, Letter::End(_));
+        self.has_ended.fetch_or(matches!(letter, Letter::End(_)), Ordering::Relaxed);
         state.letters.push_back((letter, bytes));
         state.bytes += bytes;
         drop(state);

@@ -12,6 +12,7 @@ use skep_functions::BuiltIns;
 pub(crate) use self::alarms::Alarm;
 use self::alarms::Alarms;
 use self::threads::StatementThreads;
+pub(crate) use self::threads::Work;
 
 /// One pool of threads, one memory budget, the caches and the catalog's connections, for any number of sessions.
 ///

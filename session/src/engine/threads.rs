@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::Duration;
 
@@ -17,7 +18,12 @@ const STACK_BYTES: usize = 256 << 20;
 /// How long a thread waits for another statement before it ends.
 const KEPT_IDLE: Duration = Duration::from_secs(5);
 
-type Work = Box<dyn FnOnce() + Send>;
+pub(crate) struct Work {
+    /// It must not panic.
+    pub run: Box<dyn FnOnce() + Send>,
+    /// Once this is set it has nothing more to wait for, so the next statement can wait for it.
+    pub has_ended: Arc<AtomicBool>,
+}
 
 #[derive(Default)]
 pub(crate) struct StatementThreads(Arc<Shared>);
@@ -30,18 +36,20 @@ struct Shared {
 
 #[derive(Default)]
 struct State {
-    /// No more than there are idle threads.
+    /// No more than there are threads that are idle, or about to be.
     waiting: VecDeque<Work>,
     idle: usize,
-    busy: usize,
+    /// Each busy thread's [`Work::has_ended`].
+    busy: Vec<Arc<AtomicBool>>,
     is_closed: bool,
 }
 
 impl StatementThreads {
-    /// Begins `work` at once. It must not panic.
+    /// Begins `work` at once.
     pub fn run(&self, work: Work) -> Result<()> {
         let mut state = self.0.state.lock();
-        if state.idle > state.waiting.len() {
+        let ending = state.busy.iter().filter(|has_ended| has_ended.load(Ordering::Relaxed));
+        if state.idle + ending.count() > state.waiting.len() {
             state.waiting.push_back(work);
             drop(state);
             self.0.arrived.notify_one();
@@ -55,17 +63,18 @@ impl StatementThreads {
     }
 
     pub fn busy(&self) -> usize {
-        self.0.state.lock().busy
+        self.0.state.lock().busy.len()
     }
 }
 
 impl Shared {
     fn serve(&self, first: Work) {
         let (mut state, mut next) = (self.state.lock(), Some(first));
-        while let Some(work) = next {
-            state.busy += 1;
-            MutexGuard::unlocked(&mut state, work);
-            (state.busy, state.idle) = (state.busy - 1, state.idle + 1);
+        while let Some(Work { run, has_ended }) = next {
+            state.busy.push(has_ended.clone());
+            MutexGuard::unlocked(&mut state, run);
+            state.busy.retain(|other| !Arc::ptr_eq(other, &has_ended));
+            state.idle += 1;
             let has_nothing = |state: &mut State| state.waiting.is_empty() && !state.is_closed;
             self.arrived.wait_while_for(&mut state, has_nothing, KEPT_IDLE);
             state.idle -= 1;

@@ -19,7 +19,7 @@ use crate::cursor::Cursor;
 use crate::cursor::mailbox::{Letter, Mailbox};
 use crate::cursor::origin::Origin;
 use crate::cursor::output::Output;
-use crate::engine::Engine;
+use crate::engine::{Engine, Work};
 use crate::job::Job;
 use crate::script::Script;
 use crate::secrets::Secrets;
@@ -189,7 +189,8 @@ impl Session {
         }
         let core = Lent { core: self.core.take(), way_back: self.way_back.0.clone() };
         let output = Output::new(mailbox.clone());
-        engine.threads.run(Box::new(move || perform::perform(core, job, output, depth)))
+        let run = Box::new(move || perform::perform(core, job, output, depth));
+        engine.threads.run(Work { run, has_ended: mailbox.has_ended.clone() })
     }
 }
 

@@ -161,7 +161,7 @@ impl Core {
             context: job.context.clone(),
             progress: job.progress.clone(),
             outlet: output.outlet(columns, &job.context),
-            pins: Box::new(()),
+            pins: Box::new(tables.into_pin()),
         })))
     }
 }

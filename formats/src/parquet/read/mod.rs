@@ -64,7 +64,7 @@ impl Scanner for Arc<Scan> {
         // It holds the page indexes too, or all of a small file.
         let _tail = file.hold_tail();
         let plan = || {
-            let footer = Footer::cached(version, &file)?;
+            let footer = Footer::cached(version, &file, &self.format.context.caches)?;
             let (schema, request) = (&self.request.schema, &self.request);
             let source =
                 |&at| Source::new(&self.format, &footer, schema, at, request.wanted_of(at));

@@ -18,7 +18,7 @@ pub fn summary(
 ) -> Result<FileSummary> {
     let file = InputFile::open(&format.store.file(version))?;
     let summarize = || {
-        let footer = Footer::cached(version, &file)?;
+        let footer = Footer::cached(version, &file, &format.context.caches)?;
         let rows = footer.groups.iter().map(|group| group.rows as u64).sum();
         let sources = columns
             .iter()

@@ -121,11 +121,7 @@ impl Dfs<'_> {
 }
 
 /// Copies a file, or a directory with all that is in it. Gives what it copied, parents first.
-pub(in crate::client_commands) fn copy_tree(
-    store: &Store,
-    source: Entry,
-    target: &Location,
-) -> Result<Vec<Entry>> {
+pub(crate) fn copy_tree(store: &Store, source: Entry, target: &Location) -> Result<Vec<Entry>> {
     let mut entries = vec![source.clone()];
     if source.is_directory() {
         entries.extend(store.walk(&source.path, &|_| true)?);
