@@ -131,7 +131,7 @@ shortcuts! {
     Kernel Reciprocals "reciprocals" "Integers are divided by a constant with a multiplication.";
     Kernel BulkValidation "bulk-validation" "Strings that lie together are tested for UTF-8 together.";
     Kernel UncheckedDecimals "unchecked-decimals" "Decimal arithmetic that cannot overflow is not checked.";
-    Kernel VectorSnappy "vector-snappy" "Where there is AVX-512, Snappy is decompressed with it and not by the library.";
+    Kernel VectorSnappy "vector-snappy" "Snappy is decompressed with vector instructions, and not by the library.";
     Kernel VectorInstructions "vector-instructions" "Kernels use AVX2 and AVX-512.";
 }
 

@@ -48,26 +48,41 @@ pub fn test_each<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> BooleanBuff
 #[inline(always)]
 pub fn test_pairs<T: Copy>(left: &[T], right: &[T], test: impl Fn(T, T) -> bool) -> BooleanBuffer {
     let mut words = vec![0u64; left.len().div_ceil(64)];
+    let ((left_blocks, left_rest), (right_blocks, right_rest)) =
+        (left.as_chunks::<64>(), right.as_chunks::<64>());
     vectorized(
         #[inline(always)]
         || {
-            for ((word, left), right) in words.iter_mut().zip(left.chunks(64)).zip(right.chunks(64))
-            {
+            for ((word, left), right) in words.iter_mut().zip(left_blocks).zip(right_blocks) {
                 let mut flags = [0u8; 64];
                 for ((flag, left), right) in flags.iter_mut().zip(left).zip(right) {
-                    *flag = test(*left, *right).into();
+                    *flag = u8::from(test(*left, *right)).wrapping_neg();
                 }
                 *word = pack_flags(&flags);
             }
         },
     );
+    for (bit, (left, right)) in left_rest.iter().zip(right_rest).enumerate() {
+        words[left_blocks.len()] |= u64::from(test(*left, *right)) << bit;
+    }
     BooleanBuffer::new(Buffer::from_vec(words), 0, left.len())
 }
 
+/// Each flag has all of its bits set, or none.
 #[inline(always)]
 fn pack_flags(flags: &[u8; 64]) -> u64 {
-    // The product's top byte gathers the low bit of each of the eight bytes.
-    let pack =
-        |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-    flags.as_chunks().0.iter().enumerate().fold(0, |word, (i, eight)| word | pack(eight) << (8 * i))
+    #[cfg(target_arch = "x86_64")]
+    let pack = |part: &[u8; 16]| {
+        use std::arch::x86_64::{_mm_loadu_si128, _mm_movemask_epi8};
+        // SAFETY: every such processor has SSE2, and `part` has 16 bytes.
+        unsafe { _mm_movemask_epi8(_mm_loadu_si128(part.as_ptr().cast())) as u64 }
+    };
+    #[cfg(not(target_arch = "x86_64"))]
+    let pack = |part: &[u8; 16]| {
+        // The product's top byte adds up the eight bytes, of which each keeps a bit of its own.
+        let half = |bytes: u64| (bytes & 0x8040_2010_0804_0201).wrapping_mul(u64::MAX / 255) >> 56;
+        let bytes = u128::from_le_bytes(*part);
+        half(bytes as u64) | half((bytes >> 64) as u64) << 8
+    };
+    flags.as_chunks().0.iter().enumerate().fold(0, |word, (i, part)| word | pack(part) << (16 * i))
 }

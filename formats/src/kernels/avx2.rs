@@ -1,10 +1,12 @@
 //! The kernels for AVX2.
 
 use std::arch::x86_64::*;
+use std::hint::select_unpredictable;
 
 use skep_types::shortcuts::Shortcut;
 
 use super::portable;
+use super::words::SLACK;
 
 /// The widest value that lies within four bytes wherever it starts.
 const WIDEST: usize = 25;
@@ -32,32 +34,55 @@ fn store(out: &mut [u32], values: __m256i) {
     unsafe { _mm256_storeu_si256(out[..8].as_mut_ptr().cast(), values) }
 }
 
+/// How to take 8 values of up to [`WIDEST`] bits out of 32 bytes.
+#[derive(Clone, Copy)]
+struct Unpacker {
+    sources: __m256i,
+    shifts: __m256i,
+    mask: __m256i,
+    /// Bytes move only within a half of the vector, so the second is loaded from this one on.
+    middle: usize,
+}
+
+impl Unpacker {
+    /// Value `n` starts at bit `first + n * stride`. `first` is below 8.
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    fn new(first: usize, stride: usize, width: usize) -> Self {
+        let (middle, lanes) = (first + 4 * stride, _mm256_setr_epi32(0, 1, 2, 3, 0, 1, 2, 3));
+        let phases =
+            _mm256_set_m128i(_mm_set1_epi32(middle as i32 % 8), _mm_set1_epi32(first as i32));
+        let bits = _mm256_mullo_epi16(lanes, _mm256_set1_epi32(stride as i32));
+        let bits = _mm256_add_epi32(bits, phases);
+        let starts = _mm256_mullo_epi32(_mm256_srli_epi32::<3>(bits), _mm256_set1_epi8(1));
+        Self {
+            sources: _mm256_add_epi32(starts, _mm256_set1_epi32(0x0302_0100)),
+            shifts: _mm256_and_si256(bits, _mm256_set1_epi32(7)),
+            mask: _mm256_set1_epi32((1 << width) - 1),
+            middle: middle / 8 % 16,
+        }
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    fn unpack(&self, bytes: &[u8]) -> __m256i {
+        let low = bytes[..32].as_ptr();
+        // SAFETY: `middle` is below 16, so both loads lie in those 32 bytes.
+        let packed = unsafe { _mm256_loadu2_m128i(low.add(self.middle).cast(), low.cast()) };
+        let values = _mm256_srlv_epi32(_mm256_shuffle_epi8(packed, self.sources), self.shifts);
+        _mm256_and_si256(values, self.mask)
+    }
+}
+
 #[target_feature(enable = "avx2")]
 pub fn unpack(bytes: &[u8], first: usize, width: usize, count: usize, out: &mut [u32]) {
     let (bytes, first) = (bytes.get(first / 8..).unwrap_or_default(), first % 8);
-    let mut done = 0;
+    let (mut done, mut position) = (0, 0);
     if width <= WIDEST {
-        // Bytes move only within a half of the vector, so each half is loaded from its own start.
-        let middle = first + 4 * width;
-        let lanes = _mm256_setr_epi32(0, 1, 2, 3, 0, 1, 2, 3);
-        let phases =
-            _mm256_set_m128i(_mm_set1_epi32(middle as i32 % 8), _mm_set1_epi32(first as i32));
-        let bits = _mm256_mullo_epi16(lanes, _mm256_set1_epi32(width as i32));
-        let bits = _mm256_add_epi32(bits, phases);
-        let starts = _mm256_mullo_epi32(_mm256_srli_epi32::<3>(bits), _mm256_set1_epi8(1));
-        let sources = _mm256_add_epi32(starts, _mm256_set1_epi32(0x0302_0100));
-        let shifts = _mm256_and_si256(bits, _mm256_set1_epi32(7));
-        let mask = _mm256_set1_epi32((1 << width) - 1);
-        while done < count && done / 8 * width + 32 <= bytes.len() {
-            let (packed, out) = (&bytes[done / 8 * width..][..32], &mut out[done..][..8]);
-            // SAFETY: `middle / 8` is at most 13, so both loads lie in `packed`; `out` has 32 bytes.
-            unsafe {
-                let high = packed.as_ptr().add(middle / 8);
-                let packed = _mm256_loadu2_m128i(high.cast(), packed.as_ptr().cast());
-                let values = _mm256_srlv_epi32(_mm256_shuffle_epi8(packed, sources), shifts);
-                _mm256_storeu_si256(out.as_mut_ptr().cast(), _mm256_and_si256(values, mask));
-            }
-            done += 8;
+        let unpacker = Unpacker::new(first, width, width);
+        while done < count && position + 32 <= bytes.len() {
+            store(&mut out[done..], unpacker.unpack(&bytes[position..]));
+            (done, position) = (done + 8, position + width);
         }
     }
     if done < count {
@@ -67,7 +92,34 @@ pub fn unpack(bytes: &[u8], first: usize, width: usize, count: usize, out: &mut 
 
 #[target_feature(enable = "avx2")]
 pub fn unpack_runs(bytes: &[u8], width: usize, count: usize, out: &mut [u32]) -> (usize, usize) {
-    portable::unpack_runs(bytes, width, count, out)
+    let (mut position, mut done, out) = (0, 0, &mut out[..count + SLACK]);
+    if width > WIDEST {
+        return (position, done);
+    }
+    // A repeated run is a packed one whose values all start at the same bit, so no branch need
+    // tell them apart.
+    let unpackers = [Unpacker::new(0, 0, width), Unpacker::new(0, width, width)];
+    while let Some(&header @ ..128) = bytes.get(position) {
+        let (number, packed) = (usize::from(header >> 1), usize::from(header & 1));
+        let size = select_unpredictable(packed == 1, number * width, width.div_ceil(8));
+        let (length, step, unpacker) = (number << (3 * packed), width * packed, unpackers[packed]);
+        if done + length > count || position + size + 128 > bytes.len() {
+            break;
+        }
+        let (mut from, mut to) = (position + 1, done);
+        (position, done) = (from + size, done + length);
+        loop {
+            let (bytes, out) = (&bytes[from..][..3 * WIDEST + 32], &mut out[to..][..32]);
+            for part in 0..4 {
+                store(&mut out[8 * part..], unpacker.unpack(&bytes[part * step..]));
+            }
+            (from, to) = (from + 4 * step, to + 32);
+            if to >= done {
+                break;
+            }
+        }
+    }
+    (position, done)
 }
 
 #[target_feature(enable = "avx2")]

@@ -6,13 +6,12 @@
 //! turns them into addresses, and one does a load and a store for each.
 
 use std::arch::x86_64::*;
-use std::mem::{MaybeUninit, transmute};
+use std::mem::transmute;
 
 use super::avx512::{load, store};
-use super::words::{page_buffer, word_at};
+use super::snappy_stream::{OVERRUN, Stream, copy};
+use super::words::page_buffer;
 
-/// How far past its end a tag may read and write.
-const OVERRUN: usize = 64;
 /// How many windows of 64 bytes make a block.
 const WINDOWS: usize = 16;
 /// A tag takes at least two bytes. Loops write whole vectors past the last.
@@ -29,22 +28,14 @@ pub fn decompress(input: &[u8], size: usize) -> Option<Vec<u8>> {
         Block { sources: [0; MOST_TAGS], targets: [0; MOST_TAGS], tags: [0; MOST_TAGS] };
     while stream.read < input.len() {
         match block.find_tags(&input[stream.read..]) {
-            0 => stream.one_tag()?,
+            // SAFETY: `one_tag` gives two places that differ, and have 64 bytes each.
+            0 => stream.one_tag(|from, to, _| unsafe { repeat(from, to) })?,
             count => stream.many_tags(&mut block, count)?,
         }
     }
     // SAFETY: the first `written` bytes have been written.
     unsafe { output.set_len(stream.written) };
     (output.len() == size).then_some(output)
-}
-
-/// `out` has room for `size + OVERRUN` bytes, and `written` never exceeds `size`.
-struct Stream<'a> {
-    input: &'a [u8],
-    read: usize,
-    out: *mut u8,
-    written: usize,
-    size: usize,
 }
 
 #[repr(C, align(64))]
@@ -238,36 +229,6 @@ impl Stream<'_> {
         self.written += made;
         Some(())
     }
-
-    /// Decodes any tag. `None` if it is invalid.
-    #[inline]
-    #[target_feature(enable = "avx512f,avx512bw,avx512vbmi,bmi2,popcnt")]
-    fn one_tag(&mut self) -> Option<()> {
-        let word = word_at(self.input, self.read) as usize;
-        let (upper, extra) = (word >> 2 & 63, |bytes: usize| word >> 8 & ((1 << (8 * bytes)) - 1));
-        let (header, length, offset) = match word & 3 {
-            0 if upper < 60 => (1, upper + 1, None),
-            0 => (upper - 58, extra(upper - 59) + 1, None),
-            1 => (2, (upper & 7) + 4, Some(upper >> 3 << 8 | extra(1))),
-            2 => (3, upper + 1, Some(extra(2))),
-            _ => (5, upper + 1, Some(extra(4))),
-        };
-        let rest =
-            self.input.get(self.read + header..).filter(|_| length <= self.size - self.written)?;
-        let target = self.out.wrapping_add(self.written);
-        // SAFETY: the output has room for `length` bytes and the overrun, and a copy's source is
-        // checked to start within it.
-        unsafe {
-            match offset {
-                None => target.copy_from_nonoverlapping(rest.get(..length)?.as_ptr(), length),
-                Some(offset) if offset == 0 || offset > self.written => return None,
-                Some(offset) => repeat(target.sub(offset), target),
-            }
-        }
-        self.read += header + if offset.is_none() { length } else { 0 };
-        self.written += length;
-        Some(())
-    }
 }
 
 /// For each divisor up to 64, the remainders of the positions of a vector's bytes.
@@ -301,16 +262,5 @@ unsafe fn repeat(from: *const u8, to: *mut u8) {
             }
             _ => copy::<64>(from, to),
         }
-    }
-}
-
-/// # Safety
-///
-/// Both places have `BYTES` bytes. They may overlap, and need not be initialised.
-#[inline(always)]
-unsafe fn copy<const BYTES: usize>(from: *const u8, to: *mut u8) {
-    // SAFETY: see above.
-    unsafe {
-        to.cast::<MaybeUninit<[u8; BYTES]>>().write(from.cast::<MaybeUninit<[u8; BYTES]>>().read())
     }
 }
