@@ -44,7 +44,7 @@ impl Console {
     fn report_time(&self, report: &Report, rows: Option<usize>) {
         let seconds = report.elapsed.as_secs_f64();
         if self.attended {
-            let outcome = match (self.statement.is_query, None::<u64>) {
+            let outcome = match (self.statement.is_query, report.rows_written) {
                 (true, _) => counted(rows.unwrap_or(0), "row"),
                 (false, Some(written)) => format!("{} written", counted(written as usize, "row")),
                 (false, None) => "OK".into(),

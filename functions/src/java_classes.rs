@@ -49,6 +49,9 @@ const RENAMED: &[(&str, &str)] = &[
 /// The name of the built-in that a class such as `org.apache.hadoop.hive.ql.udf.UDFLike`
 /// implements.
 pub fn for_java_class(class: &str) -> Option<&'static str> {
+    if class == "org.apache.hadoop.hive.contrib.udf.UDFRowSequence" {
+        return Some("row_sequence");
+    }
     let class = class.strip_prefix("org.apache.hadoop.hive.ql.udf.")?.rsplit('.').next()?;
     // AND and OR are syntax; only the bitwise operators of those names are functions.
     if matches!(class, "GenericUDFOPAnd" | "GenericUDFOPOr") {

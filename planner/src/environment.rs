@@ -48,6 +48,10 @@ pub trait Tables {
 
     fn table_names(&self, database: &str) -> Result<Vec<String>>;
 
+    /// For a table that is missing: the end of a message that points to its namesakes in other
+    /// databases, if it has any.
+    fn found_elsewhere(&self, name: &TableName) -> Option<String>;
+
     /// Asks the snapshot that [`Self::table`] took.
     fn plan_scan(&self, request: &ScanRequest) -> Result<Listing>;
 

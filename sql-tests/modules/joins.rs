@@ -6,6 +6,7 @@ use super::Test;
 use crate::harness::Sandbox;
 
 pub const TESTS: &[Test] = tests![
+    a_shuffle_names_the_setting_behind_it,
     all_strategies_match_nested_loops,
     skewed_keys_beyond_memory,
     tables_are_reused_until_their_files_change
@@ -197,4 +198,23 @@ fn tables_are_reused_until_their_files_change() {
     assert_eq!(sandbox.lines(&query("collect_list", "name < 'b'")), [r#"["a"]"#]);
     write(&sandbox, "1,c\n2,d\n");
     assert_eq!(sandbox.lines(&query("collect_list", "name < 'x'")), [r#"["c","d","d"]"#]);
+}
+
+/// Also where the side that is hashed is one that could not be a MapJoin's small side.
+fn a_shuffle_names_the_setting_behind_it() {
+    let mut sandbox = Sandbox::new();
+    sandbox.lines(
+        "CREATE TABLE few STORED AS PARQUET AS SELECT 1 AS k;
+         CREATE TABLE many STORED AS PARQUET AS SELECT posexplode(split(space(9999), ' ')) AS (k, s)",
+    );
+    for setting in [
+        "hive.auto.convert.join=false",
+        "hive.mapjoin.smalltable.filesize=10",
+        "skep.shortcuts.off=all",
+    ] {
+        let query = "SELECT count(s) FROM few LEFT JOIN many ON few.k = many.k";
+        let plan = sandbox.lines(&format!("RESET; SET {setting}; EXPLAIN {query}"));
+        let reason = plan.iter().find(|line| line.contains("reason: ")).unwrap();
+        assert!(reason.contains(setting.split('=').next().unwrap()), "{reason}");
+    }
 }

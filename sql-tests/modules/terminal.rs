@@ -76,6 +76,11 @@ fn a_statement_may_span_lines() {
     assert_shows(&screen, " 42 ");
     assert_shows(&screen, "1 row in ");
     assert_shows(&terminal.enter("SELECT nope;"), "FAILED: ");
+    let written = terminal.enter("CREATE TABLE t AS SELECT 1 AS a; INSERT INTO t VALUES (2), (3);");
+    assert!(
+        written.contains("1 row written in ") && written.contains("2 rows written in "),
+        "{written:?}"
+    );
     assert_shows(&terminal.enter("help"), "Ctrl-R");
     terminal.leave("quit\r");
 }

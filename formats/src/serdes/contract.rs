@@ -52,6 +52,10 @@ pub trait SerDe: Send + Sync {
         false
     }
 
+    fn skips_blank_lines(&self) -> bool {
+        self.checks_rows()
+    }
+
     /// Bytes that every row holds in which a column of type `ty` has `value`.
     fn trace_of(&self, _value: &Value, _ty: &HiveType) -> Option<Vec<u8>> {
         None

@@ -44,7 +44,10 @@ impl Table {
             "OpenCSVSerde" => Box::new(csv::OpenCsv::new(self)?),
             "RegexSerDe" => Box::new(regex::RegexRows::new(self)?),
             // Other projects have a class of this name, with other properties and answers.
-            "JsonSerDe" if self.storage.serde.starts_with("org.apache.") => {
+            "JsonSerDe"
+                if self.storage.serde.starts_with("org.apache.")
+                    || self.storage.serde == json::openx::CLASS =>
+            {
                 Box::new(json::Json::new(self)?)
             }
             other => {

@@ -184,7 +184,7 @@ impl Morsel for Lines {
         let (text, sieved) = (block.text(), sieve.and_then(|sieve| sieve.lines(block.text())));
         let is_sparse = sieved.is_some();
         let mut lines = sieved.unwrap_or_else(|| terminator.lines(text));
-        if self.scan.rows.serde.checks_rows() {
+        if self.scan.rows.serde.skips_blank_lines() {
             lines.retain(|line| !text[line.range()].trim_ascii().is_empty());
         }
         if lines.is_empty() {

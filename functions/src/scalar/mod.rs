@@ -11,9 +11,12 @@ mod math;
 mod md5;
 pub(crate) mod operators;
 mod pattern;
+mod reflect;
 mod session;
 mod text;
 pub(crate) mod url;
+mod url_coding;
+mod uuid;
 mod xml;
 
 use skep_types::function::{BoundScalar, Call};
@@ -48,10 +51,12 @@ pub const GROUPS: &[Group] = &[
     ("Arrays, maps, structs and unions", collections::arrays::FUNCTIONS),
     ("JSON, URLs and XML", json::FUNCTIONS),
     ("JSON, URLs and XML", url::FUNCTIONS),
+    ("JSON, URLs and XML", url_coding::FUNCTIONS),
     ("JSON, URLs and XML", xml::FUNCTIONS),
     ("Digests, ciphers and encodings", digest::FUNCTIONS),
     ("Digests, ciphers and encodings", binary::FUNCTIONS),
     ("Masks", text::mask::FUNCTIONS),
+    ("In place of Java", reflect::FUNCTIONS),
     ("The session", session::FUNCTIONS),
 ];
 

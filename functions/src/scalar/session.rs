@@ -1,15 +1,13 @@
 //! Functions of the session and its surroundings.
 
 use std::collections::HashSet;
-use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
-use arrow::array::ArrayRef;
 use skep_types::function::{BoundScalar, Call};
-use skep_types::text::{Padded, write_hex};
 use skep_types::{Error, HiveType, Result, Value};
 
+use super::uuid;
 use crate::arguments::Arguments;
 use crate::declaration::{Declaration, FAILS, VARIES, scalar};
 use crate::kernel::{constant, null_aware, volatile, write_each};
@@ -63,7 +61,10 @@ pub const FUNCTIONS: &[Declaration] = &[
     ),
     scalar(&["uuid"], "uuid()", "A random UUID.", ("length(uuid())", "36"), |call| {
         call.count(0..=0)?;
-        null_aware(vec![], HiveType::String, |_, rows| uuids(rows)).map(volatile)
+        null_aware(vec![], HiveType::String, |_, rows| {
+            write_each(&[], rows, |_, out| out.extend(uuid::random()))
+        })
+        .map(volatile)
     }),
     scalar(
         &["in_file"],
@@ -71,13 +72,6 @@ pub const FUNCTIONS: &[Declaration] = &[
         "Whether the text is a line of a local file.",
         ("in_file('a', 'no-such-file')", FAILS),
         in_file,
-    ),
-    scalar(
-        &["reflect", "reflect2", "java_method"],
-        "reflect(class, method, ...)",
-        "Not supported: it calls Java.",
-        ("reflect('java.lang.Math', 'abs', -1)", FAILS),
-        |call| Err(Error::unsupported(format!("{}, which calls Java", call.name))),
     ),
     scalar(
         &[
@@ -102,23 +96,6 @@ pub const FUNCTIONS: &[Declaration] = &[
 fn fixed_text(call: &Call, value: Value) -> Result<BoundScalar> {
     call.count(0..=0)?;
     constant(vec![], value, HiveType::String)
-}
-
-fn uuids(rows: usize) -> Result<ArrayRef> {
-    // The standard library's hashers are keyed by the operating system's random numbers.
-    let (random, mut digits) = (RandomState::new(), Vec::new());
-    write_each(&[], rows, |row, out| {
-        let half = |number: usize| u128::from(random.hash_one(2 * row + number));
-        // Version 4, variant 1.
-        let bits = (half(0) << 64 | half(1)) & !(0xF << 76 | 0x3 << 62) | 0x4 << 76 | 0x2 << 62;
-        digits.clear();
-        write_hex(Padded::new(&bits.to_be_bytes()), b'a', &mut digits);
-        let mut uuid = [b'-'; 36];
-        for (dashes, group) in [0..8, 8..12, 12..16, 16..20, 20..32].into_iter().enumerate() {
-            uuid[dashes..][group.clone()].copy_from_slice(&digits[group]);
-        }
-        out.extend_from_slice(&uuid);
-    })
 }
 
 fn in_file(call: &Call) -> Result<BoundScalar> {

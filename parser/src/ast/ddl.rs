@@ -130,6 +130,7 @@ pub enum FileFormat {
 pub struct CreateView {
     pub name: ObjectName,
     pub or_replace: bool,
+    pub temporary: bool,
     pub if_not_exists: bool,
     /// Names, with their comments.
     pub columns: Vec<(Ident, Option<String>)>,

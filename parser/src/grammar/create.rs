@@ -11,6 +11,13 @@ pub(super) const RELATIONS: &[(&str, RelationKind)] = &[
     ("MATERIALIZED VIEW", RelationKind::MaterializedView),
 ];
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum ViewKind {
+    Plain,
+    Temporary,
+    Materialized,
+}
+
 impl Parser<'_> {
     pub(super) fn eat_database(&mut self) -> bool {
         self.eat("DATABASE") || self.eat_quietly("SCHEMA")
@@ -26,12 +33,16 @@ impl Parser<'_> {
             return self.create_database();
         }
         let views = [
-            ("VIEW", (false, false)),
-            ("OR REPLACE VIEW", (true, false)),
-            ("MATERIALIZED VIEW", (false, true)),
+            ("VIEW", (false, ViewKind::Plain)),
+            ("OR REPLACE VIEW", (true, ViewKind::Plain)),
+            ("TEMPORARY VIEW", (false, ViewKind::Temporary)),
+            ("OR REPLACE TEMPORARY VIEW", (true, ViewKind::Temporary)),
+            ("TEMP VIEW", (false, ViewKind::Temporary)),
+            ("OR REPLACE TEMP VIEW", (true, ViewKind::Temporary)),
+            ("MATERIALIZED VIEW", (false, ViewKind::Materialized)),
         ];
-        if let Some((or_replace, materialized)) = self.choose(&views) {
-            return self.create_view(or_replace, materialized);
+        if let Some((or_replace, kind)) = self.choose(&views) {
+            return self.create_view(or_replace, kind);
         }
         let temporary = self.eat("TEMPORARY");
         if self.eat("FUNCTION") {
@@ -54,7 +65,8 @@ impl Parser<'_> {
         })))
     }
 
-    fn create_view(&mut self, or_replace: bool, is_materialized: bool) -> Result<StatementKind> {
+    fn create_view(&mut self, or_replace: bool, kind: ViewKind) -> Result<StatementKind> {
+        let is_materialized = kind == ViewKind::Materialized;
         let start = self.start();
         let if_not_exists = self.eat("IF NOT EXISTS");
         if or_replace && if_not_exists {
@@ -77,6 +89,7 @@ impl Parser<'_> {
         let view = CreateView {
             name,
             or_replace,
+            temporary: kind == ViewKind::Temporary,
             if_not_exists,
             columns,
             comment,

@@ -39,9 +39,28 @@ impl Binder<'_> {
             }
             FunctionKind::Scalar => {
                 check_is_plain(call)?;
-                self.scalar_call(&name, &call.args)
+                match name.as_str() {
+                    "row_sequence" => self.row_sequence(call),
+                    _ => self.scalar_call(&name, &call.args),
+                }
             }
         }
+    }
+
+    /// Hive's counter starts again in each task. This is what it gives with one task.
+    fn row_sequence(&mut self, call: &ast::Call) -> Result<Expr> {
+        if !call.args.is_empty() {
+            return Err(mistake(codes::INVALID_ARGUMENT_LENGTH, "row_sequence takes no arguments"));
+        } else if !self.block().clause.windows {
+            let place = self.block().clause.name;
+            let remedy = "select it in a subquery";
+            return Err(Error::unsupported(format_args!("row_sequence in {place}; {remedy}")));
+        }
+        let (partition_by, order_by, span) = (Vec::new(), Vec::new(), call.name.span.clone());
+        let all_rows = ast::Window { base: None, partition_by, order_by, frame: None, span };
+        let number =
+            self.window_call("row_number", &ast::Call { over: Some(all_rows), ..call.clone() })?;
+        Ok(self.convert(number, &HiveType::BigInt))
     }
 
     pub(super) fn callee(&mut self, written: &ast::ObjectName) -> Result<Callee> {

@@ -110,7 +110,11 @@ impl Binder<'_> {
         } else {
             let tables = self.env.tables.table_names(&name.database).unwrap_or_default();
             let known = tables.iter().map(String::as_str).chain(self.cte_names());
-            format!("table not found: {name}{}", nearest(&name.table, known))
+            let hint = self.env.tables.found_elsewhere(&name);
+            format!(
+                "table not found: {name}{}",
+                hint.unwrap_or_else(|| nearest(&name.table, known))
+            )
         };
         Err(mistake(codes::INVALID_TABLE, message).at(written.span.clone()))
     }

@@ -79,8 +79,9 @@ impl<'a> Command<'a> {
 
     pub(super) fn not_found(&self, name: &ObjectName) -> Error {
         let full = self.table_name(name);
-        let hint =
-            nearest(&full.table, self.catalog.table_names(&full.database).unwrap_or_default());
+        let hint = self.tables().found_elsewhere(&full).unwrap_or_else(|| {
+            nearest(&full.table, self.catalog.table_names(&full.database).unwrap_or_default())
+        });
         let error = Error::semantic(format!("Table not found '{full}'{hint}"));
         error.with_code(codes::INVALID_TABLE).at(name.span.clone())
     }

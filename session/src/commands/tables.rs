@@ -76,6 +76,19 @@ impl Tables for StatementTables<'_> {
         Ok(self.add(files.table, Rc::new(FixedFiles(files.partitions))))
     }
 
+    fn found_elsewhere(&self, name: &TableName) -> Option<String> {
+        /// A Metastore is asked once for each.
+        const MOST_DATABASES: usize = 200;
+        const MOST_NAMED: usize = 3;
+        let catalog = self.state.catalog(self.job).ok()?;
+        let databases = catalog.database_names().ok()?.into_iter().take(MOST_DATABASES);
+        let namesakes = databases.map(|database| TableName::new(&database, &name.table));
+        let found =
+            namesakes.filter(|other| other != name && matches!(catalog.table(other), Ok(Some(_))));
+        let found: Vec<_> = found.take(MOST_NAMED).map(|other| other.to_string()).collect();
+        (!found.is_empty()).then(|| format!("; did you mean {}?", found.join(" or ")))
+    }
+
     fn table_names(&self, database: &str) -> Result<Vec<String>> {
         self.state.catalog(self.job)?.table_names(database)
     }

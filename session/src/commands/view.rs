@@ -18,7 +18,7 @@ impl Command<'_> {
             return Err(Error::semantic("OR REPLACE and IF NOT EXISTS contradict each other"));
         }
         let (name, _) = self.new_name(&create.name)?;
-        let mut view = self.bind_view(name, &create.query)?;
+        let mut view = self.bind_view(name, &create.query, create.temporary)?;
         if !create.columns.is_empty() && create.columns.len() != view.columns.len() {
             let (named, found) = (create.columns.len(), view.columns.len());
             let message = format!("the view names {named} columns, but its query has {found}");
@@ -44,20 +44,24 @@ impl Command<'_> {
     }
 
     pub(super) fn redefine_view(&self, name: &ObjectName, query: &Sourced<Query>) -> Result<()> {
-        let view = self.bind_view(self.table_name(name), query)?;
+        let full = self.table_name(name);
+        let temporary = self.catalog.table_among(&full, true)?.is_some();
+        let view = self.bind_view(full, query, temporary)?;
         self.put_view(view, name, |found| found.map(|_| true).ok_or_else(|| self.not_found(name)))
     }
 
-    fn bind_view(&self, name: TableName, query: &Sourced<Query>) -> Result<Table> {
+    fn bind_view(&self, name: TableName, query: &Sourced<Query>, temporary: bool) -> Result<Table> {
         let tables = self.tables();
         let bound = bind_query(&query.node, self.job.environment(&tables))?;
         for read in &bound.tables {
             let Some(table) = tables.table(read)? else { continue };
-            if table.temporary {
+            if table.temporary && !temporary {
+                let kind = if table.is_view() { "view" } else { "table" };
                 return Err(Error::semantic(format!(
-                    "a view cannot read the temporary table {read}"
+                    "a view cannot read the temporary {kind} {read}, unless it is temporary too"
                 )));
-            } else if *read == name && table.is_view() {
+            // A temporary view hides a table of its name, from its own query too.
+            } else if *read == name && (table.is_view() || temporary) {
                 return Err(Error::semantic(format!("the view {name} would read itself")));
             }
         }
@@ -70,6 +74,7 @@ impl Command<'_> {
             outputs: bound.fields.into_iter().map(|field| field.name).collect(),
             expanded: None,
         };
+        view.temporary = temporary;
         self.stamp_new(&mut view);
         Ok(view)
     }
@@ -82,12 +87,12 @@ impl Command<'_> {
         proceed: impl Fn(Option<&Table>) -> Result<bool>,
     ) -> Result<()> {
         columns::check_table(&view)?;
-        if self.catalog.is_metastore() {
+        if self.catalog.is_metastore() && !view.temporary {
             self.expand_view(&mut view)?;
         }
         let mut commit = self.begin(std::slice::from_ref(&view.name))?;
         self.database_named(&view.name.database)?;
-        let existing = commit.table_among(&view.name, false)?;
+        let existing = commit.table_among(&view.name, view.temporary)?;
         if !proceed(existing.as_ref())? {
             return Ok(());
         }

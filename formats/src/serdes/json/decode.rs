@@ -43,6 +43,28 @@ impl Json {
         (ty, wanted): (&HiveType, &Wanted),
         misfits: &mut Misfits,
     ) -> Result<ArrayRef, Malformed> {
+        let Some(usual) = self.openx.as_ref().and_then(|openx| openx.usual_form(bytes, &spans, ty))
+        else {
+            return self.usual_values(bytes, spans, (ty, wanted), misfits);
+        };
+        // What is wrong is reported at the value that it was rewritten from.
+        let original = |at: u32| {
+            let row = usual.spans.iter().rposition(|span| !span.is_null() && span.start <= at);
+            spans[row.unwrap_or(0)]
+        };
+        let mut found = Misfits::default();
+        let array = self.usual_values(&usual.bytes, usual.spans.clone(), (ty, wanted), &mut found);
+        misfits.unparsed.extend(found.unparsed.iter().map(|span| original(span.start)));
+        array.map_err(|wrong| Malformed { at: original(wrong.at as u32).start as usize, ..wrong })
+    }
+
+    fn usual_values(
+        &self,
+        bytes: &[u8],
+        spans: Vec<Span>,
+        (ty, wanted): (&HiveType, &Wanted),
+        misfits: &mut Misfits,
+    ) -> Result<ArrayRef, Malformed> {
         if *wanted == Wanted::Nothing {
             return Ok(new_null_array(&ty.carrier_type(), spans.len()));
         }
@@ -87,7 +109,11 @@ impl Json {
             }
             HiveType::Struct(fields) => {
                 items.resize(spans.len() * fields.len(), Span::NULL);
-                let mut finder = members::FieldFinder::new(bytes, fields);
+                let mut finder = members::FieldFinder::new(
+                    bytes,
+                    fields,
+                    self.openx.as_ref().map(|openx| openx as _),
+                );
                 for (row, object) in present {
                     let found = &mut items[row * fields.len()..];
                     finder.find(object, found).map_err(|_| not_a(ty, bytes, object))?;

@@ -1,6 +1,7 @@
 //! Writes rows as JSON objects.
 
 use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::buffer::NullBuffer;
 use skep_types::text::{Dialect, Padded, PaddedBuf, Texts, formatter, write_json_string};
 use skep_types::{Batch, Field, HiveType};
 
@@ -13,12 +14,20 @@ struct Member<'a> {
     /// With a comma before it unless it is the first, and a colon after it.
     name: PaddedBuf,
     value: ValueWriter<'a>,
+    /// The rows in which it is left out.
+    omitted: Option<&'a NullBuffer>,
+    /// An earlier one may have been left out, and then its comma must be too.
+    may_be_first: bool,
 }
 
 impl Member<'_> {
     #[inline(always)]
     fn write(&self, row: usize, out: &mut Vec<u8>) -> Result<(), Loss> {
-        self.name.get().append_to(out);
+        if self.omitted.is_some_and(|nulls| nulls.is_null(row)) {
+            return Ok(());
+        }
+        let is_first = self.may_be_first && out.last() == Some(&b'{');
+        self.name.get().after(usize::from(is_first)).append_to(out);
         (self.value)(row, out)
     }
 }
@@ -49,11 +58,18 @@ impl Json {
         fields: &'a [Field],
         guard: &'a Guard,
     ) -> Vec<Member<'a>> {
+        let omits_nulls = self.openx.as_ref().is_some_and(|openx| !openx.writes_nulls);
         let member = |(index, (array, field)): (usize, (&'a ArrayRef, &'a Field))| {
             let mut name = Vec::from_iter((index > 0).then_some(b','));
-            write_json_string(field.name.as_bytes(), &mut name);
+            let key = self.openx.as_ref().map_or(&*field.name, |openx| openx.key_of(field));
+            write_json_string(key.as_bytes(), &mut name);
             name.push(b':');
-            Member { name: PaddedBuf::new(&name), value: self.value(array, &field.ty, guard) }
+            Member {
+                name: PaddedBuf::new(&name),
+                value: self.value(array, &field.ty, guard),
+                omitted: array.nulls().filter(|_| omits_nulls),
+                may_be_first: omits_nulls && index > 0,
+            }
         };
         columns.iter().zip(fields).enumerate().map(member).collect()
     }

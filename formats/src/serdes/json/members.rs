@@ -35,6 +35,17 @@ pub fn entries(
     )
 }
 
+/// Another rule than Hive's for which fields a key fills.
+pub trait Naming {
+    fn meaning(&self, key: &str, fields: &[Field]) -> Meaning;
+}
+
+pub struct Meaning {
+    pub fields: Vec<usize>,
+    /// A field that it fills if no other key does.
+    pub unless_named: Option<usize>,
+}
+
 /// Finds the fields of a struct, or the columns of a table, in the objects of one buffer.
 ///
 /// Each name remembers the one that followed it last. After `{"a": 1, "b": 2}`, an object is
@@ -47,18 +58,21 @@ pub struct FieldFinder<'a> {
     /// The place in `known` of a name as it is written.
     places: HashMap<&'a [u8], usize>,
     expects: bool,
+    naming: Option<&'a dyn Naming>,
 }
 
 struct Known {
     name: Name,
     field: Option<usize>,
+    /// In place of `field`, if it is more than that.
+    meaning: Option<Meaning>,
     next: usize,
 }
 
 impl<'a> FieldFinder<'a> {
-    pub fn new(bytes: &'a [u8], fields: &'a [Field]) -> Self {
+    pub fn new(bytes: &'a [u8], fields: &'a [Field], naming: Option<&'a dyn Naming>) -> Self {
         let (places, expects) = (HashMap::default(), Shortcut::ExpectedNames.is_on());
-        let mut finder = Self { bytes, fields, known: Vec::new(), places, expects };
+        let mut finder = Self { bytes, fields, known: Vec::new(), places, expects, naming };
         finder.place_of(b"\"\"");
         finder
     }
@@ -78,6 +92,9 @@ impl<'a> FieldFinder<'a> {
                 let value = span(bytes, reader.value()?);
                 if let Some(field) = self.known[place].field {
                     found[field] = value;
+                } else if let Some(meaning) = &self.known[place].meaning {
+                    let lacking = meaning.unless_named.filter(|field| found[*field].is_null());
+                    meaning.fields.iter().chain(&lacking).for_each(|field| found[*field] = value);
                 }
                 last = place;
                 Ok(())
@@ -90,8 +107,19 @@ impl<'a> FieldFinder<'a> {
     fn place_of(&mut self, quoted: &'a [u8]) -> usize {
         *self.places.entry(quoted).or_insert_with(|| {
             let likeliest = self.known.iter().rev().take(8).find_map(|known| known.field);
-            let field = field_named(quoted, self.fields, likeliest.unwrap_or(0));
-            self.known.push(Known { name: Name::new(quoted), field, next: 0 });
+            let meaning = self.naming.map(|naming| {
+                let mut key = Vec::new();
+                text(quoted, &mut key);
+                naming.meaning(&String::from_utf8_lossy(&key), self.fields)
+            });
+            let (field, meaning) = match meaning {
+                None => (field_named(quoted, self.fields, likeliest.unwrap_or(0)), None),
+                Some(Meaning { fields, unless_named: None }) if fields.len() < 2 => {
+                    (fields.first().copied(), None)
+                }
+                meaning => (None, meaning),
+            };
+            self.known.push(Known { name: Name::new(quoted), field, meaning, next: 0 });
             self.known.len() - 1
         })
     }

@@ -1,8 +1,11 @@
 //! JsonSerDe: an object on each line. A line that is not one fails the statement, as in Hive.
+//! The OpenX SerDe of the same name is this one, with the differences of [`openx`].
 
 mod decode;
 mod encode;
+mod lenient;
 pub(crate) mod members;
+pub mod openx;
 
 use std::fmt::Display;
 
@@ -10,6 +13,7 @@ use arrow::array::ArrayRef;
 use skep_types::{Batch, Error, HiveType, Result, Wanted};
 
 use self::members::FieldFinder;
+use self::openx::OpenX;
 use super::contract::{Fields, Malformed, Misfits, RowWriter, SerDe};
 use super::grid::Grid;
 use super::scalars::Scalars;
@@ -19,6 +23,7 @@ use super::{Cells, Guard, Span};
 pub struct Json {
     table: Table,
     scalars: Scalars,
+    openx: Option<OpenX>,
 }
 
 impl Json {
@@ -32,7 +37,8 @@ impl Json {
                 return Err(Error::unsupported(format_args!("{key}={value} in JsonSerDe")));
             }
         }
-        Ok(Self { table: table.clone(), scalars: Scalars::new(table)? })
+        let openx = (table.storage.serde == openx::CLASS).then(|| OpenX::new(table));
+        Ok(Self { table: table.clone(), scalars: Scalars::new(table)?, openx })
     }
 }
 
@@ -46,10 +52,14 @@ fn holds_union(ty: &HiveType) -> bool {
 
 impl SerDe for Json {
     fn split<'a>(&self, rows: Cells<'a>) -> Result<Box<dyn Fields + 'a>, Malformed> {
+        if let Some(openx) = &self.openx {
+            let (rows, fields) = openx.split(rows, &self.table.schema)?;
+            return Ok(Box::new(Grid::within(rows, fields, self.table.schema.len())));
+        }
         let (bytes, schema) = (&*rows.bytes, &self.table.schema);
         let mut fields = vec![Span::NULL; rows.spans.len() * schema.len()];
         let (mut finder, is_utf8) =
-            (FieldFinder::new(bytes, schema), simdutf8::basic::from_utf8(bytes).is_ok());
+            (FieldFinder::new(bytes, schema, None), simdutf8::basic::from_utf8(bytes).is_ok());
         for (row, &line) in rows.spans.iter().enumerate() {
             let malformed = |problem: &dyn Display| Malformed {
                 at: row,
@@ -97,5 +107,9 @@ impl SerDe for Json {
 
     fn checks_rows(&self) -> bool {
         true
+    }
+
+    fn skips_blank_lines(&self) -> bool {
+        self.openx.is_none()
     }
 }

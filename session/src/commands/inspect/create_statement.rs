@@ -67,7 +67,8 @@ impl Command<'_> {
 }
 
 fn view_statement(view: &Table, name: &str, query: &str, outputs: &[String]) -> String {
-    let mut text = format!("CREATE VIEW {name}");
+    let temporary = if view.temporary { "TEMPORARY " } else { "" };
+    let mut text = format!("CREATE {temporary}VIEW {name}");
     if view.all_columns().zip(outputs).any(|(c, output)| c.name != *output || c.comment.is_some()) {
         let columns = view.all_columns().map(|column| quoted(&column.name) + &comment(column));
         text += &format!(" ({})", Vec::from_iter(columns).join(", "));
