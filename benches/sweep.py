@@ -2,21 +2,23 @@
 """Times each built-in function and cast beside its nearest equivalent in DuckDB and ClickHouse.
 
 The cases are in sweep.txt. A time is the processor time of one query on one thread, over an
-uncompressed Parquet file, without the engine's start.
+uncompressed Parquet file, in a session that is already open.
 """
 
 import argparse
+import ctypes
 import itertools
 import re
-import resource
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import PIPE, STDOUT
 
 import duckdb
 from chdb.session import Session
@@ -116,31 +118,58 @@ def expand(forms: list[str], query: str) -> Iterator[Case]:
         texts = [chosen[0] + " by $key" * ("$key" in query), *map(query.format, chosen)]
         for name, value in zip(used, values, strict=True):
             texts = [text.replace(name, value) for text in texts]
-        queries = (None if form == "-" else text for form, text in zip(forms, texts[1:], strict=True))
+        queries = (
+            None if form == "-" else text for form, text in zip(forms, texts[1:], strict=True)
+        )
         yield Case(texts[0][:90], tuple(queries))
 
 
 def generate(path: Path, rows: int) -> None:
     values = ", ".join(f'{value} AS "{name}"' for name, (_, value) in COLUMNS.items())
     draws = "n, hash(n) a, hash(a) b, hash(b) c, (hash(c) % 900000000 + 8e8)::bigint AS epoch"
-    select = f"SELECT {values} FROM (SELECT {draws} FROM range($rows) r(n))".replace("$rows", str(rows))
+    select = f"SELECT {values} FROM (SELECT {draws} FROM range($rows) r(n))".replace(
+        "$rows", str(rows)
+    )
     path.parent.mkdir(parents=True, exist_ok=True)
     duckdb.sql(select).write_parquet(str(path), compression="uncompressed")
 
 
 class Skep:
+    """One session, so that skep is as warm as the peers are. It keeps no decoded columns."""
+
+    END = "-- end --"
+
     def __init__(self, program: Path, data: Path, scratch: str) -> None:
-        self._command = [str(program), "-S", "--hiveconf", "skep.threads=1"]
-        self._command += ["--hiveconf", f"hive.metastore.warehouse.dir={scratch}", "-e"]
+        settings = [
+            "skep.threads=1",
+            "skep.shortcuts.off=column-cache",
+            "hive.cli.errors.ignore=true",
+        ]
+        settings += [f"hive.metastore.warehouse.dir={scratch}"]
+        command = [str(program), "-S", *(word for s in settings for word in ("--hiveconf", s))]
+        self._process = subprocess.Popen(
+            command, stdin=PIPE, stdout=PIPE, stderr=STDOUT, text=True, errors="replace"
+        )
+        self._clock = ctypes.c_int()
+        ctypes.CDLL(None).clock_getcpuclockid(self._process.pid, ctypes.byref(self._clock))
         columns = ", ".join(f"`{name}` {ty}" for name, (ty, _) in COLUMNS.items())
         location = str(data.parent).replace("\\", "\\\\").replace("'", "\\'")
         self.run(f"CREATE EXTERNAL TABLE sweep ({columns}) STORED AS PARQUET LOCATION '{location}'")
 
-    def run(self, script: str) -> str:
-        done = subprocess.run([*self._command, script], capture_output=True, check=False)
-        if done.returncode != 0:
-            raise RuntimeError(done.stderr.decode(errors="replace"))
-        return done.stdout.decode(errors="replace")
+    def clock(self) -> float:
+        return time.clock_gettime(self._clock.value)
+
+    def run(self, statement: str) -> str:
+        assert self._process.stdin and self._process.stdout
+        print(f"{statement};\nSELECT '{self.END}';", file=self._process.stdin, flush=True)
+        lines = itertools.takewhile(lambda line: line != f"{self.END}\n", self._process.stdout)
+        output = "".join(lines)
+        if "FAILED" in output or self._process.poll() is not None:
+            raise RuntimeError(output)
+        return output
+
+    def close(self) -> None:
+        self._process.communicate()
 
     def missing_from(self, named: str) -> list[str]:
         """The functions of which no name is in the text."""
@@ -162,11 +191,7 @@ def open_peers(data: Path) -> list[Callable[[str], object]]:
     return [lambda sql: duck.execute(sql).fetchall(), house.query]
 
 
-def seconds(run: Callable[[str], object], sql: str, runs: int) -> float:
-    def clock() -> float:
-        children = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return time.process_time() + children.ru_utime + children.ru_stime
-
+def seconds(run: Callable[[str], object], clock: Callable[[], float], sql: str, runs: int) -> float:
     def once() -> float:
         started = clock()
         run(sql)
@@ -179,7 +204,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--engine", type=Path, required=True, help="the skep program")
     parser.add_argument("--data", type=Path, default=Path.home() / ".cache" / "skep-bench")
-    parser.add_argument("--rows", type=int, default=2_000_000)
+    parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--runs", type=int, default=1, help="the fastest counts")
     parser.add_argument("only", nargs="?", default="", help="a regular expression for some cases")
     options = parser.parse_args()
@@ -189,24 +214,27 @@ def main() -> int:
 
     cases, named = read_cases()
     ratios, failures = {}, []
-    with tempfile.TemporaryDirectory() as scratch:
-        skep = Skep(options.engine.resolve(), data, scratch)
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        closing(Skep(options.engine.resolve(), data, scratch)) as skep,
+    ):
         failures += [f"{name} is not in sweep.txt" for name in skep.missing_from(named)]
-        engines = [skep.run, *open_peers(data)]
-        starts = [seconds(run, "SELECT 1", 5) for run in engines]
+        engines = [(skep.run, skep.clock), *((run, time.process_time) for run in open_peers(data))]
         print(f"{'ratio':>6}{'skep':>8}{'duckdb':>8}{'clickh.':>8}  nanoseconds for a row")
         for case in (case for case in cases if re.search(options.only, case.label)):
             try:
                 times = [
-                    max(seconds(run, sql, options.runs) - start, 1e-4) if sql else float("inf")
-                    for run, sql, start in zip(engines, case.queries, starts, strict=True)
+                    seconds(run, clock, sql, options.runs) if sql else float("inf")
+                    for (run, clock), sql in zip(engines, case.queries, strict=True)
                 ]
             except (RuntimeError, duckdb.Error) as error:
                 failures.append(f"{case.label}: {str(error).strip()[:200]}")
                 continue
             ratios[case.label] = times[0] / min(times[1:])
             cells = "".join(f"{taken / options.rows * 1e9:8.1f}" for taken in times)
-            print(f"{ratios[case.label]:6.2f}{cells}  {case.label}".replace("inf", "  -"), flush=True)
+            print(
+                f"{ratios[case.label]:6.2f}{cells}  {case.label}".replace("inf", "  -"), flush=True
+            )
 
     if ratios:
         worst = sorted(ratios, key=ratios.__getitem__, reverse=True)

@@ -112,6 +112,12 @@ impl<'a> Reader<'a> {
         Self { buffer, text: &buffer[..range.end], at: range.start, depth: 0, syntax }
     }
 
+    /// For a value that lies inside so many arrays and objects.
+    #[inline]
+    pub fn at_depth(self, depth: usize) -> Self {
+        Self { depth, ..self }
+    }
+
     #[inline]
     pub fn position(&self) -> usize {
         self.at

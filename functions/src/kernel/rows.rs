@@ -17,6 +17,7 @@ pub fn nulls(args: &[Datum], rows: usize) -> Option<NullBuffer> {
 }
 
 /// An array of `value(row)`, which is NULL without a call wherever one of `strict_args` is.
+#[inline(always)]
 pub fn collect<R: Output>(
     strict_args: &[Datum],
     rows: usize,
@@ -104,7 +105,7 @@ macro_rules! row_function {
     ($call:expr, |$($name:ident: $ty:ty),*| -> $returns:ty $body:block) => {
         $crate::typed_function!($call, <$returns as $crate::kernel::Output>::ty(), ($($name: $ty),*), |args, rows| {
             let source = [$(<$ty as $crate::kernel::Input>::texts(&$name)),*][0];
-            $crate::kernel::collect_sharing(source, args, rows, |row| -> $returns {
+            $crate::kernel::collect_sharing(source, args, rows, #[inline(always)] |row| -> $returns {
                 $(let $name = <$ty as $crate::kernel::Input>::at(&$name, row);)*
                 $body
             })
@@ -125,7 +126,7 @@ macro_rules! writing_function {
     };
     ($call:expr, $hive:ident, |$out:ident; $($name:ident: $ty:ty),*| -> $returns:ty $body:block) => {
         $crate::typed_function!($call, skep_types::HiveType::$hive, ($($name: $ty),*), |args, rows| {
-            $crate::kernel::write_each(args, rows, |row, $out: &mut Vec<u8>| -> $returns {
+            $crate::kernel::write_each(args, rows, #[inline(always)] |row, $out: &mut Vec<u8>| -> $returns {
                 $(let $name = <$ty as $crate::kernel::Input>::at(&$name, row);)*
                 $body
             })

@@ -8,7 +8,7 @@ use skep_types::shortcuts::Shortcut;
 use skep_types::text::{Padded, Texts, write_hex};
 use skep_types::{HiveType, Result};
 
-use super::md5::{LANES, digests};
+use super::md5::{Digests, LANES};
 use crate::arguments::{Arguments, is_primitive};
 use crate::declaration::{Declaration, scalar};
 use crate::kernel::{Bytes, collect, converting_text, strict, write_each};
@@ -103,18 +103,21 @@ fn bind_md5(call: &Call) -> Result<BoundScalar> {
         let data = Texts::new(&args[0]);
         let in_lane = |row| Some(data.value(row)).filter(|text| text.len() <= LONGEST_IN_A_LANE);
         let has_lanes = rows >= LANES / 4 && Shortcut::ParallelDigests.is_on();
-        let (mut group, mut done) = (usize::MAX, [[0; 16]; LANES]);
+        let mut done: Option<(usize, Digests)> = None;
         write_each(args, rows, |row, out| {
             if !has_lanes || in_lane(row).is_none() {
                 return write_digest::<md5::Md5>(data.value(row).bytes(), out);
             }
-            if group != row / LANES {
-                group = row / LANES;
-                let text =
-                    |lane: usize| in_lane((group * LANES + lane).min(rows - 1)).unwrap_or_default();
-                done = digests(&std::array::from_fn(text));
-            }
-            write_hex(Padded::new(&done[row % LANES]), b'a', out);
+            let first = row - row % LANES;
+            let (_, digests) = match &mut done {
+                Some(known) if known.0 == first => known,
+                stale => {
+                    let text =
+                        |lane: usize| in_lane((first + lane).min(rows - 1)).unwrap_or_default();
+                    stale.insert((first, Digests::of(&std::array::from_fn(text))))
+                }
+            };
+            write_hex(Padded::new(&digests.get(row - first)), b'a', out);
         })
     })
 }

@@ -1,16 +1,17 @@
-//! MD5 (RFC 1321) of sixteen strings at once.
+//! MD5 (RFC 1321) of many strings at once.
 //!
 //! Each of MD5's 64 steps needs the result of the one before, so one digest leaves most of a
-//! processor idle. Here every variable is a vector with a lane for each string, and sixteen digests
-//! take about as long as the library needs for two.
+//! processor idle. Here the steps are the body of a loop over strings, which the compiler turns into
+//! vector instructions that take eight at a time.
 
 use skep_types::lanes::padded;
 use skep_types::simd::vectorized;
 use skep_types::text::Padded;
 
-pub const LANES: usize = 16;
+pub const LANES: usize = 64;
 const BLOCK_BYTES: usize = 64;
 
+/// One word of each string.
 type Words = [u32; LANES];
 
 const START: [u32; 4] = [0x6745_2301, 0xEFCD_AB89, 0x98BA_DCFE, 0x1032_5476];
@@ -28,96 +29,94 @@ const SINES: [u32; 64] = [
     0x6FA87E4F, 0xFE2CE6E0, 0xA3014314, 0x4E0811A1, 0xF7537E82, 0xBD3AF235, 0x2AD7D2BB, 0xEB86D391,
 ];
 
-pub fn digests(texts: &[Padded; LANES]) -> [[u8; 16]; LANES] {
-    // A string is followed by a byte 0x80, by zeros, and by its length in eight bytes.
-    let lengths = texts.map(|text| text.len() as u32);
-    let last_blocks = lengths.map(|length| (length + 8) / BLOCK_BYTES as u32);
-    let mut state = START.map(|word| [word; LANES]);
-    vectorized(
-        #[inline(always)]
-        || {
-            for block in 0..last_blocks.into_iter().fold(0, u32::max) + 1 {
-                let mut message = load(texts, &lengths, block as usize * BLOCK_BYTES);
-                for lane in 0..LANES {
-                    message[14][lane] |=
-                        if block == last_blocks[lane] { lengths[lane] * 8 } else { 0 };
+/// The digests of some strings.
+pub struct Digests([Words; 4]);
+
+impl Digests {
+    pub fn of(texts: &[Padded; LANES]) -> Self {
+        let mut state = START.map(|word| [word; LANES]);
+        vectorized(
+            #[inline(always)]
+            || {
+                let mut lengths = [0; LANES];
+                lengths
+                    .iter_mut()
+                    .zip(texts)
+                    .for_each(|(length, text)| *length = text.len() as i32);
+                let longest = lengths.into_iter().fold(0, i32::max) as usize;
+                let mut message = [[0; LANES]; 16];
+                // A string is followed by a byte 0x80, by zeros, and by its length in eight bytes.
+                for start in (0..=longest + 8).step_by(BLOCK_BYTES) {
+                    load(texts, start, &mut message);
+                    compress(&mut state, &message, &lengths, start as i32);
                 }
-                let compressed = compress(state, &message);
-                for (sums, words) in state.iter_mut().zip(&compressed) {
-                    for lane in 0..LANES {
-                        let added = if block <= last_blocks[lane] { words[lane] } else { 0 };
-                        sums[lane] = sums[lane].wrapping_add(added);
-                    }
-                }
-            }
-        },
-    );
-    let mut digests = [[0; 16]; LANES];
-    for (lane, digest) in digests.iter_mut().enumerate() {
-        for (bytes, words) in digest.as_chunks_mut().0.iter_mut().zip(&state) {
-            *bytes = words[lane].to_le_bytes();
-        }
+            },
+        );
+        Self(state)
     }
-    digests
+
+    #[inline(always)]
+    pub fn get(&self, lane: usize) -> [u8; 16] {
+        let words = self.0.iter().rev().map(|words| u128::from(words[lane]));
+        words.fold(0, |digest, word| digest << 32 | word).to_le_bytes()
+    }
 }
 
-/// The words of the block at `start`, each string ending in 0x80 and zeros.
-#[inline(always)]
-fn load(texts: &[Padded; LANES], lengths: &Words, start: usize) -> [Words; 16] {
-    let mut message = [[0; LANES]; 16];
+#[inline(never)]
+fn load(texts: &[Padded; LANES], start: usize, message: &mut [Words; 16]) {
     for (lane, text) in texts.iter().enumerate() {
-        let bytes = padded::<BLOCK_BYTES>(text.room(), start);
-        for (words, word) in message.iter_mut().zip(bytes.as_chunks().0) {
-            words[lane] = u32::from_le_bytes(*word);
+        let mut scatter = |bytes: &[u8; BLOCK_BYTES]| {
+            for (words, word) in message.iter_mut().zip(bytes.as_chunks().0) {
+                words[lane] = u32::from_le_bytes(*word);
+            }
+        };
+        match text.room().get(start..).and_then(<[u8]>::first_chunk) {
+            Some(bytes) => scatter(bytes),
+            None => scatter(&padded(text.room(), start)),
         }
     }
-    for (number, words) in message.iter_mut().enumerate() {
-        for lane in 0..LANES {
-            let bits = 8 * (lengths[lane] as i32 - (start + 4 * number) as i32);
-            let kept = !u32::MAX.unbounded_shl(bits.max(0) as u32);
-            words[lane] = words[lane] & kept | 0x80u32.unbounded_shl(bits as u32);
+}
+
+/// Adds the block at `start` to the state of each string that has one there.
+#[inline(always)]
+fn compress(state: &mut [Words; 4], message: &[Words; 16], lengths: &[i32; LANES], start: i32) {
+    for lane in 0..LANES {
+        let left = lengths[lane] - start;
+        let word = |number: usize| {
+            let bits = 8 * (left - 4 * number as i32);
+            let kept = message[number][lane] & !u32::MAX.unbounded_shl(bits.max(0) as u32);
+            let length = if number == 14 && left < 56 { 8 * lengths[lane] as u32 } else { 0 };
+            kept | 0x80u32.unbounded_shl(bits as u32) | length
+        };
+        macro_rules! words {
+            ($($number:literal)*) => { [$(word($number)),*] };
+        }
+        let words = words!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+        let mut sums = [state[0][lane], state[1][lane], state[2][lane], state[3][lane]];
+        macro_rules! steps {
+            ($($number:literal)*) => { $(sums = step($number, sums, &words);)* };
+        }
+        steps!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
+        steps!(32 33 34 35 36 37 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60);
+        steps!(61 62 63);
+        let counts = if left >= -8 { u32::MAX } else { 0 };
+        for (words, sum) in state.iter_mut().zip(sums) {
+            words[lane] = words[lane].wrapping_add(sum & counts);
         }
     }
-    message
 }
 
 #[inline(always)]
-fn compress(mut state: [Words; 4], message: &[Words; 16]) -> [Words; 4] {
-    // Each round has its mixing function, its rotations, and its way through the message.
-    round(&mut state, message, 0, [7, 12, 17, 22], (0, 1), |b, c, d| d ^ (b & (c ^ d)));
-    round(&mut state, message, 16, [5, 9, 14, 20], (1, 5), |b, c, d| (b & d) | (c & !d));
-    round(&mut state, message, 32, [4, 11, 16, 23], (5, 3), |b, c, d| b ^ (c ^ d));
-    round(&mut state, message, 48, [6, 10, 15, 21], (0, 7), |b, c, d| c ^ (b | !d));
-    state
-}
-
-#[inline(always)]
-fn round(
-    [a, b, c, d]: &mut [Words; 4],
-    message: &[Words; 16],
-    first_step: usize,
-    rotations: [u32; 4],
-    (first_word, stride): (usize, usize),
-    mix: impl Fn(u32, u32, u32) -> u32,
-) {
-    for four in 0..4 {
-        macro_rules! step {
-            ($turn:literal: $a:ident, $b:ident, $c:ident, $d:ident) => {
-                let step = 4 * four + $turn;
-                let (words, sine) =
-                    (&message[(first_word + stride * step) % 16], SINES[first_step + step]);
-                for lane in 0..LANES {
-                    let sum = $a[lane].wrapping_add(words[lane]).wrapping_add(sine);
-                    let sum = sum.wrapping_add(mix($b[lane], $c[lane], $d[lane]));
-                    $a[lane] = $b[lane].wrapping_add(sum.rotate_left(rotations[$turn]));
-                }
-            };
-        }
-        step!(0: a, b, c, d);
-        step!(1: d, a, b, c);
-        step!(2: c, d, a, b);
-        step!(3: b, c, d, a);
-    }
+fn step(number: usize, [a, b, c, d]: [u32; 4], words: &[u32; 16]) -> [u32; 4] {
+    // Each round has its mixing function, its way through the message, and its rotations.
+    let (mixed, word, rotations) = match number / 16 {
+        0 => (d ^ (b & (c ^ d)), number, [7, 12, 17, 22]),
+        1 => (c ^ (d & (b ^ c)), 5 * number + 1, [5, 9, 14, 20]),
+        2 => (b ^ (c ^ d), 3 * number + 5, [4, 11, 16, 23]),
+        _ => (c ^ (b | !d), 7 * number, [6, 10, 15, 21]),
+    };
+    let sum = a.wrapping_add(words[word % 16]).wrapping_add(SINES[number]).wrapping_add(mixed);
+    [d, b.wrapping_add(sum.rotate_left(rotations[number % 4])), b, c]
 }
 
 #[cfg(test)]
@@ -130,15 +129,15 @@ mod tests {
     fn gives_the_digests_that_the_library_gives() {
         let mut random = fastrand::Rng::with_seed(1);
         let buffer = Vec::from_iter((0..300).map(|_| random.u8(..)));
-        for length in 0..200 {
+        for length in 0..13 {
             let texts = std::array::from_fn(|lane| {
                 let start = random.usize(..100);
                 Padded::within(&buffer, start..start + (length + 13 * lane) % 200)
             });
-            assert_eq!(
-                digests(&texts),
-                texts.map(|text| <[u8; 16]>::from(Md5::digest(text.bytes())))
-            );
+            let digests = Digests::of(&texts);
+            for (lane, text) in texts.iter().enumerate() {
+                assert_eq!(digests.get(lane), <[u8; 16]>::from(Md5::digest(text.bytes())));
+            }
         }
     }
 }

@@ -2,13 +2,15 @@
 
 use std::net::Ipv6Addr;
 
-use skep_types::Result;
+use skep_types::function::{BoundScalar, Call};
+use skep_types::simd::vectorized;
 use skep_types::text::{Chars, Chunk, PaddedBuf};
+use skep_types::{HiveType, Result};
 
 use super::pattern::matcher::JavaRegex;
 use crate::declaration::{Declaration, scalar};
-use crate::kernel::Compiled;
-use crate::row_function;
+use crate::kernel::{Compiled, collect_sharing};
+use crate::typed_function;
 
 pub const FUNCTIONS: &[Declaration] = &[scalar(
     &["parse_url"],
@@ -16,17 +18,25 @@ pub const FUNCTIONS: &[Declaration] = &[scalar(
     "A URL's PROTOCOL, AUTHORITY, USERINFO, HOST, FILE, PATH, QUERY or REF, or the value of one \
      key of its QUERY. The key is a regular expression.",
     ("parse_url('https://example.org/a?q=bee', 'QUERY', 'q')", "bee"),
-    |call| {
-        let mut keys = Compiled::new(call, 2, QueryKey::new)?;
-        row_function!(call, |url: Chars, part: &str, key: Option<&str>| -> Result<Option<Chars>> {
-            match (Url::parse(url), key) {
-                (Some(url), None) => Ok(url.part(part)),
-                (Some(url), Some(key)) if part == "QUERY" => keys.of(key)?.value(&url),
-                _ => Ok(None),
-            }
-        })
-    },
+    parse_url,
 )];
+
+fn parse_url(call: &Call) -> Result<BoundScalar> {
+    let mut keys = Compiled::new(call, 2, QueryKey::new)?;
+    typed_function!(call, HiveType::String, (urls: Chars, parts: &str, names: Option<&str>), |args, rows| {
+        vectorized(#[inline(always)] || {
+            collect_sharing(Some(urls.texts()), args, rows, #[inline(always)] |row| {
+                match (Url::parse(urls.chars(row)), &names) {
+                    (Some(url), None) => Ok(url.part(parts.value(row))),
+                    (Some(url), Some(names)) if parts.value(row) == "QUERY" => {
+                        keys.of(names.value(row))?.value(&url)
+                    }
+                    _ => Ok(None),
+                }
+            })
+        })
+    })
+}
 
 /// Java refuses a URL with any other protocol.
 const PROTOCOLS: [&str; 7] = ["http", "https", "ftp", "file", "jar", "mailto", "netdoc"];
@@ -44,7 +54,10 @@ pub struct Url<'a> {
 /// What comes before the first `byte`, and what comes after it if there is one.
 #[inline(always)]
 fn cut(text: Chars, byte: u8) -> (Chars, Option<Chars>) {
-    text.find_byte(0, byte).map_or((text, None), |at| (text.before(at), Some(text.after(at + 1))))
+    match text.find_byte(0, byte) {
+        Some(at) => (text.before(at), Some(text.after(at + 1))),
+        None => (text, None),
+    }
 }
 
 /// The protocol, and what follows its colon.

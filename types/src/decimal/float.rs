@@ -20,6 +20,16 @@ pub fn to_f64(value: i128, scale: u8) -> f64 {
     match EXACT_POWERS.get(usize::from(scale)) {
         // Both operands are exact, so the quotient is rounded once.
         Some(power) if value.unsigned_abs() < 1 << 53 => value as i64 as f64 / power,
+        // The quotient has over 54 bits, so one more for a remainder makes it round rightly.
+        _ if scale <= 21 && value != 0 => {
+            let (shift, unit) =
+                (value.unsigned_abs().leading_zeros(), POWERS[usize::from(scale)] as u128);
+            let dividend = value.unsigned_abs() << shift;
+            let quotient = dividend / unit;
+            let rounded = (quotient | u128::from(quotient * unit != dividend)) as f64;
+            (rounded * f64::from_bits(u64::from(1023 - shift) << 52))
+                .copysign(value.signum() as i8 as f64)
+        }
         _ => Digits { digits: value, exponent: -i32::from(scale) }.nearest(),
     }
 }

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, BinaryViewArray, MAX_INLINE_VIEW_LEN};
 use arrow::buffer::{Buffer, NullBuffer};
 
+use super::chunk::Chunk;
 use super::padded::Padded;
 use super::texts::Texts;
 use crate::error::{Error, Result};
@@ -81,24 +82,20 @@ impl TextBuilder {
     #[inline(always)]
     pub fn push_part(&mut self, row: usize, part: Range<usize>) {
         let source = self.source.as_ref().expect("a builder of parts has a source");
-        let (buffer, whole) = source.address(row);
-        assert!(part.start <= part.end && part.end <= whole.end - whole.start);
-        let (start, end) = (whole.start + part.start, whole.start + part.end);
-        let text = Padded::within(source.buffers[buffer].as_slice(), start..end);
+        let ((buffer, whole), start) = (source.address(row), part.start);
         // A part of an inline string is inline too, and so names no buffer.
-        self.views.push(view(text, buffer.wrapping_sub(1), start));
+        let view = view(source.value(row).slice(part), buffer.wrapping_sub(1), whole.start + start);
+        self.views.push(view);
     }
 
     /// Adds `text`. It shares the bytes if it is a slice of the source's string in `row`.
     #[inline(always)]
     pub fn push_from(&mut self, row: usize, text: &[u8]) -> Result<()> {
         if let Some(source) = &self.source {
-            let (buffer, whole) = source.address(row);
-            let bytes = source.buffers[buffer].as_slice();
-            let start = text.as_ptr().addr().wrapping_sub(bytes.as_ptr().addr());
-            if whole.start <= start && start <= whole.end && text.len() <= whole.end - start {
-                let text = Padded::within(bytes, start..start + text.len());
-                self.views.push(view(text, buffer.wrapping_sub(1), start));
+            let whole = source.value(row);
+            let start = text.as_ptr().addr().wrapping_sub(whole.bytes().as_ptr().addr());
+            if start <= whole.len() && start + text.len() <= whole.len() {
+                self.push_part(row, start..start + text.len());
                 return Ok(());
             }
         }
@@ -128,7 +125,7 @@ impl TextBuilder {
         }
         let length = self.written.len() - start;
         check_length(length)?;
-        self.views.push((start as u128) << 96 | INCOMPLETE | length as u128);
+        self.views.push(incomplete_view(start, length));
         if self.written.len() > FULL {
             self.close_buffer();
         }
@@ -138,6 +135,36 @@ impl TextBuilder {
     #[inline(always)]
     pub fn push(&mut self, text: &[u8]) -> Result<()> {
         self.write(|out| out.extend_from_slice(text))
+    }
+
+    /// The strings of `parts` in each row, one after the other. Their lengths are known beforehand,
+    /// so each is copied with no thought of the room that is left.
+    pub fn joined(parts: &[&Texts], rows: usize) -> Result<Self> {
+        let mut texts = Self::new(rows);
+        let bytes = |part: &&Texts| (0..rows).map(|row| part.address(row).1.len()).sum::<usize>();
+        let total: usize = parts.iter().map(bytes).sum();
+        if total > FULL {
+            for row in 0..rows {
+                texts.write(|out| parts.iter().for_each(|part| part.value(row).append_to(out)))?;
+            }
+            return Ok(texts);
+        }
+        let (mut written, mut end) = (vec![0; total + Chunk::LEN], 0);
+        texts.views.extend((0..rows).map(|row| {
+            let start = end;
+            for text in parts.iter().map(|part| part.value(row)) {
+                match text.room().first_chunk::<{ Chunk::LEN }>() {
+                    Some(chunk) if text.len() <= Chunk::LEN => {
+                        written[end..][..Chunk::LEN].copy_from_slice(chunk);
+                    }
+                    _ => written[end..][..text.len()].copy_from_slice(text.bytes()),
+                }
+                end += text.len();
+            }
+            incomplete_view(start, end - start)
+        }));
+        written.truncate(total);
+        Ok(Self { written, ..texts })
     }
 
     /// Adds the last string again, which was not NULL.
@@ -154,12 +181,13 @@ impl TextBuilder {
 
     #[inline(never)]
     fn close_buffer(&mut self) {
-        let (written, buffer) = (std::mem::take(&mut self.written), self.buffers.len());
+        let (mut written, buffer) = (std::mem::take(&mut self.written), self.buffers.len());
+        written.reserve_exact(Chunk::LEN);
+        written.extend_from_slice(&[0; Chunk::LEN]);
         for slot in &mut self.views[self.complete..] {
             if *slot & INCOMPLETE != 0 {
                 let (start, length) =
                     ((*slot >> 96) as usize, (*slot ^ INCOMPLETE) as u32 as usize);
-                assert!(start + length <= written.len());
                 *slot = view(Padded::within(&written, start..start + length), buffer, start);
             }
         }
@@ -173,8 +201,7 @@ impl TextBuilder {
 
     /// The rows of `also_null` are NULL, whatever was added for them.
     pub fn finish_with(mut self, also_null: Option<NullBuffer>) -> ArrayRef {
-        let lengths = self.views.iter().fold(0, |longest, &view| longest.max(view as u32));
-        if u128::from(lengths) & INCOMPLETE != 0 {
+        if self.views.iter().any(|view| view & INCOMPLETE != 0) {
             self.close_buffer();
         }
         if self.views.iter().all(|&view| view as u32 <= MAX_INLINE_VIEW_LEN) {
@@ -186,6 +213,11 @@ impl TextBuilder {
         // SAFETY: each view was made by `view` of bytes that were checked to lie in its buffer.
         Arc::new(unsafe { BinaryViewArray::new_unchecked(self.views.into(), self.buffers, nulls) })
     }
+}
+
+#[inline(always)]
+fn incomplete_view(start: usize, length: usize) -> u128 {
+    (start as u128) << 96 | INCOMPLETE | length as u128
 }
 
 /// The view of `text`, which lies at `offset` in that buffer. It is made without a branch.

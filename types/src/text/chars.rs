@@ -38,10 +38,9 @@ impl<'a> Chars<'a> {
 
     #[inline(always)]
     pub fn slice(self, range: Range<usize>) -> Self {
-        let (text, Range { start, end }) = (self.as_str(), range);
-        assert!(start <= end && end <= text.len());
-        assert!(self.is_known_ascii || text.is_char_boundary(start) && text.is_char_boundary(end));
-        Self { bytes: self.bytes.slice(start..end), ..self }
+        let is_boundary = |at: usize| self.get(at).is_none_or(|byte| byte & 0xC0 != 0x80);
+        assert!(self.is_known_ascii || is_boundary(range.start) && is_boundary(range.end));
+        Self { bytes: self.bytes.slice(range), ..self }
     }
 
     #[inline(always)]

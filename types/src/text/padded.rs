@@ -17,7 +17,7 @@ const LONG_TEXT: usize = 1024;
 
 #[derive(Clone, Copy, Default)]
 pub struct Padded<'a> {
-    /// Starts with the string.
+    /// Starts with the string, and so has at least `len` bytes.
     room: &'a [u8],
     len: usize,
 }
@@ -31,13 +31,23 @@ impl<'a> Padded<'a> {
 
     #[inline(always)]
     pub fn within(buffer: &'a [u8], range: Range<usize>) -> Self {
+        Self::new(buffer).slice(range)
+    }
+
+    /// # Safety
+    ///
+    /// The range lies in the buffer.
+    #[inline(always)]
+    pub(super) unsafe fn trusting(buffer: &'a [u8], range: Range<usize>) -> Self {
         debug_assert!(range.start <= range.end && range.end <= buffer.len());
-        Self { room: &buffer[range.start..], len: range.end - range.start }
+        // SAFETY: the caller has seen to it.
+        Self { room: unsafe { buffer.get_unchecked(range.start..) }, len: range.end - range.start }
     }
 
     #[inline(always)]
     pub fn bytes(self) -> &'a [u8] {
-        &self.room[..self.len]
+        // SAFETY: every way to make one sees to it that the room holds the string.
+        unsafe { self.room.get_unchecked(..self.len) }
     }
 
     /// The string, and all that follows it.
@@ -58,13 +68,14 @@ impl<'a> Padded<'a> {
 
     #[inline(always)]
     pub fn get(self, at: usize) -> Option<u8> {
-        (at < self.len).then(|| self.room[at])
+        self.bytes().get(at).copied()
     }
 
     #[inline(always)]
     pub fn slice(self, range: Range<usize>) -> Self {
-        debug_assert!(range.end <= self.len);
-        Self::within(self.room, range)
+        assert!(range.start <= range.end && range.end <= self.len);
+        // SAFETY: the range lies in the string, and that in its room.
+        unsafe { Self::trusting(self.room, range) }
     }
 
     #[inline(always)]

@@ -65,14 +65,16 @@ impl Texts {
     #[inline(always)]
     pub fn surroundings(&self, row: usize) -> (&[u8], Range<usize>) {
         let (buffer, range) = self.address(row);
-        (self.buffers[buffer].as_slice(), range)
+        // SAFETY: Arrow requires every view, also under a NULL, to name one of its array's buffers.
+        (unsafe { self.buffers.get_unchecked(buffer) }.as_slice(), range)
     }
 
     /// The value in a row, which means nothing if the row is NULL.
     #[inline(always)]
     pub fn value(&self, row: usize) -> Padded<'_> {
         let (buffer, range) = self.surroundings(row);
-        Padded::within(buffer, range)
+        // SAFETY: Arrow requires every view to lie in its buffer, as a constant's does in its copy.
+        unsafe { Padded::trusting(buffer, range) }
     }
 
     #[inline(always)]

@@ -237,7 +237,7 @@ fn interval(call: &Call) -> Result<BoundScalar> {
         ty.is_integer() || ty.is_decimal() || ty.is_text()
     })?;
     let unit = call.constant_text(0)?;
-    let (ty, size) = match unit.as_str() {
+    let (ty, size): (_, i128) = match unit.as_str() {
         "year" => (HiveType::IntervalYearMonth, 12),
         "month" => (HiveType::IntervalYearMonth, 1),
         "week" => (HiveType::IntervalDayTime, 7 * 86_400),
@@ -247,8 +247,21 @@ fn interval(call: &Call) -> Result<BoundScalar> {
         "second" => (HiveType::IntervalDayTime, 1),
         _ => return Err(call.invalid(format!("unknown unit {unit}"))),
     };
-    let parameters = vec![HiveType::String, HiveType::String];
+    // Each of these is a valid amount.
+    let is_count = matches!(call.ty(1), HiveType::TinyInt | HiveType::SmallInt | HiveType::Int);
+    let parameters =
+        vec![HiveType::String, if is_count { HiveType::Int } else { HiveType::String }];
     strict(parameters, ty.clone(), move |args, rows| {
+        if is_count {
+            let counts = i32::column(args.get(1));
+            let total = |row| i128::from(i64::from(counts.value(row)) * size as i64);
+            return match ty {
+                HiveType::IntervalDayTime => {
+                    collect(args, rows, |row| Timestamp(total(row) * i128::from(NANOS_PER_SECOND)))
+                }
+                _ => collect(args, rows, |row| i32::try_from(total(row)).ok()),
+            };
+        }
         let amounts = <&str>::column(args.get(1));
         let billionths = |row| {
             let amount = amounts.value(row);

@@ -12,9 +12,9 @@ mod sql_pattern;
 
 use std::sync::Arc;
 
-use arrow::array::Date32Array;
+use arrow::array::{Array, Date32Array};
 use skep_types::function::{BoundScalar, Call};
-use skep_types::text::{Dialect, parse_date};
+use skep_types::text::{Dialect, Texts, parse_date};
 use skep_types::{HiveType, NullRows, Result};
 
 use crate::kernel::converting_text;
@@ -25,7 +25,10 @@ fn strict_dates(call: &Call, function: Result<BoundScalar>) -> Result<BoundScala
     Ok(converting_text(call, function?, HiveType::Date, |texts| {
         // A field of a file is no date if it is as short as `21-1-1`, but an argument is.
         let dialect = |text: &[u8]| if text.len() < 8 { Dialect::Cast } else { Dialect::Stored };
-        let dates = texts.iter().map(|text| parse_date(text?, dialect(text?)));
+        let (rows, texts) = (texts.len(), Texts::of(texts));
+        let dates = (0..rows).map(|row| {
+            texts.get(row).and_then(|text| parse_date(text.bytes(), dialect(text.bytes())))
+        });
         let (dates, nulls) = NullRows::split(dates);
         Arc::new(Date32Array::new(dates.into(), nulls))
     }))

@@ -4,6 +4,7 @@ mod document;
 mod path;
 mod read;
 mod selection;
+mod shapes;
 
 use std::borrow::Cow;
 

@@ -37,6 +37,9 @@ pub(super) fn bind(call: &Call, operator: Operator) -> Result<BoundScalar> {
         HiveType::BigInt => integers::<Int64Type>(&ty, operator),
         _ if ty.is_integer() => for_integer!(ty, T => primitive::<T>(&ty, operator)),
         HiveType::Float => primitive::<Float32Type>(&ty, operator),
+        _ if operator == Operator::Remainder && Shortcut::Reciprocals.is_on() => {
+            dividing::<Float64Type>(&HiveType::Double, remainder_of_doubles)
+        }
         _ => primitive::<Float64Type>(&HiveType::Double, operator),
     }
 }
@@ -62,6 +65,18 @@ where
 pub(super) fn integer_quotient(call: &Call) -> Result<BoundScalar> {
     call.takes(&[HiveType::BigInt, HiveType::BigInt], 2)?;
     integers::<Int64Type>(&HiveType::BigInt, Operator::Divide)
+}
+
+/// `a % b`, which the C library finds a bit at a time. A quotient under 2^53 is right or one too
+/// large, and what it leaves is exact.
+fn remainder_of_doubles(a: f64, b: f64) -> f64 {
+    let (dividend, divisor) = (a.abs(), b.abs());
+    let quotient = dividend / divisor;
+    if !(1.0..1e15).contains(&quotient) {
+        return a % b;
+    }
+    let rest = (-(quotient as i64 as f64)).mul_add(divisor, dividend);
+    (if rest < 0.0 { rest + divisor } else { rest }).copysign(a)
 }
 
 /// Like [`primitive`], but a positive divisor that all rows share is used as its reciprocal.

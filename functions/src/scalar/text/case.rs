@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 use skep_types::cast::cast;
 use skep_types::function::{BoundScalar, Call};
 use skep_types::shortcuts::Shortcut;
+use skep_types::simd::vectorized;
 use skep_types::text::{Chars, Chunk, Strings};
 use skep_types::{HiveType, Result};
 
@@ -113,15 +114,35 @@ fn convert(call: &Call, case: Case) -> Result<BoundScalar> {
     strict(vec![ty.clone()], ty.clone(), move |args, rows| {
         let (strings, by_bytes) = (Strings::new(&args[0]), Shortcut::TextAsBytes.is_on());
         if strings.are_ascii() && by_bytes {
-            return write_each(args, rows, |row, out| case.append_ascii(strings.chars(row), out));
+            return vectorized(
+                #[inline(always)]
+                || {
+                    write_each(
+                        args,
+                        rows,
+                        #[inline(always)]
+                        |row, out| case.append_ascii(strings.chars(row), out),
+                    )
+                },
+            );
         }
-        let converted = write_each(args, rows, |row, out| {
-            let (text, start) = (strings.chars(row), out.len());
-            if !by_bytes || case.try_append(text, out).is_none() {
-                out.truncate(start);
-                case.append_plainly(text.as_str(), out);
-            }
-        })?;
+        let converted = vectorized(
+            #[inline(always)]
+            || {
+                write_each(
+                    args,
+                    rows,
+                    #[inline(always)]
+                    |row, out| {
+                        let (text, start) = (strings.chars(row), out.len());
+                        if !by_bytes || case.try_append(text, out).is_none() {
+                            out.truncate(start);
+                            case.append_plainly(text.as_str(), out);
+                        }
+                    },
+                )
+            },
+        )?;
         // A letter such as ß grows, perhaps beyond the length of a VARCHAR.
         cast(&converted, &HiveType::String, &ty, &context)
     })

@@ -154,8 +154,10 @@ fn pad(call: &Call, side: Side) -> Result<BoundScalar> {
         if padding.is_empty() || length < 0 {
             return Ok(None);
         }
-        let text = text.before(text.char_offset(length as usize));
-        let missing = length as usize - text.char_count();
+        let Some(missing) = (length as usize).checked_sub(text.char_count()) else {
+            text.before(text.char_offset(length as usize)).append_to(out);
+            return Ok(Some(()));
+        };
         if side == Side::Right {
             text.append_to(out);
         }
@@ -182,10 +184,10 @@ fn chr(code: i64, out: &mut Vec<u8>) {
 
 #[inline(always)]
 fn push_character(c: char, out: &mut Vec<u8>) {
-    let (mut bytes, end) = ([0; 4], out.len() + c.len_utf8());
-    c.encode_utf8(&mut bytes);
-    out.extend_from_slice(&bytes);
-    out.truncate(end);
+    match c.is_ascii() {
+        true => out.push(c as u8),
+        false => c.encode_utf8(&mut [0; 4]).bytes().for_each(|byte| out.push(byte)),
+    }
 }
 
 /// The counterparts of the characters in `from`.

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use arrow::array::{AsArray, Int32Array};
 use skep_types::function::{BoundScalar, Call};
-use skep_types::text::{Padded, Texts, decoded};
+use skep_types::text::{Padded, TextBuilder, Texts, decoded};
 use skep_types::{Datum, HiveType, Result};
 
 use crate::arguments::{Arguments, is_primitive};
 use crate::declaration::{Declaration, scalar};
-use crate::kernel::{Column, Lists, null_aware, strict, write_each};
+use crate::kernel::{Column, Lists, null_aware, nulls, strict, write_each};
 
 pub const FUNCTIONS: &[Declaration] = &[
     scalar(
@@ -48,11 +48,7 @@ fn concat(call: &Call) -> Result<BoundScalar> {
         types.into_iter().map(|ty| if is_binary || ty.is_text() { ty } else { HiveType::String });
     strict(parameters.collect(), returns, |args, rows| {
         let parts = Vec::from_iter(args.iter().map(Texts::new));
-        write_each(args, rows, |row, out| {
-            for part in &parts {
-                part.value(row).append_to(out);
-            }
-        })
+        Ok(TextBuilder::joined(&Vec::from_iter(&parts), rows)?.finish_with(nulls(args, rows)))
     })
 }
 
@@ -94,8 +90,17 @@ fn concat_ws(call: &Call) -> Result<BoundScalar> {
             }
         });
         let parts: Vec<_> = parts.collect();
-        let joined =
-            write_each(&args[..1], rows, |row, out| join(&parts, row, separators.value(row), out))?;
+        let texts = parts.iter().map(|part| match part {
+            Part::One(texts) => Some([&separators, texts]),
+            Part::Many(..) => None,
+        });
+        let joined = match texts.collect::<Option<Vec<_>>>().filter(|_| nulls(args, rows).is_none())
+        {
+            Some(texts) => TextBuilder::joined(&texts.as_flattened()[1..], rows)?.finish(),
+            None => write_each(&args[..1], rows, |row, out| {
+                join(&parts, row, separators.value(row), out)
+            })?,
+        };
         // Hive joins Java strings here.
         Ok(Arc::new(decoded(&joined).to_binary_view()))
     })

@@ -97,7 +97,8 @@ fn soundex(text: Chars, out: &mut Vec<u8>) -> Option<()> {
 /// Splits about where Java's `BreakIterator` does.
 fn sentences(mut text: &str) -> Vec<&str> {
     let is_period = |c: char| matches!(c, '.' | '．');
-    let is_stop = |c: char| is_period(c) || "!?。！？\u{2029}".contains(c);
+    let is_stop =
+        |c: char| is_period(c) || matches!(c, '!' | '?' | '。' | '！' | '？' | '\u{2029}');
     let (mut all, mut searched) = (Vec::new(), 0);
     while let Some(stop) = text[searched..].find(is_stop).map(|at| searched + at) {
         let closed = text[stop..].trim_start_matches(|c| is_stop(c) || "\"')]}”’»」".contains(c));
@@ -118,28 +119,40 @@ fn sentences(mut text: &str) -> Vec<&str> {
 
 fn words(sentence: &str) -> Vec<&str> {
     let is_letter = |c: char| c.is_alphabetic() || ('\u{300}'..='\u{36f}').contains(&c);
-    let chars: Vec<(usize, char)> = sentence.char_indices().collect();
-    let char_at = |at: usize| chars.get(at).map_or(' ', |(_, c)| *c);
-    let offset = |at: usize| chars.get(at).map_or(sentence.len(), |(offset, _)| *offset);
+    let char_at = |at: usize| sentence[at..].chars().next().unwrap_or(' ');
     // Punctuation belongs to a word only between two letters or two digits.
-    let continues = |at: usize| {
-        let (before, c, after) = (char_at(at - 1), char_at(at), char_at(at + 1));
-        is_letter(c)
-            || c.is_numeric()
-            || is_letter(before) && is_letter(after) && "-_'\".‐–—\u{ad}".contains(c)
-            || before.is_numeric() && after.is_numeric() && "'\",.".contains(c)
+    let continues = |before: char, c: char, next: usize| {
+        c.is_ascii_alphanumeric()
+            || c != ' '
+                && (is_letter(c)
+                    || c.is_numeric()
+                    || is_letter(before)
+                        && is_letter(char_at(next))
+                        && "-_'\".‐–—\u{ad}".contains(c)
+                    || before.is_numeric() && char_at(next).is_numeric() && "'\",.".contains(c))
     };
-    let (mut words, mut at) = (Vec::new(), 0);
-    while at < chars.len() {
+    let (mut words, mut at) = (Vec::with_capacity(16), 0);
+    while at < sentence.len() {
         let (start, first) = (at, char_at(at));
-        at += 1;
+        at += first.len_utf8();
         // An amount such as $5 is one token, which is no word.
-        if first.is_alphanumeric() || "$£€¥#.".contains(first) && char_at(at).is_numeric() {
-            while continues(at) {
-                at += 1;
+        if first.is_alphanumeric()
+            || matches!(first, '$' | '£' | '€' | '¥' | '#' | '.') && char_at(at).is_numeric()
+        {
+            let mut last = first;
+            while let c = char_at(at)
+                && continues(last, c, at + c.len_utf8())
+            {
+                (last, at) = (c, at + c.len_utf8());
+                let plain = sentence.as_bytes()[at..]
+                    .iter()
+                    .take_while(|byte| byte.is_ascii_alphanumeric());
+                (last, at) = plain.fold((last, at), |(_, at), &byte| (byte.into(), at + 1));
             }
-            at += usize::from(char_at(at - 1).is_numeric() && "%&¢‰".contains(char_at(at)));
-            words.extend(first.is_alphanumeric().then(|| &sentence[offset(start)..offset(at)]));
+            if last.is_numeric() && matches!(char_at(at), '%' | '&' | '¢' | '‰') {
+                at += char_at(at).len_utf8();
+            }
+            words.extend(first.is_alphanumeric().then(|| &sentence[start..at]));
         }
     }
     words

@@ -3,12 +3,13 @@
 use std::ops::Range;
 
 use skep_types::function::{BoundScalar, Call};
-use skep_types::text::{Chars, Chunk};
+use skep_types::simd::vectorized;
+use skep_types::text::{ByteSet, Chars, Chunk, TextBuilder};
 use skep_types::{HiveType, Result};
 
 use crate::declaration::{Declaration, scalar};
-use crate::kernel::Bytes;
-use crate::row_function;
+use crate::kernel::{Bytes, nulls};
+use crate::{row_function, typed_function};
 
 pub const FUNCTIONS: &[Declaration] = &[
     scalar(
@@ -60,15 +61,23 @@ fn substr(call: &Call) -> Result<BoundScalar> {
             Bytes(bytes.0.slice(start.min(size)..end.min(size)))
         });
     }
-    row_function!(call, |text: Chars, start: i64, length: Option<i64>| -> Chars {
-        let span = span(start, length.unwrap_or(i64::MAX), || text.char_count());
-        let rest = text.after(text.char_offset(span.start));
-        if span.len() >= rest.len() { rest } else { rest.before(rest.char_offset(span.len())) }
+    typed_function!(call, HiveType::String, (texts: Chars, starts: i64, lengths: Option<i64>), |args, rows| {
+        let mut parts = TextBuilder::sharing(texts.texts(), rows);
+        vectorized(#[inline(always)] || {
+            for row in 0..rows {
+                let text = texts.chars(row);
+                let length = lengths.as_ref().map_or(i64::MAX, |lengths| lengths.value(row));
+                let span = span(starts.value(row), length, #[inline(always)] || text.char_count());
+                let end = if span.end >= text.len() { text.len() } else { text.char_offset(span.end) };
+                parts.push_part(row, text.char_offset(span.start)..end);
+            }
+        });
+        Ok(parts.finish_with(nulls(args, rows)))
     })
 }
 
 /// The characters that `substr` asks for, which may reach beyond the end.
-#[inline]
+#[inline(always)]
 fn span(start: i64, length: i64, size: impl FnOnce() -> usize) -> Range<usize> {
     let first = match start {
         // Hive takes 0 for 1.
@@ -110,6 +119,7 @@ fn substring_index<'a>(text: Chars<'a>, delimiter: Chars, count: i64) -> Chars<'
 }
 
 fn trim(call: &Call, start: bool, end: bool) -> Result<BoundScalar> {
+    let mut known = (String::new(), ByteSet::new([]));
     row_function!(call, |text: Chars, unwanted: Option<&str>| -> &str {
         let Some(unwanted) = unwanted else {
             let is_kept = |&byte: &u8| byte != b' ';
@@ -123,7 +133,12 @@ fn trim(call: &Call, start: bool, end: bool) -> Result<BoundScalar> {
                 if start { bytes[..last].iter().position(is_kept).unwrap_or(last) } else { 0 };
             return text.slice(first..last).as_str();
         };
-        let drops = |c: char| unwanted.chars().any(|other| other == c);
+        if unwanted != known.0 {
+            let ascii = unwanted.bytes().filter(u8::is_ascii);
+            known = (unwanted.into(), ByteSet::new(ascii));
+        }
+        let drops =
+            |c: char| if c.is_ascii() { known.1.contains(c as u8) } else { unwanted.contains(c) };
         let text = if start { text.as_str().trim_start_matches(drops) } else { text.as_str() };
         if end { text.trim_end_matches(drops) } else { text }
     })
