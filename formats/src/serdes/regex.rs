@@ -8,7 +8,7 @@ use arrow::array::{Array, ArrayRef, BooleanArray};
 use fancy_regex::Regex;
 use skep_types::java_regex::{Backtracker, Outcome, Scratch};
 use skep_types::text::{Dialect, Padded, formatter};
-use skep_types::{Batch, Error, HiveType, Result, java_regex, lanes};
+use skep_types::{Batch, Error, HiveType, Result, java_regex};
 
 use super::contract::{Fields, Malformed, Misfits, RowWriter, SerDe};
 use super::grid::Grid;
@@ -178,7 +178,12 @@ impl SerDe for RegexRows {
                 Some(text) if ty.is_decimal() => {
                     *span = Span::within(&cells.bytes, text.trim_ascii())
                 }
-                Some(text) if ty.is_integer() && lanes::any(text, |lanes| lanes.equal(b'.')) => {
+                Some(_)
+                    if ty.is_integer()
+                        && Padded::within(&cells.bytes, span.range())
+                            .find_byte(0, b'.')
+                            .is_some() =>
+                {
                     misfits.unparsed.push(std::mem::replace(span, Span::NULL));
                 }
                 _ => {}

@@ -49,7 +49,8 @@ impl TimestampFormats {
         match self.0.iter().find_map(by_pattern) {
             Some(instant) => instant.and_then(time::checked),
             // To Hive, a date alone is no timestamp.
-            None => parse_timestamp(text, Dialect::Stored).filter(|_| text.contains(&b':')),
+            None => parse_timestamp(text, Dialect::Stored)
+                .filter(|_| text.get(13) == Some(&b':') || text.contains(&b':')),
         }
     }
 }

@@ -4,16 +4,18 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, Int8Array, ListArray, StructArray, new_null_array};
-use arrow::buffer::{BooleanBuffer, OffsetBuffer};
+use arrow::array::{Array, ArrayRef, Int8Array, StructArray, new_null_array};
+use arrow::buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
 use arrow::datatypes::DataType;
 use jiff::tz::TimeZone;
 use skep_types::decimal::Shape as DecimalShape;
-use skep_types::encoded::{Coded, Dictionary, Encoded};
+use skep_types::encoded::{Encoded, Lists, Structs};
+use skep_types::function::NO_ROW;
 use skep_types::simd::vectorized;
 use skep_types::{Error, HiveType, QueryContext, Result};
 
 use super::conversion::Conversion;
+use super::decoded::{Decoded, Flat};
 use super::source::{Shape, Source};
 use super::stripe::{StoredColumn, StripeScan};
 use super::values::{Values, all_within, total};
@@ -22,12 +24,12 @@ use crate::orc::clock::Clock;
 use crate::orc::proto::{Encoding, StreamKind};
 use crate::orc::runs::{Bits, Runs};
 use crate::orc::stream::{Positions, Stream, corrupt};
-use crate::selection::Selection;
 
 pub struct Decoder {
     present: Option<Bits>,
     streams: Streams,
     children: Vec<Decoder>,
+    stripe_rows: usize,
 }
 
 enum Streams {
@@ -38,45 +40,13 @@ enum Streams {
     Tags(Runs<u8>),
 }
 
-/// Some rows of a column.
-pub struct Decoded {
-    /// In the table's type.
-    pub values: ArrayRef,
-    /// Each row's position in `values`, or the one past them for NULL, and then [`SLACK`] more.
-    /// `None` if the values are the rows.
-    pub codes: Option<Vec<u32>>,
-    pub has_nulls: bool,
-    pub is_dictionary: bool,
-}
-
-impl Decoded {
-    /// The selected rows. Texts stay codes, if that pays for a stripe of so many rows.
-    pub fn take(
-        &self,
-        selection: &Selection,
-        stripe_rows: usize,
-        scratch: &mut Vec<u32>,
-    ) -> Result<Encoded> {
-        let Self { values, has_nulls, .. } = self;
-        let codes = match &self.codes {
-            None if selection.is_all() => return Ok(Encoded::Plain(values.clone())),
-            None => selection.positions(),
-            Some(codes) => selection.pick(codes, scratch),
-        };
-        if self.is_dictionary && Dictionary::pays(values.len(), stripe_rows) {
-            return Ok(Encoded::Coded(Coded::read(values, codes, *has_nulls)));
-        }
-        gather(values, codes, *has_nulls).map(Encoded::Plain)
-    }
-}
-
 impl Decoder {
     /// For any group but the first, every column of the source must have an index.
     pub fn open(stripe: &StripeScan, source: &Source, group: usize) -> Result<Self> {
         let children = source.children().iter().map(|child| Self::open(stripe, child, group));
-        let children = children.collect::<Result<_>>()?;
+        let (children, stripe_rows) = (children.collect::<Result<_>>()?, stripe.rows());
         let Some(id) = source.id else {
-            return Ok(Self { present: None, streams: Streams::None, children });
+            return Ok(Self { present: None, streams: Streams::None, children, stripe_rows });
         };
         let entry = if group == 0 { None } else { stripe.group(id, group)? };
         let positions = Positions(entry.map(|entry| &entry.positions[..]));
@@ -89,7 +59,7 @@ impl Decoder {
             Shape::Union(_) => Streams::Tags(opener.bytes()?),
             Shape::Leaf(conversion) => opener.leaf(conversion)?,
         };
-        Ok(Self { present, streams, children })
+        Ok(Self { present, streams, children, stripe_rows })
     }
 
     pub fn read(
@@ -100,6 +70,10 @@ impl Decoder {
     ) -> Result<Decoded> {
         let present = self.present.as_mut().map(|bits| bits.read(rows)).transpose()?;
         let count = present.as_ref().map_or(rows, BooleanBuffer::count_set_bits);
+        if let Shape::List(_) | Shape::Struct(_) = source.shape {
+            let nulls = present.filter(|_| count < rows).map(NullBuffer::new);
+            return self.read_nested(source, rows, nulls, context).map(Decoded::Nested);
+        }
         let (values, mut codes) = match &mut self.streams {
             Streams::Codes { codes, dictionary } => {
                 (dictionary.clone(), Some(narrow_codes(&codes.read(count)?, dictionary.len())?))
@@ -114,20 +88,60 @@ impl Decoder {
             kernels::spread(&dense, &bitmap.collect::<Vec<_>>(), values.len() as u32, &mut spread);
             codes = Some(spread);
         }
-        Ok(Decoded { values, codes, has_nulls, is_dictionary })
+        Ok(Decoded::Flat(Flat { values, codes, has_nulls, is_dictionary }))
     }
 
-    fn read_array(
+    fn read_all(
         &mut self,
         source: &Source,
         rows: usize,
         context: &QueryContext,
-    ) -> Result<ArrayRef> {
-        match self.read(source, rows, context)? {
-            Decoded { values, codes: Some(codes), has_nulls, .. } => {
-                gather(&values, &codes[..rows], has_nulls)
+    ) -> Result<Encoded> {
+        match source.shape {
+            Shape::Missing => Ok(Encoded::null(&source.data_type, rows)),
+            _ => self.read(source, rows, context)?.all(rows, self.stripe_rows),
+        }
+    }
+
+    fn read_nested(
+        &mut self,
+        source: &Source,
+        rows: usize,
+        nulls: Option<NullBuffer>,
+        context: &QueryContext,
+    ) -> Result<Encoded> {
+        let count = rows - nulls.as_ref().map_or(0, NullBuffer::null_count);
+        // Each row's place among those that are not NULL.
+        let places = nulls.as_ref().map(|nulls| {
+            let mut places = vec![NO_ROW; rows];
+            nulls.valid_indices().zip(0..).for_each(|(row, place)| places[row] = place);
+            places
+        });
+        match (&source.shape, &mut self.streams, &source.data_type) {
+            (Shape::List(element), Streams::Lengths(lengths), DataType::List(field)) => {
+                let mut lengths = lengths.read(count)?;
+                let members = self.children[0].read_all(element, total(&lengths)?, context)?;
+                if let Some(places) = places {
+                    let length = |&place: &u32| lengths.get(place as usize).copied().unwrap_or(0);
+                    lengths = places.iter().map(length).collect();
+                }
+                let (mut offsets, mut end) = (vec![0], 0);
+                offsets.extend(lengths.iter().map(|&length| {
+                    end += length as i32;
+                    end
+                }));
+                let offsets = OffsetBuffer::new(offsets.into());
+                Ok(Lists { field: field.clone(), offsets, members, nulls }.into())
             }
-            decoded => Ok(decoded.values),
+            (Shape::Struct(members), _, DataType::Struct(fields)) => {
+                let columns = self.children.iter_mut().zip(members).map(|(decoder, member)| {
+                    let column = decoder.read_all(member, count, context)?;
+                    places.as_ref().map_or(Ok(column.clone()), |places| column.pick_or_null(places))
+                });
+                let columns = columns.collect::<Result<_>>()?;
+                Ok(Structs { fields: fields.clone(), columns, nulls, rows }.into())
+            }
+            _ => Err(Error::internal("an ORC decoder does not match its column")),
         }
     }
 
@@ -141,29 +155,6 @@ impl Decoder {
             (Shape::Missing, ..) => new_null_array(&source.data_type, count),
             (Shape::Leaf(conversion), Streams::Values(values), _) => {
                 conversion.apply(values.read(count, &conversion.decoded)?, context)?
-            }
-            (Shape::List(element), Streams::Lengths(lengths), DataType::List(field)) => {
-                let lengths = lengths.read(count)?;
-                let items = self.children[0].read_array(element, total(&lengths)?, context)?;
-                let (mut offsets, mut end) = (vec![0], 0);
-                offsets.extend(lengths.iter().map(|&length| {
-                    end += length as i32;
-                    end
-                }));
-                let offsets = OffsetBuffer::new(offsets.into());
-                Arc::new(ListArray::try_new(field.clone(), offsets, items, None)?)
-            }
-            (Shape::Struct(members), _, DataType::Struct(fields)) => {
-                // Missing members come last, when the others have shown that `count` is true.
-                let stored = self.children.iter_mut().zip(members).map(|(decoder, member)| {
-                    member.id.map(|_| decoder.read_array(member, count, context)).transpose()
-                });
-                let stored = stored.collect::<Result<Vec<_>>>()?.into_iter().zip(members);
-                let columns = stored.map(|(array, member)| {
-                    array.unwrap_or_else(|| new_null_array(&member.data_type, count))
-                });
-                let columns = columns.collect();
-                Arc::new(StructArray::try_new_with_length(fields.clone(), columns, None, count)?)
             }
             (Shape::Union(variants), Streams::Tags(tags), DataType::Struct(fields)) => {
                 let tags = tags.read(count)?;
@@ -179,7 +170,7 @@ impl Decoder {
                     let mut next = 0..rows;
                     let code = |tag| is_own(&tag).then(|| next.next()).flatten().unwrap_or(rows);
                     let codes: Vec<u32> = tags.iter().map(code).collect();
-                    let values = decoder.read_array(variant, rows as usize, context)?;
+                    let values = decoder.read_all(variant, rows as usize, context)?.to_array()?;
                     columns.push(gather(&values, &codes, true)?);
                 }
                 Arc::new(StructArray::try_new(fields.clone(), columns, None)?)

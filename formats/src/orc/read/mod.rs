@@ -1,6 +1,7 @@
 //! Scans: opens each file, rules out its stripes by statistics, and cuts the rest into morsels.
 
 mod conversion;
+mod decoded;
 mod decoder;
 mod fetch;
 mod morsel;

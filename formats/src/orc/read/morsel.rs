@@ -7,7 +7,8 @@ use arrow::array::{Array, ArrayRef, AsArray, Int64Array};
 use skep_types::encoded::{Encoded, EncodedBatch};
 use skep_types::{BATCH_ROWS, Batch, Error, Result};
 
-use super::decoder::{Decoded, Decoder};
+use super::decoded::Decoded;
+use super::decoder::Decoder;
 use super::source::Source;
 use super::stripe::StripeScan;
 use crate::Morsel;
@@ -188,7 +189,9 @@ impl Columns for OrcMorsel {
         let stripe = &*self.stripe;
         let predicate = &stripe.scan().request.predicates[index];
         let &[column] = predicate.columns() else { return None };
-        let decoded = self.columns[stripe.scan().slot(column)].decoded.as_ref()?;
+        let Some(Decoded::Flat(decoded)) = &self.columns[stripe.scan().slot(column)].decoded else {
+            return None;
+        };
         let codes = decoded.codes.as_ref().filter(|_| decoded.is_dictionary)?;
         // Testing a dictionary pays only if it has fewer values than there are rows left to test.
         let rows_left = (stripe.rows() - self.window.start) / selection.rows() * selection.count();

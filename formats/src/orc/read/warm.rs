@@ -8,7 +8,6 @@ use skep_types::{DataFile, HiveType, QueryContext, Result};
 use super::decoder::Decoder;
 use super::source::{Shape, Source};
 use super::stripe::StripeScan;
-use crate::selection::Selection;
 use crate::warm::{Chunk, Kept};
 
 /// What the streams of a column are taken to grow by, when they are decompressed.
@@ -59,6 +58,6 @@ impl Chunk for StripeChunk<'_> {
         let Self { stripe, source, id, .. } = *self;
         let _held = stripe.file.file.input().hold(stripe.layout()?.columns[id].streams.clone());
         let decoded = Decoder::open(stripe, source, 0)?.read(source, self.rows(), context)?;
-        decoded.take(&Selection::all(self.rows()), self.rows(), &mut Vec::new())
+        decoded.all(self.rows(), self.rows())
     }
 }
