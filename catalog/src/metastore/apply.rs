@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use skep_types::{Error, Properties};
+use skep_wire::{Record, arguments, record};
 
 use super::client::{Called, Cause};
 use super::descriptor::{self, Delta};
@@ -13,7 +14,6 @@ use super::fields::{
 use super::objects;
 use super::plan::{Operation, PartitionChange};
 use super::statistics::{self, ACCURATE, Rows};
-use super::wire::{Record, arguments, record};
 use super::{Metastore, constraints, marks};
 use crate::model::TRANSLATED;
 use crate::{Constraint, Database, Function, Partition, Table, TableName};

@@ -1,9 +1,9 @@
 //! What a catalog asks of its backend, as calls of the Metastore.
 
 use skep_types::{QueryContext, Result, Value};
+use skep_wire::{arguments, record};
 
 use super::fields::{missing, reply, response, tables_request};
-use super::wire::{arguments, record};
 use super::{Metastore, capabilities, objects, partitions};
 use crate::backend::{Backend, Changes, Hold, Settled};
 use crate::connections::Connections;

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use skep_types::Error;
+use skep_wire::Record;
 
 use super::connection::{Connection, Reply};
 use super::fields::exception;
 use super::options::{MetastoreOptions, TIMEOUT};
-use super::wire::Record;
 use crate::connections::{Connections, Target};
 
 /// The code of Thrift's exception for a method that the server lacks.

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use skep_types::{Error, Properties, Result};
+use skep_wire::Record;
 
 use super::apply::{Pass, TYPE_CHECK, gone};
 use super::client::{Called, Cause};
@@ -16,7 +17,6 @@ use super::marks::{self, Mark};
 use super::options::WITHOUT_LOCKS;
 use super::plan::{Operation, Plan};
 use super::statistics::{ACCURATE, Rows};
-use super::wire::Record;
 use super::{Metastore, objects};
 use crate::TableName;
 use crate::backend::{Backend, Changes, Hold};

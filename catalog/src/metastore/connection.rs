@@ -10,9 +10,10 @@ use thrift::protocol::{
     TInputProtocol, TMessageIdentifier, TMessageType, TOutputProtocol,
 };
 
+use skep_wire::{Record, arguments};
+
 use super::fields::exception;
 use super::options::MetastoreOptions;
-use super::wire::{Record, arguments};
 
 /// For the connection, and again for the answer to the first call, which takes no work.
 const GREETING_TIME: Duration = Duration::from_secs(4);

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use skep_types::{Error, Result};
+use skep_wire::{Record, arguments, record};
 
 use super::Metastore;
 use super::client::{Called, Cause, unless};
@@ -11,7 +12,6 @@ use super::fields::{
     primary_keys_request, reply, response,
 };
 use super::options::CATALOG;
-use super::wire::{Record, arguments, record};
 use crate::{Constraint, ConstraintKind, Table, TableName};
 
 /// The field numbers in the rows of one kind of constraint.

@@ -2,10 +2,10 @@
 //! of the Metastore's objects: only what differs from the object as it was read is written.
 
 use skep_types::{HiveType, Properties, Result, Storage};
+use skep_wire::{Node, Record, record};
 use thrift::protocol::TType;
 
 use super::fields::{field_schema, order, serde_info, skew};
-use super::wire::{Node, Record, record};
 use crate::{Bucketing, Partition, Skew, Table, TableColumn};
 
 const COLUMNS: i16 = 1;

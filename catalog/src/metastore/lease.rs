@@ -12,11 +12,11 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use skep_types::{Error, QueryContext, Result};
+use skep_wire::{Record, arguments, record};
 
 use super::Metastore;
 use super::client::{Called, Client};
 use super::fields::{lock, lock_component, lock_request, reply, response, show_locks, shown_lock};
-use super::wire::{Record, arguments, record};
 use crate::TableName;
 use crate::backend::Hold;
 use crate::waiting::{SOMEONE, Wait};

@@ -6,9 +6,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use skep_types::{Error, Properties, Result};
+use skep_wire::Record;
 
 use super::fields::table::PARAMETERS;
-use super::wire::Record;
 use crate::TableName;
 
 pub(super) const MARK: &str = "skep.commit";

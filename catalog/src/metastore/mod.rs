@@ -24,14 +24,13 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use skep_types::QueryContext;
-use skep_wire as wire;
+use skep_wire::{Node, Record, arguments, record};
 use thrift::protocol::TType;
 
 use self::client::{Called, Cause, Client, unless};
 use self::fields::{capabilities, missing, reply, response, statistics_request, table_request};
 use self::options::MetastoreOptions;
 pub use self::statistics::STATISTICS_PROPERTIES;
-use self::wire::{Node, Record, arguments, record};
 use crate::embedded::Embedded;
 use crate::{Detail, Table, TableName};
 

@@ -1,10 +1,10 @@
 //! Databases, functions, tables and partitions, to and from the Metastore's structs.
 
 use skep_types::{Properties, Result};
+use skep_wire::{Record, record};
 
 use super::descriptor::{self, Delta, read_location};
 use super::fields::{database, function, partition, resource, table};
-use super::wire::{Record, record};
 use super::{marks, statistics};
 use crate::{Database, Function, MATERIALIZED_VIEWS, Partition, Table, TableKind, TableName};
 

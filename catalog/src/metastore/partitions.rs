@@ -1,11 +1,11 @@
 //! Fetching partitions: by a filter where that finds few, and otherwise by name, in batches.
 
 use skep_types::{HiveType, Value};
+use skep_wire::{Record, arguments, record};
 
 use super::client::{Called, Cause, unless};
 use super::fields::{partition, reply, response, statistics_request};
 use super::objects;
-use super::wire::{Record, arguments, record};
 use super::{Metastore, statistics};
 use crate::{Detail, Partition, Table, TableColumn, TableName, names};
 

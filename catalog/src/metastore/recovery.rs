@@ -7,13 +7,13 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use skep_types::{Error, Properties, QueryContext, Result};
+use skep_wire::Record;
 
 use super::Metastore;
 use super::apply::Pass;
 use super::commit::{Journal, NOTES, Note, Progress, Steps, names_local_file};
 use super::lease::Lease;
 use super::marks::{self, MARK, Mark};
-use super::wire::Record;
 use crate::TableName;
 use crate::backend::Hold;
 use crate::journal::{self, Failure};

@@ -5,12 +5,12 @@
 
 use serde::{Deserialize, Serialize};
 use skep_types::{HiveType, Properties, TotalF64, Value};
+use skep_wire::{Node, Record, record};
 
 use super::descriptor::{self, Delta, Described};
 use super::fields::{
     boolean_data, column_data, column_statistics, date, decimal, environment, sized_data, table,
 };
-use super::wire::{Node, Record, record};
 use crate::{ColumnStatistics, Statistics, TableColumn};
 
 pub(super) const ACCURATE: &str = "COLUMN_STATS_ACCURATE";

@@ -23,6 +23,9 @@ pub enum Show {
         pattern: Option<String>,
         sorted: bool,
     },
+    Trash {
+        pattern: Option<String>,
+    },
     Functions {
         pattern: Option<String>,
     },

@@ -49,6 +49,7 @@ pub enum StatementKind {
         columns: Vec<Ident>,
         force: bool,
     },
+    Recover(Box<Recover>),
     Msck(Box<Msck>),
     Analyze(Box<Analyze>),
 

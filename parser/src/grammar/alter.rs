@@ -31,6 +31,9 @@ impl Parser<'_> {
         if let Some(action) = UNSUPPORTED.iter().find(|action| self.at(action)) {
             return Ok(self.unsupported(format!("ALTER TABLE ... {action}")));
         }
+        if kind == RelationKind::Table && self.eat_quietly("UNDROP") {
+            return self.undrop_partition(name);
+        }
         let (partition, action) = match kind {
             RelationKind::Table => self.table_action()?,
             RelationKind::View => (None, self.view_action()?),

@@ -27,6 +27,8 @@ impl Parser<'_> {
             self.show_columns(sorted)?
         } else if self.eat("FUNCTIONS") {
             Show::Functions { pattern: self.optional_pattern()? }
+        } else if self.eat_quietly("TRASH") {
+            Show::Trash { pattern: self.optional_pattern()? }
         } else if self.eat("PARTITIONS") {
             Show::Partitions {
                 table: self.object_name()?,

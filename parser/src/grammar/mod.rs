@@ -17,6 +17,7 @@ mod operand;
 mod operator;
 mod partition;
 mod query;
+mod recover;
 mod select;
 mod statement;
 mod storage;

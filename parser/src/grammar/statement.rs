@@ -97,6 +97,8 @@ impl Parser<'_> {
                 "ALTER" => Self::alter,
                 "DROP" => Self::drop,
                 "TRUNCATE" => Self::truncate,
+                "UNDROP" => Self::undrop,
+                "RESTORE" => Self::restore,
                 "MSCK" => Self::msck,
                 "ANALYZE" => Self::analyze,
                 "LOAD" => Self::load,

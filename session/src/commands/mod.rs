@@ -16,6 +16,7 @@ mod locations;
 mod msck;
 mod names;
 mod partition_spec;
+mod recover;
 mod settings;
 mod state;
 mod storage;
@@ -80,6 +81,7 @@ pub(crate) fn run(
         StatementKind::Truncate { table, partition, columns, force } => {
             command.truncate(table, partition.as_ref(), columns, *force)
         }
+        StatementKind::Recover(recover) => command.recover(recover),
         StatementKind::Msck(msck) => command.msck(msck, rows),
         StatementKind::Analyze(analyze) => command.analyze(analyze),
         StatementKind::CreateMacro(create) => command.create_macro(create),

@@ -104,15 +104,22 @@ impl Command<'_> {
         wanted: &[Option<String>],
     ) -> Result<Vec<Vec<String>>> {
         let mut all = self.catalog.partition_values(table, &[])?;
-        all.retain(|values| {
-            let mut parts = wanted.iter().zip(values).zip(&table.partition_keys);
-            parts.all(|((wanted, value), key)| {
-                wanted.iter().all(|w| {
-                    w == value || self.site.meaning(w, key) == self.site.meaning(value, key)
-                })
-            })
-        });
+        all.retain(|values| self.has_values(table, values, wanted));
         Ok(all)
+    }
+
+    /// Whether a partition's values mean what is wanted of each key, if anything is.
+    pub(super) fn has_values(
+        &self,
+        table: &Table,
+        values: &[String],
+        wanted: &[Option<String>],
+    ) -> bool {
+        let mut parts = wanted.iter().zip(values).zip(&table.partition_keys);
+        parts.all(|((wanted, value), key)| {
+            let meaning = |text| self.site.meaning(text, key);
+            wanted.iter().all(|wanted| wanted == value || meaning(wanted) == meaning(value))
+        })
     }
 
     /// Those of `candidates` for which every condition holds.

@@ -13,6 +13,7 @@ use skep_planner::bind::settings::DYNAMIC_PARTITION;
 use skep_tables::{Ability, Commit};
 use skep_types::{Error, Result, codes};
 
+pub(super) use self::partitions::partition_exists;
 use super::Command;
 use super::columns::{check_table, skew};
 use super::names::{expect_kind, nearest};

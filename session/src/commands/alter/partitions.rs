@@ -106,7 +106,7 @@ impl Command<'_> {
     }
 }
 
-pub(super) fn partition_exists(table: &Table, values: &[String]) -> Error {
+pub(in crate::commands) fn partition_exists(table: &Table, values: &[String]) -> Error {
     let name = table.partition_name(values);
     Error::semantic(format!("Partition already exists: {name} in {}", table.name))
         .with_code(codes::PARTITION_EXISTS)

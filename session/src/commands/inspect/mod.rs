@@ -8,6 +8,7 @@ mod page;
 mod scrubbed;
 mod show;
 mod show_partitions;
+mod show_trash;
 
 use skep_catalog::{Table, TableKind, TableName};
 use skep_types::Result;

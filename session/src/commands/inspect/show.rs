@@ -75,6 +75,7 @@ impl Command<'_> {
                 let pairs = self.property_rows(table, key.as_deref())?;
                 return rows.send_text(&["prpt_name", "prpt_value"], &pairs, self.context);
             }
+            Show::Trash { pattern } => return self.show_trash(pattern.as_deref(), rows),
             Show::Conf(key) => {
                 return rows.send_text(
                     &["default", "type", "desc"],
@@ -169,7 +170,7 @@ fn setting_row(key: &str) -> Result<[String; 3]> {
 
 /// The sorted names that match, in any letter case. In Hive 3 a pattern is a regular expression
 /// in which `*` stands for any text; Hive 4 writes `%` for that.
-fn matching(mut names: Vec<String>, pattern: Option<&str>) -> Result<Vec<String>> {
+pub(super) fn matching(mut names: Vec<String>, pattern: Option<&str>) -> Result<Vec<String>> {
     if let Some(pattern) = pattern {
         let choices = pattern.split('|').map(|choice| {
             let choice = choice.trim().to_lowercase().replace(".*", "*").replace(['*', '%'], ".*");

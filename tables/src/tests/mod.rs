@@ -1,20 +1,21 @@
 //! Commits that fail or are killed at each of their steps, and commits beside readers.
 
-use std::cell::{Cell, RefCell};
+mod site;
+
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::fs;
 use std::ops::Range;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::Arc;
 
 use skep_catalog::*;
 use skep_store::Store;
-use skep_types::settings::Settings;
-use skep_types::{Error, HiveType, Location, QueryContext, Result, Storage, Value};
+use skep_types::{Error, HiveType, Result, Storage, Value};
 use tempfile::TempDir;
 
+use self::site::{at, context, with_site};
 use crate::*;
 
 thread_local! {
@@ -44,45 +45,6 @@ fn with_faults<T>(faults: Range<usize>, kill: bool, action: impl FnOnce() -> T) 
     result
 }
 
-struct Unmounted;
-
-impl Locator for Unmounted {
-    fn resolve(&self, location: &str) -> Result<Location> {
-        Ok(at(location))
-    }
-
-    fn locate(&self, location: &str) -> Result<Location> {
-        Ok(at(location))
-    }
-
-    fn resolve_written(&self, written: &str, _: bool) -> Result<Location> {
-        Ok(at(written))
-    }
-
-    fn check_path(&self, _: &str) -> Result<()> {
-        Ok(())
-    }
-}
-
-fn with_site<T>(catalog: &Catalog, settings: &[(&str, &str)], work: impl FnOnce(Site) -> T) -> T {
-    let (context, warehouse) = (&context(settings), &at(catalog.home().parent().unwrap()));
-    let (store, scratch, locator) = (&Store::new(context), &RefCell::default(), &Unmounted);
-    work(Site {
-        context,
-        catalog,
-        store,
-        locator,
-        warehouse,
-        overlay: None,
-        scratch,
-        checking: false,
-    })
-}
-
-fn at(path: impl AsRef<Path>) -> Location {
-    path.as_ref().into()
-}
-
 fn entries(directory: &Path) -> Result<Vec<PathBuf>> {
     let entries = Store::default().entries(&at(directory))?;
     Ok(entries.iter().map(|entry| entry.path.to_string().into()).collect())
@@ -95,11 +57,6 @@ fn data_files(directory: &Path) -> Result<Vec<PathBuf>> {
 
 fn name(table: &str) -> TableName {
     TableName::new(DEFAULT_DATABASE, table)
-}
-
-fn context(settings: &[(&str, &str)]) -> QueryContext {
-    let settings = settings.iter().map(|(key, value)| (key.to_string(), value.to_string()));
-    QueryContext { settings: Arc::new(Settings(settings.collect())), ..QueryContext::default() }
 }
 
 fn table(location: &Path, table: &str) -> Table {
