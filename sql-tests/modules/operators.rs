@@ -12,6 +12,9 @@ pub const TESTS: &[Test] = tests![
     groups_match_a_map,
     sorted_input_merges_by_ranges,
     collected_lists_keep_their_order,
+    percentiles_of_many_groups,
+    latest_rows_of_ascending_input,
+    distinct_estimates_do_not_depend_on_merging,
     sorts_are_stable,
     ranks_and_running_sums,
     one_window_partition_beyond_memory,
@@ -132,6 +135,39 @@ fn collected_lists_keep_their_order() {
         format!("{}\t[{}]", shown(&text), ids.join(","))
     });
     check(&mut sandbox, "SELECT s, collect_list(id) FROM t GROUP BY s", false, lists);
+}
+
+fn percentiles_of_many_groups() {
+    let (mut sandbox, rows) = table();
+    let query =
+        "SELECT id % 4000, percentile(id, 0.5), percentile(id, id % 2) FROM t GROUP BY id % 4000";
+    let expected = grouped(&rows, |row| row.id % 4000)
+        .into_iter()
+        .map(|(key, rows)| format!("{key}\t{}.0\t{}.0", rows[2].id, rows[key as usize % 2 * 4].id));
+    check(&mut sandbox, query, false, expected);
+}
+
+/// Half the rows are in one group, whose sketch is full. The others are in groups of five.
+fn distinct_estimates_do_not_depend_on_merging() {
+    let (mut sandbox, _) = table();
+    let query = "SELECT max(n) BETWEEN 9700 AND 10300, round(avg(if(k < 0, NULL, n))) FROM (
+        SELECT if(id % 2 = 0, -1, id % 4000) AS k, approx_distinct(id) AS n
+        FROM t GROUP BY if(id % 2 = 0, -1, id % 4000)) x";
+    check(&mut sandbox, query, false, ["true\t5.0".to_owned()].into_iter());
+}
+
+/// Each row is the best of its partition when it arrives.
+fn latest_rows_of_ascending_input() {
+    let (mut sandbox, rows) = table();
+    let query = "SELECT s, step FROM (
+            SELECT s, step, row_number() OVER (PARTITION BY s ORDER BY concat('at step ', step) DESC) AS r
+            FROM (SELECT s, 100000 + id * 3 + part AS step
+                  FROM t LATERAL VIEW explode(array(0, 1, 2)) e AS part) x
+        ) y WHERE r = 2";
+    let expected = grouped(&rows, |row| row.text.clone())
+        .into_iter()
+        .map(|(text, rows)| format!("{}\t{}", shown(&text), 100_001 + rows[rows.len() - 1].id * 3));
+    check(&mut sandbox, query, false, expected);
 }
 
 fn sorts_are_stable() {

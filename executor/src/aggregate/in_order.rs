@@ -122,7 +122,7 @@ impl Local<'_> {
         let step = &self.storing.step;
         if self.all.stores_rows.load(Relaxed) {
             self.store()?;
-            self.storing.pile.add(Piece::keep(step, batch, position)?);
+            self.storing.pile.add(Piece::keep(step, self.shape.without_unread(batch), position)?);
             return Ok(());
         }
         let new = || Morsel { table: AggregateTable::new(self.shape), position, rows: 0 };

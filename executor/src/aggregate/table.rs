@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
-use arrow::array::{Array, ArrayRef, AsArray, new_empty_array};
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, new_empty_array};
+use arrow::buffer::BooleanBuffer;
 use skep_dag::Aggregate;
 use skep_types::encoded::EncodedBatch;
 use skep_types::function::{Accumulator, BoundAggregate};
@@ -63,6 +64,20 @@ impl Shape {
             context: step.runtime.context.clone(),
             memory: step.working_share() / 4,
         })
+    }
+
+    /// The same rows, in which the columns that are not read take next to no memory.
+    pub fn without_unread(&self, mut batch: Batch) -> Batch {
+        let filler: ArrayRef =
+            Arc::new(BooleanArray::new(BooleanBuffer::new_unset(batch.rows), None));
+        for (position, column) in batch.columns.iter_mut().enumerate() {
+            let reads =
+                |call: &CallShape| call.args.contains(&position) || call.filter == Some(position);
+            if !self.keys.contains(&position) && !self.calls.iter().any(reads) {
+                *column = filler.clone();
+            }
+        }
+        batch
     }
 
     /// Whether the keys and arguments could be far larger as plain columns.

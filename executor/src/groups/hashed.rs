@@ -72,7 +72,15 @@ impl HashIndex {
         if new_rows.len() == hashes.len() {
             return groups;
         }
-        for row in stored.mismatches(keys, None, &groups) {
+        let wrong = if 8 * new_rows.len() < hashes.len() {
+            stored.mismatches(keys, None, &groups)
+        } else {
+            // A row that made its group has that group's keys.
+            let mut is_old = vec![true; hashes.len()];
+            new_rows.iter().for_each(|&row| is_old[row as usize] = false);
+            wrong_rows(stored, keys, &set_rows(&test_each(&is_old, |is_old| is_old)), &groups)
+        };
+        for row in wrong {
             let equal = |group| stored.equals(keys, row, group);
             let new = stored.len() as u32;
             groups[row] = self.find_or_insert(hashes[row], new, equal);
@@ -93,13 +101,18 @@ impl HashIndex {
         });
         let mut groups: Vec<u32> = candidates.collect();
         let rows = set_rows(&test_each(&groups, |group| group != NO_ROW));
-        for place in stored.mismatches(keys, Some(&rows), &gather_values(&groups, &rows)) {
-            let row = rows[place] as usize;
+        for row in wrong_rows(stored, keys, &rows, &groups) {
             let equal = |group| stored.equals(keys, row, group);
             groups[row] = group_in(probe(slots, shift, hashes[row], equal));
         }
         groups
     }
+}
+
+/// Those of `rows` that do not have the keys of their groups.
+fn wrong_rows(stored: &StoredKeys, keys: &[Key], rows: &[u32], groups: &[u32]) -> Vec<usize> {
+    let places = stored.mismatches(keys, Some(rows), &gather_values(groups, rows));
+    places.into_iter().map(|place| rows[place] as usize).collect()
 }
 
 #[inline(always)]

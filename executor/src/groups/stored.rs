@@ -7,6 +7,8 @@ use crate::keys::{Key, Values, view_bytes, views_equal};
 
 /// The keys of fewer groups stay in the cache.
 const CACHED_GROUPS: usize = 1 << 13;
+/// How many rows ahead a key is fetched. Its text is fetched half as far ahead.
+const LOOKAHEAD: usize = 48;
 
 #[derive(Default)]
 pub struct StoredKeys {
@@ -141,13 +143,17 @@ impl StoredKeys {
     pub fn mismatches(&self, keys: &[Key], rows: Option<&[u32]>, groups: &[u32]) -> Vec<usize> {
         let mut wrong = Vec::new();
         for (column, key) in self.columns.iter().zip(keys) {
-            let mut pairs = Pairs { column, key, rows, groups, wrong: &mut wrong };
+            let is_cached = self.groups < CACHED_GROUPS;
+            let mut pairs = Pairs { column, key, rows, groups, is_cached, wrong: &mut wrong };
             paired!((&column.values, &key.values),
-                (stored, values) => pairs.check(|row, group| values[row] == stored[group]),
-                (stored, stored_data, views, data) => {
-                    fetch_texts(stored, stored_data, groups);
-                    pairs.check(#[inline(always)] |row, group| views_equal(views[row], data, stored[group], stored_data));
-                }
+                (stored, values) => pairs.check(
+                    |place| fetch(stored, groups, place + LOOKAHEAD),
+                    |row, group| values[row] == stored[group],
+                ),
+                (stored, stored_data, views, data) => pairs.check(
+                    #[inline(always)] |place| fetch_text(stored, stored_data, groups, place),
+                    #[inline(always)] |row, group| views_equal(views[row], data, stored[group], stored_data),
+                )
             );
         }
         wrong.sort_unstable();
@@ -168,17 +174,22 @@ impl StoredKeys {
     }
 }
 
-/// Starts loading the long texts of these groups, so that their comparisons do not wait one by one.
-fn fetch_texts(views: &[u128], data: &[Buffer], groups: &[u32]) {
-    if views.len() < CACHED_GROUPS {
-        return;
+/// Starts loading what is stored for the group at `place`, if there is one.
+#[inline(always)]
+fn fetch<T>(stored: &[T], groups: &[u32], place: usize) {
+    if let Some(&group) = groups.get(place) {
+        prefetch(stored, group as usize);
     }
-    for view in groups.iter().map(|&group| &views[group as usize]) {
-        if *view as u32 > 12 {
-            let text = view_bytes(view, data);
-            prefetch(text, 0);
-            prefetch(text, text.len() - 1);
-        }
+}
+
+#[inline(always)]
+fn fetch_text(views: &[u128], data: &[Buffer], groups: &[u32], place: usize) {
+    fetch(views, groups, place + LOOKAHEAD);
+    if let Some(&group) = groups.get(place + LOOKAHEAD / 2)
+        && views[group as usize] as u32 > 12
+    {
+        let text = view_bytes(&views[group as usize], data);
+        [0, text.len() / 2, text.len() - 1].into_iter().for_each(|byte| prefetch(text, byte));
     }
 }
 
@@ -199,19 +210,27 @@ struct Pairs<'a> {
     key: &'a Key,
     rows: Option<&'a [u32]>,
     groups: &'a [u32],
+    is_cached: bool,
     wrong: &'a mut Vec<usize>,
 }
 
 impl Pairs<'_> {
     #[inline(always)]
-    fn check(&mut self, equal: impl Fn(usize, usize) -> bool) {
+    fn check(&mut self, fetch_ahead: impl Fn(usize), equal: impl Fn(usize, usize) -> bool) {
+        let (groups, valid) = (self.groups, self.column.valid.as_deref().unwrap_or_default());
+        let fetch_both = |place: usize| {
+            fetch_ahead(place);
+            fetch(valid, groups, place + LOOKAHEAD);
+        };
         match (&self.key.nulls, &self.column.valid) {
-            (None, None) => self.each(equal),
+            (None, None) => self.each(fetch_ahead, equal),
             (None, Some(stored)) => self.each(
+                fetch_both,
                 #[inline(always)]
                 |row, group| stored[group] & equal(row, group),
             ),
             (Some(nulls), stored) => self.each(
+                fetch_both,
                 #[inline(always)]
                 |row, group| {
                     let valid = nulls.is_valid(row);
@@ -223,9 +242,13 @@ impl Pairs<'_> {
     }
 
     #[inline(always)]
-    fn each(&mut self, equal: impl Fn(usize, usize) -> bool) {
+    fn each(&mut self, fetch_ahead: impl Fn(usize), equal: impl Fn(usize, usize) -> bool) {
         let (rows, groups, wrong) = (self.rows, self.groups, &mut *self.wrong);
+        let is_cached = self.is_cached;
         for (place, &group) in groups.iter().enumerate() {
+            if !is_cached {
+                fetch_ahead(place);
+            }
             let row = rows.map_or(place, |rows| rows[place] as usize);
             if !equal(row, group as usize) {
                 std::hint::cold_path();

@@ -12,8 +12,8 @@ use skep_types::simd::test_each;
 use skep_types::{BATCH_ROWS, Batch, Error, Result};
 
 use super::lookup::Lookup;
-use super::search::{Matches, Operands, SearchIndex, Side, Wanted};
-use super::table::{Found, JoinTable, Pairs};
+use super::search::{Candidates, Operands, SearchIndex, Side, Wanted};
+use super::table::{JoinTable, Pairs};
 use crate::expr::{Expression, position};
 use crate::kernels::{
     NO_ROW, Picked, filter_encoded, gather, gather_values, set_rows, share_in_parts,
@@ -33,28 +33,6 @@ pub struct Prober<'a> {
 
 /// A test of pairs, and the columns that it reads.
 type Condition = (Expression, Vec<Origin>);
-
-enum Candidates<'a> {
-    ByKeys(&'a JoinTable, Found),
-    Searched(Matches<'a>),
-}
-
-impl Candidates<'_> {
-    /// With a `condition`, a build row that has matched says nothing of the others of its key.
-    fn next_pairs(&mut self, wanted: Wanted, condition: &Option<Condition>) -> Pairs {
-        match (self, wanted) {
-            (Self::Searched(matches), _) => matches.next_pairs(wanted),
-            (Self::ByKeys(table, found), Wanted::OnePerProbeRow(matched)) => {
-                table.next_pairs(found, |row, _| matched[row as usize])
-            }
-            // Whoever marked a key's first row marks the rest.
-            (Self::ByKeys(table, found), Wanted::OnePerBuildRow(marks)) if condition.is_none() => {
-                table.next_pairs(found, |_, first| marks[first as usize].load(Relaxed))
-            }
-            (Self::ByKeys(table, found), _) => table.next_pairs(found, |_, _| false),
-        }
-    }
-}
 
 #[derive(Clone, Copy)]
 enum Origin {
@@ -214,15 +192,15 @@ impl<'a> Prober<'a> {
         let mut tested = 0;
         for way in 0..target.indexes.len().max(1) {
             let (mut candidates, condition) = match target.indexes.get(way) {
-                None => {
-                    (Candidates::ByKeys(table, self.lookup.find(table, batch)?), &self.residual)
-                }
+                None => match (self.lookup.find(table, batch)?, &self.residual) {
+                    (found, None) => (Candidates::OnlyByKeys(table, found), &self.residual),
+                    (found, Some(_)) => (Candidates::ByKeys(table, found), &self.residual),
+                },
                 Some(index) => {
                     let (search, (operands, rest)) =
                         (&self.join.searches[way], &self.searches[way]);
                     let keys = self.lookup.keys(batch)?;
-                    let matches = index.find((search, operands), (table, &keys), batch)?;
-                    (Candidates::Searched(matches), rest)
+                    (index.find((search, operands), (table, &keys), batch)?, rest)
                 }
             };
             loop {
@@ -232,7 +210,7 @@ impl<'a> Prober<'a> {
                     false if self.tests_existence() => Wanted::OnePerProbeRow(matched),
                     false => Wanted::All,
                 };
-                let pairs = candidates.next_pairs(wanted, condition);
+                let pairs = candidates.next_pairs(wanted);
                 if pairs.probe.is_empty() {
                     break;
                 }

@@ -1,5 +1,7 @@
 //! The start of a row's sort keys as one wide number, for ruling rows out without looking at them.
 
+use std::cmp::Ordering;
+
 use super::order::{DIGIT_BYTES, SortKeys, bytes_digit, ordinals};
 use super::{Values, view_bytes};
 
@@ -7,7 +9,35 @@ use super::{Values, view_bytes};
 const DIGITS: usize = 4;
 
 /// A row with a smaller one sorts strictly earlier.
-pub type Leading = (u128, u128);
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Leading(u128, u128);
+
+impl Leading {
+    pub const MAX: Self = Self(u128::MAX, u128::MAX);
+}
+
+impl Ord for Leading {
+    fn cmp(&self, other: &Self) -> Ordering {
+        (self.0, self.1).cmp(&(other.0, other.1))
+    }
+}
+
+/// The tests have no branch, which would be mispredicted half of the time.
+impl PartialOrd for Leading {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+
+    #[inline(always)]
+    fn lt(&self, other: &Self) -> bool {
+        (self.0 < other.0) | ((self.0 == other.0) & (self.1 < other.1))
+    }
+
+    #[inline(always)]
+    fn le(&self, other: &Self) -> bool {
+        !other.lt(self)
+    }
+}
 
 pub fn leading_digits(keys: &SortKeys, rows: usize) -> Vec<Leading> {
     let mut all = vec![([0u64; DIGITS], 0); rows];
@@ -36,5 +66,5 @@ pub fn leading_digits(keys: &SortKeys, rows: usize) -> Vec<Leading> {
         }
     }
     let wide = |high: u64, low: u64| u128::from(high) << 64 | u128::from(low);
-    all.into_iter().map(|([a, b, c, d], _)| (wide(a, b), wide(c, d))).collect()
+    all.into_iter().map(|([a, b, c, d], _)| Leading(wide(a, b), wide(c, d))).collect()
 }

@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 use skep_types::simd::prefetch;
 
 /// How many rows ahead a group's cutoff is fetched.
-const LOOKAHEAD: usize = 16;
+const LOOKAHEAD: usize = 32;
 
 pub struct Cutoffs<T> {
     limit: usize,
@@ -74,7 +74,7 @@ impl<T: Copy + Ord> Cutoffs<T> {
 
     #[inline(always)]
     fn offer(&mut self, number: T, group: usize) -> bool {
-        if number > self.cutoffs[group] {
+        if self.cutoffs[group] < number {
             return false;
         }
         if self.limit == 1 {

@@ -27,7 +27,7 @@ pub struct TopRows<'a> {
 
 impl<'a> TopRows<'a> {
     pub fn new(order: &'a Order, limit: usize, storing: &'a Storing) -> Self {
-        let cutoffs = (Cutoffs::new(limit, i64::MAX), Cutoffs::new(limit, (u128::MAX, u128::MAX)));
+        let cutoffs = (Cutoffs::new(limit, i64::MAX), Cutoffs::new(limit, Leading::MAX));
         let reservation = storing.step.reserve(0);
         Self { order, limit, storing, cutoffs, kept: Vec::new(), rows: 0, bytes: 0, reservation }
     }

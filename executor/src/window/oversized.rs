@@ -228,8 +228,20 @@ impl SortedPieces {
             })
         };
         let mut results = Vec::new();
-        for frames in call.frames(runs, None)?.chunk_by(|a, b| end_pieces(a) == end_pieces(b)) {
-            let (first, last) = end_pieces(&frames[0]).unwrap_or((own, own));
+        let mut rest = &call.frames(runs, None)?[..];
+        while let Some(frame) = rest.first() {
+            let ends = end_pieces(frame);
+            let (first, last) = ends.unwrap_or((own, own));
+            // Neither end of a frame moves back.
+            let is_alike = |frame: &&Range<u32>| match frame.is_empty() || ends.is_none() {
+                true => frame.is_empty() && ends.is_none(),
+                false => {
+                    (frame.start as usize) < self.starts[first + 1]
+                        && frame.end as usize <= self.starts[last + 1]
+                }
+            };
+            let frames;
+            (frames, rest) = rest.split_at(rest.iter().take_while(is_alike).count());
             let batch = self.load(std::iter::once(first).chain((last > first).then_some(last)))?;
             let (skipped_before, skipped) =
                 (self.starts[first] as u32, (self.starts[last + 1] - batch.rows) as u32);

@@ -66,7 +66,7 @@ impl<'a> FirstRanks<'a> {
             limit,
             storing,
             partitions: GroupTable::new(storing.step.working_share() / 4),
-            cutoffs: Cutoffs::new(limit, (u128::MAX, u128::MAX)),
+            cutoffs: Cutoffs::new(limit, Leading::MAX),
             seen_rows: 0,
             held: Vec::new(),
             held_rows: 0,

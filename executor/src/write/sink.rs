@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use skep_dag::{Column, WrittenFile};
-use skep_types::Result;
+use skep_types::{Batch, Result};
 
 use super::staged_file::{StagedFile, Staging};
 use super::targets::Target;
@@ -60,6 +60,13 @@ impl<'a> WriteSink<'a> {
             && !self.spec.ordered
             && self.spec.buckets.is_none()
             && self.spec.sort_by.is_empty()
+    }
+
+    /// Stores rows. Where one file's buffer takes much of the budget, they leave the memory to it.
+    pub(super) fn store(&self, batch: Batch, position: Position) -> Result<Piece> {
+        let is_huge =
+            self.buffer_bytes() > self.step.runtime.memory.limit() / 4 && !self.is_narrow();
+        (if is_huge { Piece::spill } else { Piece::keep })(&self.step, batch, position)
     }
 
     /// What a thread's open files may buffer.

@@ -91,7 +91,7 @@ impl<'a> Worker<'a> {
             (stored.recent, stored.since) = (0, self.dealt - bytes);
         }
         stored.recent += bytes;
-        stored.pieces.push(Piece::keep(&sink.step, batch, position)?);
+        stored.pieces.push(sink.store(batch, position)?);
         if sink.may_stream()
             && stored.recent >= STREAMING_BYTES
             && self.open.len() < MOST_OPEN_FILES

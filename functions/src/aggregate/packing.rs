@@ -201,12 +201,16 @@ impl Blocks {
         &self.blocks[block][offset..offset + length(view)]
     }
 
-    /// Starts loading a long value into the cache.
+    /// Starts loading a value that [`Self::add_replaceable`] added.
     #[inline]
     pub fn fetch(&self, view: u128) {
         let (block, offset) = place(view);
-        prefetch(&self.blocks[block], offset);
-        prefetch(&self.blocks[block], offset + length(view) - 1);
+        // Its room is noted just before it.
+        for byte in
+            [offset - size_of::<u32>(), offset + length(view) / 2, offset + length(view) - 1]
+        {
+            prefetch(&self.blocks[block], byte);
+        }
     }
 
     pub fn into_array(

@@ -125,7 +125,9 @@ impl HashJoin {
             Key::Hashed => (12.0 + 3.0 * lookup, probe.rows + probing * (4.0 + 2.0 * lookup)),
         };
         let building = build.rows * (2.0 + inserting + 0.3 * build.width);
-        let passing = output * (1.0 + 0.05 * probe.width + 0.05 * lookup * build.width);
+        let copying = 0.05 * probe.width + 0.05 * lookup * build.width;
+        // Without keys the output is too rough a guess to outweigh the sizes of the sides.
+        let passing = output * if self.key == Key::None { 1.0 } else { 1.0 + copying };
         // The probe side is only stored if the build side needs several partitions.
         let partitioned = build.rows * (build.width + TABLE_ROW_BYTES) > PARTITION_BYTES;
         let storing = if partitioned { probing * (4.0 + 0.3 * probe.width) } else { 0.0 };

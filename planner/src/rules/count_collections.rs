@@ -34,8 +34,14 @@ pub(super) fn apply(planning: &mut Planning, node: &mut Plan) -> Result<()> {
     }
     let (mut counts, depth) = (Vec::new(), readers.len());
     for call in sized {
-        let count = bind("count", call.args.clone(), call.filter.clone(), planning)?;
         let distinct = call.function == "collect_set";
+        let (mut args, mut filter) = (call.args.clone(), call.filter.clone());
+        // Rows that are stored for another collection then need not hold the values.
+        if !distinct && others.iter().any(|other| !is_splittable(&other.function)) {
+            let is_there = args.remove(0).null_test().negated();
+            filter = Some(Expr::and(filter.into_iter().chain([is_there]).collect()));
+        }
+        let count = bind("count", args, filter, planning)?;
         counts.push((call.column.id, AggregateCall { distinct, ..count }));
     }
     let mut reader = node;

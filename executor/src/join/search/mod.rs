@@ -7,11 +7,13 @@ mod operands;
 mod scale;
 mod sorted;
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use skep_dag::{Column, Search};
 use skep_types::Result;
 use skep_types::encoded::EncodedBatch;
 
-use super::table::JoinTable;
+use super::table::{Found, JoinTable, Pairs};
 use crate::expr::Compiler;
 use crate::expr::Expression;
 use crate::kernels::pick;
@@ -19,10 +21,10 @@ use crate::keys::Key;
 use crate::stripes;
 use operands::{Range, arrays, keys, may_overflow};
 use scale::{Scale, integers};
-use sorted::{Entry, SortedRows};
+use sorted::{Entry, Matches, SortedRows};
 
 pub use operands::{Extent, Operands, Side};
-pub use sorted::{Matches, Wanted};
+pub use sorted::Wanted;
 
 /// Where a row shares its keys with fewer, testing them all is as fast as a search.
 const LEAST_CROWD: usize = 16;
@@ -40,7 +42,35 @@ pub struct SearchIndex {
     scales: Vec<Scale>,
     /// Of the build side's operand of the search's difference.
     difference: Range,
-    rows: SortedRows,
+    /// Absent if the keys alone leave few rows.
+    rows: Option<SortedRows>,
+}
+
+/// The pairs that a batch of probe rows may have.
+pub enum Candidates<'a> {
+    ByKeys(&'a JoinTable, Found),
+    /// They all match, and no others do.
+    OnlyByKeys(&'a JoinTable, Found),
+    Searched(Matches<'a>),
+}
+
+impl Candidates<'_> {
+    /// About a batch of them, or none.
+    pub fn next_pairs(&mut self, wanted: Wanted) -> Pairs {
+        match (self, wanted) {
+            (Self::Searched(matches), _) => matches.next_pairs(wanted),
+            // Whoever marked a key's first row marks the rest.
+            (Self::OnlyByKeys(table, found), Wanted::OnePerBuildRow(marks)) => {
+                table.next_pairs(found, |_, first| marks[first as usize].load(Relaxed))
+            }
+            (Self::ByKeys(table, found) | Self::OnlyByKeys(table, found), _) => match wanted {
+                Wanted::OnePerProbeRow(matched) => {
+                    table.next_pairs(found, |row, _| matched[row as usize])
+                }
+                _ => table.next_pairs(found, |_, _| false),
+            },
+        }
+    }
 }
 
 impl Indexer {
@@ -89,6 +119,9 @@ impl SearchIndex {
         threads: usize,
     ) -> Result<Self> {
         own.iter().for_each(|own| own.prepare_for_pairs(threads));
+        if search.bounds.is_empty() && own.as_ref().is_some_and(|own| own.crowd() < LEAST_CROWD) {
+            return Ok(Self { table: own, scales: Vec::new(), difference: None, rows: None });
+        }
         let bounds = keys(&operands.bounds, &table.rows, threads)?;
         let scaled = bounds.iter().zip(&search.bounds);
         let (scales, numbers): (Vec<_>, Vec<_>) =
@@ -106,22 +139,26 @@ impl SearchIndex {
             table: own,
             scales,
             difference: difference.first().and_then(Key::range),
-            rows: SortedRows::new(entries, numbers.get(1).map(Vec::as_slice), threads),
+            rows: Some(SortedRows::new(entries, numbers.get(1).map(Vec::as_slice), threads)),
         })
     }
 
     /// The matches of the rows of `probe`, which have these keys of the join's own `table`.
-    pub fn find(
-        &self,
+    pub fn find<'a>(
+        &'a self,
         (search, operands): (&Search, &Operands),
-        (table, join_keys): (&JoinTable, &[Key]),
+        (table, join_keys): (&'a JoinTable, &[Key]),
         probe: &EncodedBatch,
-    ) -> Result<Matches<'_>> {
+    ) -> Result<Candidates<'a>> {
         let keys_of = |operands| Key::of_encoded(&Expression::all_encoded(operands, probe)?);
         let all_keys = [join_keys, &keys_of(&operands.keys)?].concat();
+        let table = self.table.as_ref().unwrap_or(table);
+        let Some(sorted) = &self.rows else {
+            return Ok(Candidates::ByKeys(table, table.find(&all_keys, probe.rows)));
+        };
         let (rows, slots) = match &all_keys[..] {
             [] => ((0..probe.rows as u32).collect(), vec![0; probe.rows]),
-            keys => self.table.as_ref().unwrap_or(table).find(keys, probe.rows).into_parts(),
+            keys => table.find(keys, probe.rows).into_parts(),
         };
         let bounds = keys_of(&operands.bounds)?;
         let mut limits = Vec::from_iter(self.scales.iter().zip(&bounds).map(|(s, b)| s.limits(b)));
@@ -137,8 +174,8 @@ impl SearchIndex {
         let mut spans = Vec::with_capacity(rows.len());
         spans.extend(rows.into_iter().zip(slots).filter_map(|(row, slot)| {
             let limit = |bound: usize| limits.get(bound).map_or(Some(0), |all| all[row as usize]);
-            self.rows.span(row, slot, [limit(0)?, limit(1)?])
+            sorted.span(row, slot, [limit(0)?, limit(1)?])
         }));
-        Ok(self.rows.search(spans))
+        Ok(Candidates::Searched(sorted.search(spans)))
     }
 }

@@ -10,6 +10,7 @@ use skep_types::function::{BoundAggregate, Call};
 use skep_types::{HiveType, Result};
 
 use super::extreme_bytes::ExtremeBytes;
+use super::extreme_flags::ExtremeFlags;
 use super::fold::{Fold, Folding};
 use crate::aggregate::packing::Packing;
 use crate::arguments::Arguments;
@@ -32,6 +33,7 @@ pub fn bind<const MAX: bool>(call: &Call) -> Result<BoundAggregate> {
         ty @ DataType::Float64 => Folding::<Extreme<Float64Type, MAX>>::boxed(ty),
         ty @ DataType::Decimal64(..) => Folding::<Extreme<Decimal64Type, MAX>>::boxed(ty),
         ty @ DataType::Decimal128(..) => Folding::<Extreme<Decimal128Type, MAX>>::boxed(ty),
+        DataType::Boolean => Box::new(ExtremeFlags::new(MAX)),
         _ => Box::new(ExtremeBytes::new(packing.clone(), better)),
     }))
 }

@@ -1,4 +1,4 @@
-//! `min` and `max` of text, binary, booleans and complex values, all of which compare as bytes.
+//! `min` and `max` of text, binary and complex values, all of which compare as bytes.
 //!
 //! Each group has one of Arrow's views, whose first four bytes settle most comparisons. A better
 //! value is written over the old one where it fits.
@@ -10,7 +10,7 @@ use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray};
 use arrow::buffer::NullBuffer;
 use skep_types::Result;
 use skep_types::function::Accumulator;
-use skep_types::simd::test_each;
+use skep_types::simd::{prefetch, test_each};
 
 use crate::aggregate::packing::{Blocks, INLINE_BYTES, Packing, length, with_positive_nans};
 
@@ -18,6 +18,8 @@ use crate::aggregate::packing::{Blocks, INLINE_BYTES, Packing, length, with_posi
 const NO_VALUE: u128 = 1 << 32;
 /// The values of fewer groups stay in the cache.
 const CACHED_GROUPS: usize = 1 << 12;
+/// How many rows ahead a group's view is fetched. Its bytes are fetched half as far ahead.
+const LOOKAHEAD: usize = 32;
 const LEAST_WASTE: usize = 1 << 20;
 
 pub struct ExtremeBytes {
@@ -36,11 +38,14 @@ impl ExtremeBytes {
 
     fn offer(&mut self, values: &BinaryViewArray, groups: &[u32], count: usize) {
         self.best.resize(count, NO_VALUE);
-        if count > CACHED_GROUPS {
-            let views = groups.iter().map(|&group| self.best[group as usize]);
-            views.filter(|view| length(*view) > INLINE_BYTES).for_each(|v| self.blocks.fetch(v));
-        }
         for (row, (&view, &group)) in values.views().iter().zip(groups).enumerate() {
+            if count > CACHED_GROUPS && row + LOOKAHEAD < groups.len() {
+                prefetch(&self.best, groups[row + LOOKAHEAD] as usize);
+                let soon = self.best[groups[row + LOOKAHEAD / 2] as usize];
+                if length(soon) > INLINE_BYTES {
+                    self.blocks.fetch(soon);
+                }
+            }
             let best = self.best[group as usize];
             if values.is_valid(row)
                 && (best == NO_VALUE || self.compare(view, values, row, best) == self.better)
@@ -64,7 +69,7 @@ impl ExtremeBytes {
                 let whole = |view: u128| ((view >> 32).swap_bytes(), length(view));
                 whole(view).cmp(&whole(best))
             }
-            _ => values.value(row).cmp(self.blocks.bytes(best)),
+            _ => compare_by_words(values.value(row), self.blocks.bytes(best)),
         })
     }
 
@@ -98,6 +103,22 @@ impl ExtremeBytes {
         std::mem::take(&mut self.blocks)
             .into_array(views, Some(nulls).filter(|n| n.null_count() > 0))
     }
+}
+
+/// Values mostly differ within a few words, before a call to `memcmp` would have paid.
+#[inline(always)]
+fn compare_by_words(left: &[u8], right: &[u8]) -> Ordering {
+    let common = left.len().min(right.len());
+    let Some(last) = common.checked_sub(8).filter(|last| *last <= 120) else {
+        return left.cmp(right);
+    };
+    let word = |bytes: &[u8], at: usize| bytes[at..].first_chunk().copied().map(u64::from_be_bytes);
+    let mut at = 0;
+    while at < last && word(left, at) == word(right, at) {
+        at += 8;
+    }
+    let at = at.min(last);
+    (word(left, at), left.len()).cmp(&(word(right, at), right.len()))
 }
 
 impl Accumulator for ExtremeBytes {

@@ -5,6 +5,7 @@ pub mod count;
 mod distinct;
 mod extreme;
 mod extreme_bytes;
+mod extreme_flags;
 mod fold;
 mod sum;
 

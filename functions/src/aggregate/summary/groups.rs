@@ -18,7 +18,7 @@ pub struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
-    fn new(args: &'a [ArrayRef]) -> Self {
+    pub fn new(args: &'a [ArrayRef]) -> Self {
         let doubles = args[0].as_primitive_opt::<Float64Type>().map(|all| all.values().clone());
         let numbers = match args[0].as_primitive_opt::<Int64Type>() {
             Some(integers) => integers.values().iter().map(|&value| value as f64).collect(),
