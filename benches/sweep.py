@@ -58,8 +58,8 @@ COLUMNS = {
     "csv": ("string", "concat_ws(',', a % 100, b % 100000, 'x' || c % 1000, a % 7, md5(b::text))"),
     "pairs": ("string", "'os:' || a % 9 || ',id:' || b % 100000 || ',net:n' || c % 100"),
     "url": ("string", "'http://h' || a % 999 || '.test/p/' || b % 99999 || '?a=1&to=' || c % 99999"),
-    "doc": ("string", "json_object('id', n, 'who', {'name': md5(a::text), 'age': b % 90},"
-            " 'tags', [a % 9, b % 99], 'score', c % 9999 / 100, 'ok', a % 2 = 0)::text"),
+    "doc": ("string", """json_object('id', n, 'who', {'name': md5(a::text), 'age': b % 90},
+            'tags', [a % 9, b % 99], 'score', c % 9999 / 100, 'ok', a % 2 = 0)::text"""),
     "ints": ("array<int>", "list_transform(range((a % 9)::int), lambda j: (hash(n * 9 + j) % 50)::int)"),
     "words": ("array<string>", "list_transform(range((b % 7)::int), lambda j: 'w' || hash(n * 9 + j) % 999)"),
     "lines": ("array<struct<p:int,q:string>>",

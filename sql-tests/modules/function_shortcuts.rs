@@ -5,7 +5,7 @@ use fastrand::Rng;
 use super::Test;
 use crate::harness::Sandbox;
 
-pub const TESTS: &[Test] = tests![of_texts, of_json, of_times, of_collections];
+pub const TESTS: &[Test] = tests![of_texts, of_json, of_times, of_collections, of_numbers];
 
 const ROWS: usize = 400;
 
@@ -95,7 +95,13 @@ fn json(random: &mut Rng, depth: usize) -> String {
 
 fn of_json() {
     let text = |random: &mut Rng| {
-        let mut text = json(random, 0).into_bytes();
+        // Half are alike, so that their shapes are used, and have values that are nearly valid.
+        let leaves =
+            ["7", "01", "1.", "2.5", "2.5E1", "nul", "false", "[1,2]", "[1,]", "{}", "\"\""];
+        let [a, b] = [(); 2].map(|()| pick(random, &leaves));
+        let last = pick(random, &["a", "b", "c"]);
+        let alike = format!(r#"{{"a":{{"b":{a},"a":{}}},"{last}":{b}}}"#, json(random, 2));
+        let mut text = if random.bool() { alike } else { json(random, 0) }.into_bytes();
         if random.u8(..8) == 0 {
             text.remove(random.usize(..text.len()));
         }
@@ -157,6 +163,20 @@ fn of_collections() {
         sort_array(array(n, id % 3, NULL, -n)), sort_array(array(CAST(split(s, ',')[0] AS DOUBLE), n / 2, -0.5D))
         array_contains(array(1, NULL, 3), nullif(n, 0)), array_position(array(9, 3, NULL, 8, 3, 1, 7, 6, -2, 0), nullif(n, 0))
         map('a', 1, '', 2, 'b', 3, 'c', 4, '1', 5, 'e', 6, 'f', 7, 'fifteen bytes..b', 8, 'g', 9)[split(s, ',')[0]], map(n, s, 1, p)
+    ";
+    compare(expressions, text);
+}
+
+fn of_numbers() {
+    let text = |random: &mut Rng| {
+        let (whole, places) = (random.i64(..) >> random.u32(..64), random.usize(..5));
+        let text = format!("{whole}.{:04}", random.u32(..2000) * 5);
+        text[..text.len() - places].into()
+    };
+    let expressions = r"
+        CAST(s AS BIGINT) % 7, pmod(CAST(s AS BIGINT), 1000), CAST(s AS BIGINT) DIV 3, pmod(CAST(s AS INT), 1)
+        s % p, s % 0.1D, (s * 3) % s, CAST(CAST(s AS DOUBLE) AS DECIMAL(30,3)), format_number(CAST(s AS DOUBLE), 2)
+        round(CAST(s AS DECIMAL(17,4)), 3), bround(CAST(s AS DECIMAL(17,4)), 3), floor(CAST(s AS DECIMAL(17,4)))
     ";
     compare(expressions, text);
 }

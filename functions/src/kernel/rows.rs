@@ -93,8 +93,8 @@ pub fn write_each<R: Written>(
 
 /// Binds `call` to a closure over one row, which is not called where an argument is NULL.
 ///
-/// The closure's types give the signature. Its parameters are [`super::Input`]s, of which `Option`s may
-/// be left out of the call. Its result is an [`Output`], in which `None` is NULL. It may change
+/// The closure's types give the signature. Its parameters are [`super::Input`]s, of which `Option`s
+/// may be left out of the call. Its result is an [`Output`], in which `None` is NULL. It may change
 /// what it captures, of which each thread has a clone. A slice of the first argument is not copied.
 ///
 /// ```text
@@ -102,49 +102,51 @@ pub fn write_each<R: Written>(
 /// ```
 #[macro_export]
 macro_rules! row_function {
-    ($call:expr, |$($name:ident: $ty:ty),*| -> $returns:ty $body:block) => {
-        $crate::typed_function!($call, <$returns as $crate::kernel::Output>::ty(), ($($name: $ty),*), |args, rows| {
-            let source = [$(<$ty as $crate::kernel::Input>::texts(&$name)),*][0];
-            $crate::kernel::collect_sharing(source, args, rows, #[inline(always)] |row| -> $returns {
-                $(let $name = <$ty as $crate::kernel::Input>::at(&$name, row);)*
+    ($call:expr, |$($name:ident: $ty:ty),*| -> $returns:ty $body:block) => {{
+        use $crate::kernel::{Input, Output, collect_sharing};
+        $crate::typed_function!($call, <$returns as Output>::ty(), |args, rows, $($name: $ty),*| {
+            let source = [$(<$ty as Input>::texts(&$name)),*][0];
+            collect_sharing(source, args, rows, #[inline(always)] |row| -> $returns {
+                $(let $name = <$ty as Input>::at(&$name, row);)*
                 $body
             })
         })
-    };
+    }};
 }
 
 /// Like [`row_function`], for a closure that appends a STRING or a BINARY to `out`, and gives a
 /// [`Written`].
 ///
 /// ```text
-/// writing_function!(call, String, |out; text: Chars| -> Option<()> { ... })
+/// writing_function!(call, String, |out, text: Chars| -> Option<()> { ... })
 /// ```
 #[macro_export]
 macro_rules! writing_function {
-    ($call:expr, $hive:ident, |$out:ident; $($name:ident: $ty:ty),*| $body:block) => {
-        $crate::writing_function!($call, $hive, |$out; $($name: $ty),*| -> () $body)
+    ($call:expr, $hive:ident, |$out:ident, $($name:ident: $ty:ty),*| $body:block) => {
+        $crate::writing_function!($call, $hive, |$out, $($name: $ty),*| -> () $body)
     };
-    ($call:expr, $hive:ident, |$out:ident; $($name:ident: $ty:ty),*| -> $returns:ty $body:block) => {
-        $crate::typed_function!($call, skep_types::HiveType::$hive, ($($name: $ty),*), |args, rows| {
-            $crate::kernel::write_each(args, rows, #[inline(always)] |row, $out: &mut Vec<u8>| -> $returns {
-                $(let $name = <$ty as $crate::kernel::Input>::at(&$name, row);)*
+    ($call:expr, $hive:ident, |$out:ident, $($name:ident: $ty:ty),*| -> $end:ty $body:block) => {{
+        use $crate::kernel::{Input, write_each};
+        $crate::typed_function!($call, skep_types::HiveType::$hive, |args, rows, $($name: $ty),*| {
+            write_each(args, rows, #[inline(always)] |row, $out: &mut Vec<u8>| -> $end {
+                $(let $name = <$ty as Input>::at(&$name, row);)*
                 $body
             })
         })
-    };
+    }};
 }
 
-/// Binds `call` to a strict kernel, in which each name stands for the column of its argument.
+/// Binds `call` to a strict kernel over a batch. Each typed name is the column of such arguments.
 #[macro_export]
 macro_rules! typed_function {
-    ($call:expr, $returns:expr, ($($name:ident: $ty:ty),*), |$args:ident, $rows:ident| $kernel:block) => {{
+    ($call:expr, $hive:expr, |$args:ident, $rows:ident, $($name:ident: $ty:ty),*| $body:block) => {{
         let required = 0 $(+ usize::from(<$ty as $crate::kernel::Input>::REQUIRED))*;
         let types = [$(<$ty as $crate::kernel::Input>::TYPE),*];
         $crate::arguments::Arguments::takes($call, &types, required).and_then(|parameters| {
-            $crate::kernel::strict(parameters, $returns, move |$args, $rows| {
+            $crate::kernel::strict(parameters, $hive, move |$args, $rows| {
                 let mut each = $args.iter();
                 $(let $name = <$ty as $crate::kernel::Input>::column(each.next());)*
-                $kernel
+                $body
             })
         })
     }};

@@ -33,7 +33,7 @@ pub const FUNCTIONS: &[Declaration] = &[
         |call| bind_aes(call, Direction::Decrypt),
     ),
     scalar(&["base64"], "base64(data)", "In Base64.", ("base64(binary('bee'))", "YmVl"), |call| {
-        writing_function!(call, String, |out; data: Bytes| -> Option<()> {
+        writing_function!(call, String, |out, data: Bytes| -> Option<()> {
             let start = out.len();
             out.resize(start + data.0.len().div_ceil(3) * 4, 0);
             STANDARD.encode_slice(data.0.bytes(), &mut out[start..]).ok().map(drop)
@@ -44,7 +44,11 @@ pub const FUNCTIONS: &[Declaration] = &[
         "unbase64(text)",
         "The bytes of Base64 text. Characters that are not Base64 are skipped.",
         ("unbase64('YmVl')", "bee"),
-        |call| writing_function!(call, Binary, |out; text: Text| -> Option<()> { unbase64(text.0, out) }),
+        |call| {
+            writing_function!(call, Binary, |out, text: Text| -> Option<()> {
+                unbase64(text.0, out)
+            })
+        },
     ),
     scalar(
         &["encode"],
@@ -131,7 +135,7 @@ impl Cipher {
 
 fn bind_aes(call: &Call, direction: Direction) -> Result<BoundScalar> {
     let (mut last_key, mut cipher) = (PaddedBuf::new(b""), None);
-    let function = writing_function!(call, Binary, |out; data: Bytes, key: Bytes| -> Option<()> {
+    let function = writing_function!(call, Binary, |out, data: Bytes, key: Bytes| -> Option<()> {
         if !key.0.equals(last_key.get()) {
             (last_key, cipher) = (PaddedBuf::new(key.0.bytes()), Cipher::new(key.0.bytes()));
         }

@@ -43,19 +43,20 @@ pub const FUNCTIONS: &[Declaration] = &[
          sizes.",
         ("substr(sha2('bee', 256), 1, 8)", "62cb81b5"),
         |call| {
-            let function = writing_function!(call, String, |out; data: Bytes, bits: i32| -> Option<()> {
-                let write = match bits {
-                    // Hive pastes the number into the algorithm's name.
-                    1 => write_digest::<sha1::Sha1>,
-                    224 => write_digest::<sha2::Sha224>,
-                    0 | 256 => write_digest::<sha2::Sha256>,
-                    384 => write_digest::<sha2::Sha384>,
-                    512 => write_digest::<sha2::Sha512>,
-                    _ => return None,
-                };
-                write(data.0.bytes(), out);
-                Some(())
-            });
+            let function =
+                writing_function!(call, String, |out, data: Bytes, bits: i32| -> Option<()> {
+                    let write = match bits {
+                        // Hive pastes the number into the algorithm's name.
+                        1 => write_digest::<sha1::Sha1>,
+                        224 => write_digest::<sha2::Sha224>,
+                        0 | 256 => write_digest::<sha2::Sha256>,
+                        384 => write_digest::<sha2::Sha384>,
+                        512 => write_digest::<sha2::Sha512>,
+                        _ => return None,
+                    };
+                    write(data.0.bytes(), out);
+                    Some(())
+                });
             Ok(unpadded(call, function?))
         },
     ),

@@ -1,8 +1,8 @@
 //! MD5 (RFC 1321) of many strings at once.
 //!
 //! Each of MD5's 64 steps needs the result of the one before, so one digest leaves most of a
-//! processor idle. Here the steps are the body of a loop over strings, which the compiler turns into
-//! vector instructions that take eight at a time.
+//! processor idle. Here the steps are the body of a loop over strings, which the compiler turns
+//! into vector instructions that take eight at a time.
 
 use skep_types::lanes::padded;
 use skep_types::simd::vectorized;
@@ -96,9 +96,10 @@ fn compress(state: &mut [Words; 4], message: &[Words; 16], lengths: &[i32; LANES
         macro_rules! steps {
             ($($number:literal)*) => { $(sums = step($number, sums, &words);)* };
         }
-        steps!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
-        steps!(32 33 34 35 36 37 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60);
-        steps!(61 62 63);
+        steps!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+        steps!(16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
+        steps!(32 33 34 35 36 37 38 39 40 41 42 43 44 45 46 47);
+        steps!(48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63);
         let counts = if left >= -8 { u32::MAX } else { 0 };
         for (words, sum) in state.iter_mut().zip(sums) {
             words[lane] = words[lane].wrapping_add(sum & counts);

@@ -23,19 +23,30 @@ pub const FUNCTIONS: &[Declaration] = &[scalar(
 
 fn parse_url(call: &Call) -> Result<BoundScalar> {
     let mut keys = Compiled::new(call, 2, QueryKey::new)?;
-    typed_function!(call, HiveType::String, (urls: Chars, parts: &str, names: Option<&str>), |args, rows| {
-        vectorized(#[inline(always)] || {
-            collect_sharing(Some(urls.texts()), args, rows, #[inline(always)] |row| {
-                match (Url::parse(urls.chars(row)), &names) {
-                    (Some(url), None) => Ok(url.part(parts.value(row))),
-                    (Some(url), Some(names)) if parts.value(row) == "QUERY" => {
-                        keys.of(names.value(row))?.value(&url)
-                    }
-                    _ => Ok(None),
-                }
-            })
-        })
-    })
+    typed_function!(
+        call,
+        HiveType::String,
+        |args, rows, urls: Chars, parts: &str, names: Option<&str>| {
+            vectorized(
+                #[inline(always)]
+                || {
+                    collect_sharing(
+                        Some(urls.texts()),
+                        args,
+                        rows,
+                        #[inline(always)]
+                        |row| match (Url::parse(urls.chars(row)), &names) {
+                            (Some(url), None) => Ok(url.part(parts.value(row))),
+                            (Some(url), Some(names)) if parts.value(row) == "QUERY" => {
+                                keys.of(names.value(row))?.value(&url)
+                            }
+                            _ => Ok(None),
+                        },
+                    )
+                },
+            )
+        }
+    )
 }
 
 /// Java refuses a URL with any other protocol.

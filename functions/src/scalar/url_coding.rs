@@ -13,7 +13,7 @@ pub const FUNCTIONS: &[Declaration] = &[
          if a `%` lacks them.",
         ("url_decode('caf%C3%A9+noir')", "café noir"),
         |call| {
-            writing_function!(call, String, |out; text: Chars| -> Option<()> {
+            writing_function!(call, String, |out, text: Chars| -> Option<()> {
                 decode(text.as_str(), Charset::UTF_8, out)
             })
         },
@@ -24,7 +24,7 @@ pub const FUNCTIONS: &[Declaration] = &[
         "The reverse of `url_decode`. Only ASCII letters, digits and `.-*_` stay as they are.",
         ("url_encode('café noir')", "caf%C3%A9+noir"),
         |call| {
-            writing_function!(call, String, |out; text: Chars| {
+            writing_function!(call, String, |out, text: Chars| {
                 encode(text.as_str(), Charset::UTF_8, out)
             })
         },

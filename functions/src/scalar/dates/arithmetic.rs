@@ -91,7 +91,7 @@ pub const FUNCTIONS: &[Declaration] = &[
         |call| {
             strict_dates(
                 call,
-                writing_function!(call, String, |out; date: Date| -> Option<()> {
+                writing_function!(call, String, |out, date: Date| -> Option<()> {
                     last_day(date.0).map(|last| write_date(last, out))
                 }),
             )
@@ -147,9 +147,10 @@ fn last_day(days: i32) -> Option<i32> {
 
 fn next_day(call: &Call) -> Result<BoundScalar> {
     call.require(1, "text", HiveType::is_text)?;
-    writing_function!(call, String, |out; date: Date, name: &str| -> Option<()> {
+    writing_function!(call, String, |out, date: Date, name: &str| -> Option<()> {
         let is_named = |day: &&str| {
-            day[..if matches!(name.len(), 2 | 3) { name.len() } else { day.len() }].eq_ignore_ascii_case(name)
+            day[..if matches!(name.len(), 2 | 3) { name.len() } else { day.len() }]
+                .eq_ignore_ascii_case(name)
         };
         let wanted = WEEKDAYS.iter().position(is_named)? as i32;
         let next = date.0.checked_add((wanted + 7 - i32::from(time::weekday(date.0))) % 7 + 1);
@@ -159,7 +160,11 @@ fn next_day(call: &Call) -> Result<BoundScalar> {
 
 fn add_months(call: &Call) -> Result<BoundScalar> {
     let mut patterns = Compiled::or(call, 2, "yyyy-MM-dd", DatePattern::new)?;
-    writing_function!(call, String, |out; start: Timestamp, months: i32, pattern: Option<&str>| -> Result<Option<()>> {
+    writing_function!(call, String, |out,
+                                     start: Timestamp,
+                                     months: i32,
+                                     pattern: Option<&str>|
+     -> Result<Option<()>> {
         let (days, time_of_day) = time::split_days(start.0);
         let moved = time::add_months(days, months);
         let moved = if last_day(days) == Some(days) { moved.and_then(last_day) } else { moved };
@@ -194,7 +199,7 @@ fn trunc(call: &Call) -> Result<BoundScalar> {
         return rounding::truncate(call);
     }
     call.require(1, "text", HiveType::is_text)?;
-    writing_function!(call, String, |out; date: Date, unit: &str| -> Option<()> {
+    writing_function!(call, String, |out, date: Date, unit: &str| -> Option<()> {
         let months = match unit {
             "MONTH" | "MON" | "MM" => 1,
             "QUARTER" | "Q" => 3,

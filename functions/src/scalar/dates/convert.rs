@@ -199,7 +199,7 @@ fn unix_timestamp(call: &Call) -> Result<BoundScalar> {
     }
     let (mut patterns, today) =
         (Compiled::or(call, 1, USUAL_PATTERN, DatePattern::new)?, today(call));
-    typed_function!(call, HiveType::BigInt, (texts: Text, sources: Option<&str>), |args, rows| {
+    typed_function!(call, HiveType::BigInt, |args, rows, texts: Text, sources: Option<&str>| {
         let read = |pattern: &DatePattern, row| Some(pattern.read(texts.value(row), today)? / 1000);
         if let Some(pattern) = patterns.constant() {
             return collect(args, rows, |row| read(pattern, row));

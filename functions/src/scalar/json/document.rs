@@ -106,8 +106,8 @@ impl<'a> Json<'a> {
         self.0
     }
 
-    /// Whether this is written as it was read. So are words and whole numbers. A double is if it has
-    /// few digits and no needless zero, and is of a size that Java prints without an exponent.
+    /// Whether this is written as it was read. So are words and whole numbers. A double is if it
+    /// has few digits and no needless zero, and is of a size that Java prints without an exponent.
     #[inline]
     fn is_canonical(self) -> bool {
         let magnitude = self.0.as_bytes().strip_prefix(b"-").unwrap_or(self.0.as_bytes());

@@ -2,9 +2,9 @@
 //!
 //! `{"a":{"b":1},"c":"x"}` is the gap `{"a":{"b":`, a value, the gap `},"c":`, a value, and the gap
 //! `}`. The documents of a column mostly have the same gaps, so those that a full parser has passed
-//! are kept as an automaton. Its states are the members, here `a.b` and `c`, and a gap leads from one
-//! to the next with a single comparison. Since a member says which objects are open, any way through
-//! the automaton is valid JSON, though no document may have taken it before.
+//! are kept as an automaton. Its states are the members, here `a.b` and `c`, and a gap leads from
+//! one to the next with a single comparison. Since a member says which objects are open, any way
+//! through the automaton is valid JSON, though no document may have taken it before.
 
 use std::ops::Range;
 

@@ -17,7 +17,7 @@ pub const FUNCTIONS: &[Declaration] = &[
         "bin(n)",
         "The integer in binary. A negative one has 64 digits.",
         ("bin(10)", "1010"),
-        |call| writing_function!(call, String, |out; n: i64| { write_binary(n as u64, out) }),
+        |call| writing_function!(call, String, |out, n: i64| { write_binary(n as u64, out) }),
     ),
     scalar(
         &["hex"],
@@ -31,7 +31,11 @@ pub const FUNCTIONS: &[Declaration] = &[
         "unhex(digits)",
         "The bytes that hexadecimal digits stand for, or NULL if there is another character.",
         ("unhex('4869')", "Hi"),
-        |call| writing_function!(call, Binary, |out; digits: Text| -> Option<()> { unhex(digits.0, out) }),
+        |call| {
+            writing_function!(call, Binary, |out, digits: Text| -> Option<()> {
+                unhex(digits.0, out)
+            })
+        },
     ),
     scalar(
         &["conv"],
@@ -40,7 +44,7 @@ pub const FUNCTIONS: &[Declaration] = &[
          negative.",
         ("conv('ff', 16, 2)", "11111111"),
         |call| {
-            writing_function!(call, String, |out; digits: Text, from: i32, to: i32| -> Option<()> {
+            writing_function!(call, String, |out, digits: Text, from: i32, to: i32| -> Option<()> {
                 convert(digits.0.bytes(), from, to, out)
             })
         },
@@ -52,12 +56,12 @@ fn hex(call: &Call) -> Result<BoundScalar> {
     call.require(0, "a number, text or binary", |ty| !ty.is_complex() && *ty != HiveType::Boolean)?;
     match call.ty(0) {
         ty if ty.is_integer() => {
-            writing_function!(call, String, |out; n: i64| { write_hexadecimal(n as u64, out) })
+            writing_function!(call, String, |out, n: i64| { write_hexadecimal(n as u64, out) })
         }
         HiveType::Binary => {
-            writing_function!(call, String, |out; bytes: Bytes| { write_hex(bytes.0, b'A', out) })
+            writing_function!(call, String, |out, bytes: Bytes| { write_hex(bytes.0, b'A', out) })
         }
-        _ => writing_function!(call, String, |out; text: Text| { write_hex(text.0, b'A', out) }),
+        _ => writing_function!(call, String, |out, text: Text| { write_hex(text.0, b'A', out) }),
     }
 }
 

@@ -128,7 +128,7 @@ impl JavaRegex {
             }
             (from, skips_start) = match place.is_empty() {
                 false => (place.end, false),
-                // To the library `\G` is where a search starts, so that must stay at the match's end.
+                // To the library `\G` is where a search starts, which must stay the match's end.
                 true if self.may_use_previous_match => (place.end, true),
                 true if place.end == text.len() => break,
                 true => (place.end + text.char_width(place.end), false),

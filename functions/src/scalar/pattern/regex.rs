@@ -45,7 +45,11 @@ pub const FUNCTIONS: &[Declaration] = &[
         ("regexp_replace('a=1 b=2', '(.)=(.)', '$2:$1')", "1:a 2:b"),
         |call| {
             let mut regexes = Compiled::new(call, 1, JavaRegex::new)?;
-            writing_function!(call, String, |out; text: Chars, regex: &str, with: Chars| -> Result<()> {
+            writing_function!(call, String, |out,
+                                             text: Chars,
+                                             regex: &str,
+                                             with: Chars|
+             -> Result<()> {
                 regexes.of(regex)?.replace(text, with, out)
             })
         },

@@ -34,7 +34,7 @@ pub const FUNCTIONS: &[Declaration] = &[
 fn split(call: &Call) -> Result<BoundScalar> {
     let mut regexes = Compiled::new(call, 1, JavaRegex::new)?;
     let ty = HiveType::array(HiveType::String);
-    typed_function!(call, ty, (texts: Chars, patterns: &str), |args, rows| {
+    typed_function!(call, ty, |args, rows, texts: Chars, patterns: &str| {
         let (nulls, mut lengths) = (nulls(args, rows), vec![0; rows]);
         let mut members = TextBuilder::sharing(texts.texts(), 4 * rows);
         for row in (0..rows).filter(|&row| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row))) {

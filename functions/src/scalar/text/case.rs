@@ -26,7 +26,7 @@ pub const FUNCTIONS: &[Declaration] = &[
         "initcap(text)",
         "In lower case, but for the first letter and each one after white space.",
         ("initcap('the BEE-hive')", "The Bee-hive"),
-        |call| writing_function!(call, String, |out; text: Chars| { initcap(text, out) }),
+        |call| writing_function!(call, String, |out, text: Chars| { initcap(text, out) }),
     ),
 ];
 

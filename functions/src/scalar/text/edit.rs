@@ -34,30 +34,26 @@ pub const FUNCTIONS: &[Declaration] = &[
         "The text n times.",
         ("repeat('ab', 2)", "abab"),
         |call| {
-            writing_function!(call, String, |out; text: Text, times: i64| -> Result<()> {
+            writing_function!(call, String, |out, text: Text, times: i64| -> Result<()> {
                 repeat(text.0, times, out)
             })
         },
     ),
     scalar(&["space"], "space(n)", "n spaces.", ("concat('[', space(1), ']')", "[ ]"), |call| {
-        writing_function!(call, String, |out; count: i64| -> Result<()> {
+        writing_function!(call, String, |out, count: i64| -> Result<()> {
             repeat(Padded::new(b" "), count, out)
         })
     }),
-    scalar(
-        &["reverse"],
-        "reverse(text)",
-        "Backwards.",
-        ("reverse('wasp')", "psaw"),
-        |call| writing_function!(call, String, |out; text: Text| { reverse(text.0, out) }),
-    ),
+    scalar(&["reverse"], "reverse(text)", "Backwards.", ("reverse('wasp')", "psaw"), |call| {
+        writing_function!(call, String, |out, text: Text| { reverse(text.0, out) })
+    }),
     scalar(
         &["replace"],
         "replace(text, old, new)",
         "With every occurrence of old replaced.",
         ("replace('a.b.c', '.', '/')", "a/b/c"),
         |call| {
-            writing_function!(call, String, |out; text: Chars, old: Chars, new: Chars| {
+            writing_function!(call, String, |out, text: Chars, old: Chars, new: Chars| {
                 replace(text, old, *new, out)
             })
         },
@@ -76,9 +72,9 @@ pub const FUNCTIONS: &[Declaration] = &[
         ("chr(321)", "A"),
         |call| match call.types()[..] {
             [ref ty] if ty.is_integer() => {
-                writing_function!(call, String, |out; code: i64| { chr(code, out) })
+                writing_function!(call, String, |out, code: i64| { chr(code, out) })
             }
-            _ => writing_function!(call, String, |out; code: f64| {
+            _ => writing_function!(call, String, |out, code: f64| {
                 chr((code.floor() as i32).into(), out)
             }),
         },
@@ -90,7 +86,7 @@ pub const FUNCTIONS: &[Declaration] = &[
         ("quote(\"it's\")", "'it\\'s'"),
         |call| {
             let escaped = PaddedBuf::new(b"\\'");
-            writing_function!(call, String, |out; text: Chars| {
+            writing_function!(call, String, |out, text: Chars| {
                 out.push(b'\'');
                 replace(text, Chars::new("'"), escaped.get(), out);
                 out.push(b'\'');
@@ -150,7 +146,11 @@ enum Side {
 }
 
 fn pad(call: &Call, side: Side) -> Result<BoundScalar> {
-    writing_function!(call, String, |out; text: Chars, length: i64, padding: Chars| -> Result<Option<()>> {
+    writing_function!(call, String, |out,
+                                     text: Chars,
+                                     length: i64,
+                                     padding: Chars|
+     -> Result<Option<()>> {
         if padding.is_empty() || length < 0 {
             return Ok(None);
         }
@@ -250,7 +250,7 @@ impl Translation {
 
 fn translate(call: &Call) -> Result<BoundScalar> {
     let mut last = Translation::new("", "");
-    writing_function!(call, String, |out; text: Chars, from: Chars, to: Chars| {
+    writing_function!(call, String, |out, text: Chars, from: Chars, to: Chars| {
         if !from.equals(last.from.get()) || !to.equals(last.to.get()) {
             last = Translation::new(from.as_str(), to.as_str());
         }

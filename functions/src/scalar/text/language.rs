@@ -27,7 +27,9 @@ pub const FUNCTIONS: &[Declaration] = &[
         "soundex(text)",
         "The American Soundex code, or NULL if a letter is not an English one.",
         ("soundex('Robert')", "R163"),
-        |call| writing_function!(call, String, |out; text: Chars| -> Option<()> { soundex(text, out) }),
+        |call| {
+            writing_function!(call, String, |out, text: Chars| -> Option<()> { soundex(text, out) })
+        },
     ),
     scalar(
         &["sentences"],

@@ -61,19 +61,36 @@ fn substr(call: &Call) -> Result<BoundScalar> {
             Bytes(bytes.0.slice(start.min(size)..end.min(size)))
         });
     }
-    typed_function!(call, HiveType::String, (texts: Chars, starts: i64, lengths: Option<i64>), |args, rows| {
-        let mut parts = TextBuilder::sharing(texts.texts(), rows);
-        vectorized(#[inline(always)] || {
-            for row in 0..rows {
-                let text = texts.chars(row);
-                let length = lengths.as_ref().map_or(i64::MAX, |lengths| lengths.value(row));
-                let span = span(starts.value(row), length, #[inline(always)] || text.char_count());
-                let end = if span.end >= text.len() { text.len() } else { text.char_offset(span.end) };
-                parts.push_part(row, text.char_offset(span.start)..end);
-            }
-        });
-        Ok(parts.finish_with(nulls(args, rows)))
-    })
+    typed_function!(
+        call,
+        HiveType::String,
+        |args, rows, texts: Chars, starts: i64, lengths: Option<i64>| {
+            let mut parts = TextBuilder::sharing(texts.texts(), rows);
+            vectorized(
+                #[inline(always)]
+                || {
+                    for row in 0..rows {
+                        let text = texts.chars(row);
+                        let length =
+                            lengths.as_ref().map_or(i64::MAX, |lengths| lengths.value(row));
+                        let span = span(
+                            starts.value(row),
+                            length,
+                            #[inline(always)]
+                            || text.char_count(),
+                        );
+                        let end = if span.end >= text.len() {
+                            text.len()
+                        } else {
+                            text.char_offset(span.end)
+                        };
+                        parts.push_part(row, text.char_offset(span.start)..end);
+                    }
+                },
+            );
+            Ok(parts.finish_with(nulls(args, rows)))
+        }
+    )
 }
 
 /// The characters that `substr` asks for, which may reach beyond the end.
