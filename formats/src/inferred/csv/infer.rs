@@ -133,6 +133,7 @@ fn verdicts(table: &Table, tallies: &[Tally], place: &str) -> Vec<Verdict> {
 /// For text whose name says nothing: whether its lines are a table's rows, and not prose or a log.
 pub fn looks_like_a_table(file: &StoredFile, table: &Table) -> Result<bool> {
     const LONGEST_NAME: usize = 64;
+    const LEAST_EVENNESS: f64 = 0.6;
     if table.options.given.iter().any(|(key, _)| !["skip", "encoding"].contains(&key.as_str())) {
         return Ok(true);
     }
@@ -151,6 +152,5 @@ pub fn looks_like_a_table(file: &StoredFile, table: &Table) -> Result<bool> {
     };
     let first = split.rows.iter().find(|row| row.fields as usize == fit.width);
     let has_names = first.is_some_and(|row| split.fields(*row, Source::Csv).cells().all(is_name));
-    Ok(fit.evenness >= if fit.starts_evenly { 0.9 } else { 0.6 }
-        && (has_names || fit.dialect.delimiter < b' '))
+    Ok(fit.evenness >= LEAST_EVENNESS && (has_names || fit.dialect.delimiter < b' '))
 }
