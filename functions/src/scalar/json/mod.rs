@@ -5,6 +5,7 @@ mod path;
 mod read;
 mod selection;
 mod shapes;
+mod write;
 
 use std::borrow::Cow;
 
@@ -16,7 +17,7 @@ use skep_types::{Datum, HiveType, Result, Value, fused};
 
 pub use self::document::Json;
 use self::path::{Step, extract, parse_path};
-use self::read::json_read;
+use self::read::Reading;
 use self::selection::Selection;
 use crate::arguments::Arguments;
 use crate::declaration::{Declaration, scalar};
@@ -38,7 +39,22 @@ pub const FUNCTIONS: &[Declaration] = &[
         "JSON as a value of a constant type. Invalid JSON, or JSON of another shape, fails the \
          statement.",
         (r#"json_read('{"a": [1, 2]}', 'struct<a:array<int>>').a[1]"#, "2"),
-        json_read,
+        |call| read::bind(call, Reading::Strict),
+    ),
+    scalar(
+        &["from_json"],
+        "from_json(json, type)",
+        "Like `json_read`, but what is invalid or does not fit is NULL. The type may also be a list of \
+         columns, which stands for a struct.",
+        (r#"from_json('{"a": 1, "b": 2}', 'a INT, b ARRAY<INT>')"#, r#"{"a":1,"b":null}"#),
+        |call| read::bind(call, Reading::Permissive),
+    ),
+    scalar(
+        &["to_json"],
+        "to_json(a)",
+        "A value as valid JSON. Map keys, times and NaN become strings, and a binary becomes base 64.",
+        ("to_json(map(1, array('a', NULL)))", r#"{"1":["a",null]}"#),
+        write::to_json,
     ),
 ];
 

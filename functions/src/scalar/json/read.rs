@@ -1,49 +1,78 @@
-//! `json_read`: JSON as a value of a Hive type.
+//! `json_read`, and `from_json` after Spark's: JSON as a value of a Hive type.
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, StructArray, new_null_array};
+use arrow::array::{ArrayRef, BinaryViewArray, StructArray, new_null_array};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use skep_types::cast::cast;
 use skep_types::function::{BoundScalar, Call};
 use skep_types::text::{Strings, TextBuilder};
-use skep_types::{Error, HiveType, NullRows, QueryContext, Result};
+use skep_types::{Error, Field, HiveType, NullRows, QueryContext, Result};
 
 use super::document::Json;
 use crate::arguments::Arguments;
 use crate::kernel::{list_array, strict, struct_array};
 
-pub fn json_read(call: &Call) -> Result<BoundScalar> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reading {
+    /// Invalid JSON, or JSON of another shape than the type's, fails the statement.
+    Strict,
+    /// It is NULL. A binary is in base 64, as `to_json` writes it.
+    Permissive,
+}
+
+pub fn bind(call: &Call, reading: Reading) -> Result<BoundScalar> {
     let parameters = call.takes(&[HiveType::String, HiveType::String], 2)?;
-    let (ty, context) =
-        (call.constant_text(1)?.parse::<HiveType>()?, Arc::new(call.context.clone()));
+    let (name, context) = (call.constant_text(1)?, Arc::new(call.context.clone()));
+    let ty = name.parse::<HiveType>().or_else(|error| of_columns(&name).ok_or(error))?;
     strict(parameters, ty.clone(), move |args, rows| {
         let texts = Strings::new(&args[0]);
-        let parse = |text| {
-            Json::parse(text)
-                .ok_or_else(|| Error::execution(format!("json_read: invalid JSON '{text:.60}'")))
+        let document = |row| {
+            let Some(text) = texts.get(row).filter(|text| !text.trim().is_empty()) else {
+                return Ok(None);
+            };
+            match Json::parse(text) {
+                None if reading == Reading::Strict => {
+                    Err(Error::execution(format!("json_read: invalid JSON '{text:.60}'")))
+                }
+                json => Ok(json),
+            }
         };
-        let documents = (0..rows).map(|row| texts.get(row).filter(|text| !text.trim().is_empty()));
-        let documents = documents.map(|text| text.map(parse).transpose());
-        to_array(documents.collect::<Result<_>>()?, &ty, &context)
+        to_array((0..rows).map(document).collect::<Result<_>>()?, &ty, reading, &context)
     })
+}
+
+/// The struct that a list such as `a INT, b DECIMAL(4, 2)` describes.
+fn of_columns(list: &str) -> Option<HiveType> {
+    let mut depth = 0;
+    let columns = list.split(|c| {
+        depth += i32::from(matches!(c, '<' | '(')) - i32::from(matches!(c, '>' | ')'));
+        c == ',' && depth == 0
+    });
+    let field = |column: &str| {
+        let (name, ty) = column.trim().split_once([' ', '\t', '\n', ':'])?;
+        Some(Field::new(name.trim_matches('`').to_lowercase(), ty.trim().parse().ok()?))
+    };
+    Some(HiveType::Struct(columns.map(field).collect::<Option<_>>()?))
 }
 
 /// Works a level at a time: the members of all values are gathered, and made one array.
 fn to_array(
     mut values: Vec<Option<Json>>,
     ty: &HiveType,
+    reading: Reading,
     context: &QueryContext,
 ) -> Result<ArrayRef> {
-    for value in &mut values {
-        value.take_if(|json| json.is_null());
-    }
-    let fits = |json: &&Json| match ty {
+    let fits = |json: &Json| match ty {
         HiveType::Array(_) => json.is_array(),
         HiveType::Map(..) | HiveType::Struct(_) => json.is_object(),
         _ => !ty.is_complex(),
     };
-    if let Some(misfit) = values.iter().flatten().find(|json| !fits(json)) {
-        return Err(Error::execution(format!("json_read: '{:.60}' is no {ty}", misfit.raw())));
+    for value in &mut values {
+        value.take_if(|json| json.is_null());
+        if let (Some(misfit), Reading::Strict) = (value.take_if(|json| !fits(json)), reading) {
+            return Err(Error::execution(format!("json_read: '{:.60}' is no {ty}", misfit.raw())));
+        }
     }
     let nulls = NullRows::split(values.iter().map(|value| value.map(drop))).1;
     let (mut members, mut lengths) = (Vec::new(), Vec::with_capacity(values.len()));
@@ -57,7 +86,7 @@ fn to_array(
                     .for_each(|array| array.each_element(|element| members.push(Some(element))));
                 lengths.push(members.len() - start);
             }
-            list_array(to_array(members, member, context)?, lengths, nulls)
+            list_array(to_array(members, member, reading, context)?, lengths, nulls)
         }
         HiveType::Map(key, value) => {
             for entries in values.iter().map(|value| value.map(Json::members).unwrap_or_default()) {
@@ -68,7 +97,7 @@ fn to_array(
                 }
             }
             let keys = cast(&texts.finish(), &HiveType::String, key, context)?;
-            let entries = vec![keys, to_array(members, value, context)?];
+            let entries = vec![keys, to_array(members, value, reading, context)?];
             list_array(struct_array(["key", "value"], entries, None), lengths, nulls)
         }
         HiveType::Struct(fields) if fields.is_empty() => {
@@ -90,9 +119,14 @@ fn to_array(
                 });
             }
             let columns = columns.into_iter().zip(fields.iter());
-            let columns = columns.map(|(column, field)| to_array(column, &field.ty, context));
+            let columns =
+                columns.map(|(column, field)| to_array(column, &field.ty, reading, context));
             let names = fields.iter().map(|field| &field.name);
             struct_array(names, columns.collect::<Result<_>>()?, nulls)
+        }
+        HiveType::Binary if reading == Reading::Permissive => {
+            let decoded = |json: Json| BASE64_STANDARD.decode(&*json.text()?).ok();
+            Arc::new(BinaryViewArray::from_iter(values.into_iter().map(|value| decoded(value?))))
         }
         HiveType::Union(_) | HiveType::Void => new_null_array(&ty.carrier_type(), values.len()),
         _ => {
