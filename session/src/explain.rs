@@ -34,14 +34,15 @@ pub(crate) fn run(
             _ => {}
         }
     }
-    let tables = state.tables(job)?;
-    let plan = match &explain.statement.kind {
+    let planned = match &explain.statement.kind {
         StatementKind::Query(query) => {
+            let tables = state.tables(job)?;
             let bound = bind_query(query, job.environment(&tables))?;
-            Some(job.plan(bound.query, vec![None], &tables)?)
+            Some((job.plan(bound.query, vec![None], &tables)?, tables))
         }
         _ => commands::plan(state, job, &explain.statement)?,
     };
+    let (plan, _tables) = planned.unzip();
     let text = match plan {
         Some(plan) if explain.options.contains(&ExplainOption::Analyze) && !job.checking => {
             plan.explain(format, Some(&measure(plan.dag.clone(), job)?))

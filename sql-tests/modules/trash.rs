@@ -12,6 +12,8 @@ pub const TESTS: &[Test] = tests![
     the_trash_lists_what_each_statement_took,
     an_overwritten_directory_says_where_foreign_files_went,
     a_table_comes_back_in_a_warehouse_that_has_moved,
+    a_table_on_another_file_system_comes_back,
+    a_check_follows_what_it_has_dropped,
     a_released_warehouse_opens_whole,
 ];
 
@@ -66,6 +68,40 @@ fn a_table_comes_back_in_a_warehouse_that_has_moved() {
     fs::rename(first.path().join("warehouse"), second.path().join("warehouse")).unwrap();
     assert_eq!(run_in(&second, &sandbox, "UNDROP TABLE t; SELECT s FROM t"), "kept\n");
     assert!(second.path().join("warehouse/t/000000_0").exists());
+}
+
+/// There the trash is a hidden folder among the table's own files.
+fn a_table_on_another_file_system_comes_back() {
+    let places = ["/dev/shm", "/tmp"].into_iter().filter_map(|place| TempDir::new_in(place).ok());
+    for place in places {
+        let (mut sandbox, at) = (Sandbox::new(), place.path().display());
+        let create = format!("CREATE TABLE t (s STRING) PARTITIONED BY (p INT) LOCATION '{at}/t';");
+        let rows = sandbox.lines(&format!(
+            "{create} INSERT INTO t PARTITION (p=1) VALUES ('old');
+             INSERT OVERWRITE TABLE t PARTITION (p=1) VALUES ('new'); DROP TABLE t;
+             UNDROP TABLE t; SELECT s FROM t; RESTORE TABLE t; SELECT s FROM t"
+        ));
+        assert_eq!(rows, ["new", "old"]);
+        // Its trash may go with the table, and the partition must not then come back empty.
+        let printed = sandbox.run(&format!(
+            "ALTER TABLE t DROP PARTITION (p=1); DROP TABLE t PURGE; {create}
+             UNDROP TABLE t PARTITION (p=1); SELECT s FROM t"
+        ));
+        match printed.failure {
+            Some(failure) => assert!(failure.error.message.ends_with("has gone"), "{failure}"),
+            None => assert_eq!(printed.lines, ["old"]),
+        }
+    }
+}
+
+fn a_check_follows_what_it_has_dropped() {
+    let mut sandbox = Sandbox::new();
+    sandbox.lines("CREATE TABLE gone AS SELECT 1 AS n; DROP TABLE gone");
+    let script = "UNDROP TABLE gone; CREATE TABLE t AS SELECT n FROM gone; DROP TABLE t;
+        UNDROP TABLE t; TRUNCATE TABLE t; RESTORE TABLE t; SELECT n FROM t";
+    let run = Finished::of(&mut sandbox.skep(&["--check", "-e", script]));
+    assert_eq!(run.status, 0, "{}", run.stderr);
+    assert_eq!(sandbox.lines("UNDROP TABLE gone; SELECT n FROM gone"), ["1"]);
 }
 
 /// `testdata/released/make.sh` made it.

@@ -32,6 +32,13 @@ pub(crate) fn areas(first: &Path) -> Vec<Location> {
     links.filter(is_own).chain([first.into()]).collect()
 }
 
+/// Removes the link to an area that has been deleted. Any other link that leads nowhere shows a loss.
+pub(crate) fn unlink(first: &Path, area: &Location) {
+    let entries = fs::read_dir(first).into_iter().flatten().flatten().map(|entry| entry.path());
+    let links = entries.filter(|path| path.read_link().is_ok_and(|to| Location::from(to) == *area));
+    links.for_each(|link| _ = fs::remove_file(link));
+}
+
 pub(crate) fn is_workspace(path: &Location) -> bool {
     path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(FOREIGN_PREFIX))
 }

@@ -98,6 +98,7 @@ impl Commit<'_> {
         let (context, home) = (site.context, site.catalog.home());
         context.check_cancelled()?;
         let Some(locks) = transaction.locks() else {
+            site.scratch.rehearsed.borrow_mut().push(losses);
             return transaction.finish("", Vec::new()).map_err(|f| report(f, &mut workspace));
         };
         site.guard(&mut files, &transaction.intent())?;

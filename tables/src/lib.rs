@@ -49,7 +49,7 @@ pub use pruning::named_bucket;
 pub use reading::{Pin, Reading};
 pub use records::moves_folder;
 pub use recovery::{Discarded, Recovery};
-pub use site::{Locator, Site};
+pub use site::{Locator, Scratch, Site};
 pub use snapshot::{BucketSample, Contents, Listing, Part, ScanRequest, Snapshot};
 pub use target::{FORMER_NAMES, Layout, TableTarget};
 pub use trash::Bin;

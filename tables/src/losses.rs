@@ -32,7 +32,7 @@ pub struct Item {
     pub partition: String,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Heading {
     pub user: String,
     /// Where it was then. The entries' locations are absolute.
@@ -41,13 +41,13 @@ pub(crate) struct Heading {
     pub items: Vec<Item>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Entries {
     pub databases: Vec<(Database, Vec<Function>)>,
     pub tables: Vec<(Table, Vec<Partition>)>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Note {
     pub heading: Heading,
     pub entries: Entries,

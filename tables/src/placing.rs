@@ -10,6 +10,7 @@ use skep_types::{Location, Result};
 
 use crate::Commit;
 use crate::listing::is_hidden;
+use crate::trash::is_trash;
 
 /// A file on its way into a directory.
 pub(crate) struct Incoming {
@@ -36,9 +37,14 @@ impl Commit<'_> {
         files: Vec<Incoming>,
         old_files: OldFiles,
     ) -> Result<()> {
-        // LOAD DATA may name files that are in the directory already.
-        let (staying, moving): (Vec<_>, Vec<_>) =
-            files.into_iter().partition(|file| !file.staged && file.path.starts_with(directory));
+        // LOAD DATA may name files that are in the directory already. On another file system than
+        // the warehouse's, the trash may be in there too.
+        let stays = |file: &Incoming| {
+            !file.staged
+                && file.path.starts_with(directory)
+                && (!is_trash(&file.path) || is_trash(directory))
+        };
+        let (staying, moving): (Vec<_>, Vec<_>) = files.into_iter().partition(stays);
         let staying: Vec<_> = staying.iter().map(|file| &file.path).collect();
         let mut taken: HashSet<_> =
             self.site.store.entries(directory)?.into_iter().map(|entry| entry.path).collect();

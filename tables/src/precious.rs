@@ -96,7 +96,7 @@ impl Site<'_> {
     }
 
     fn is_temporary(&self, path: &Location) -> bool {
-        self.scratch.borrow().as_ref().is_some_and(|own| own.holds(path))
+        self.scratch.workspace.borrow().as_ref().is_some_and(|own| own.holds(path))
     }
 }
 

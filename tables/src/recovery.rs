@@ -14,6 +14,7 @@ use crate::trash::{self, BARE, Bin};
 use crate::{Commit, Site};
 
 /// What is left in the trash of one statement.
+#[derive(Default)]
 pub struct Discarded {
     /// What a statement calls it.
     pub name: String,
@@ -31,7 +32,7 @@ pub struct Recovery<'a> {
     site: Site<'a>,
     discarded: Discarded,
     note: Note,
-    pub items: Vec<Item>,
+    items: Vec<Item>,
     pub bin: Bin<'a>,
     _claim: Option<Locks>,
 }
@@ -80,6 +81,16 @@ impl<'a> Site<'a> {
         from: Option<&str>,
         is_wanted: &dyn Fn(&Item) -> bool,
     ) -> Result<Option<Recovery<'a>>> {
+        if let Some(note) = self
+            .scratch
+            .rehearsed
+            .borrow()
+            .iter()
+            .rfind(|note| note.heading.items.iter().any(is_wanted))
+        {
+            let discarded = Discarded { items: note.heading.items.clone(), ..Discarded::default() };
+            return Ok(Some(self.recovery(discarded, note.clone(), is_wanted, None)));
+        }
         let fits = |entry: &Discarded| {
             from.is_none_or(|name| name == entry.name) && entry.items.iter().any(is_wanted)
         };
@@ -95,9 +106,20 @@ impl<'a> Site<'a> {
             let name = &discarded.name;
             return Err(Error::conflict(format!("another statement is using {name} of the trash")));
         };
-        let bin = Bin::new(self.store, home, discarded.files.as_ref().map(|(folder, _)| &**folder));
+        Ok(Some(self.recovery(discarded, note, is_wanted, claim)))
+    }
+
+    fn recovery(
+        self,
+        discarded: Discarded,
+        note: Note,
+        is_wanted: &dyn Fn(&Item) -> bool,
+        claim: Option<Locks>,
+    ) -> Recovery<'a> {
+        let folder = discarded.files.as_ref().map(|(folder, _)| &**folder);
+        let bin = Bin::new(self.store, self.catalog.home(), folder);
         let items = discarded.items.iter().filter(|item| is_wanted(item)).cloned().collect();
-        Ok(Some(Recovery { site: self, discarded, note, items, bin, _claim: claim }))
+        Recovery { site: self, discarded, note, items, bin, _claim: claim }
     }
 }
 

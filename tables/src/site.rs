@@ -7,6 +7,7 @@ use skep_store::{Remembered, Store};
 use skep_types::settings::Setting;
 use skep_types::{Access, DataFile, Error, Location, Privilege, Properties, QueryContext, Result};
 
+use crate::losses::Note;
 use crate::workspace::Staging;
 use crate::{Overlay, Workspace, listing};
 
@@ -25,6 +26,15 @@ pub trait Locator {
     fn check_path(&self, location: &str) -> Result<()>;
 }
 
+/// What a session keeps between its statements.
+#[derive(Default)]
+pub struct Scratch {
+    /// Holds the files of temporary tables, and deletes them when the session ends.
+    pub(crate) workspace: RefCell<Option<Workspace>>,
+    /// What a check has pretended to drop, the oldest first.
+    pub(crate) rehearsed: RefCell<Vec<Note>>,
+}
+
 #[derive(Clone, Copy)]
 pub struct Site<'a> {
     pub context: &'a QueryContext,
@@ -34,8 +44,7 @@ pub struct Site<'a> {
     pub warehouse: &'a Location,
     /// In an ephemeral session.
     pub overlay: Option<&'a Overlay>,
-    /// Holds the files of the session's temporary tables.
-    pub scratch: &'a RefCell<Option<Workspace>>,
+    pub scratch: &'a Scratch,
     /// The statement is only checked, and touches no file.
     pub checking: bool,
 }
@@ -52,7 +61,7 @@ impl<'a> Site<'a> {
         if !table.temporary || self.checking {
             return Ok(format!("{}/{}", database.location, names::escape(&table.name.table)));
         }
-        let mut scratch = self.scratch.borrow_mut();
+        let mut scratch = self.scratch.workspace.borrow_mut();
         let scratch = scratch.get_or_insert_with(|| self.workspace());
         Ok(scratch.staging(&self.warehouse.join(HOME))?.to_string())
     }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use skep_catalog::{HOME, Locks};
 use skep_store::Store;
-use skep_types::{Location, QueryContext, Result};
+use skep_types::{Error, Location, QueryContext, Result};
 
 use crate::areas::{KEPT, areas, is_area, resting_path};
 use crate::records::records;
@@ -49,6 +49,9 @@ impl<'a> Bin<'a> {
             let place = area.join(KEPT).join(resting_path(self.home, path));
             if self.store.exists(&place)? {
                 return Ok(Some(place));
+            } else if !self.store.exists(area)? {
+                let cause = format_args!("{area}, which had the discarded files, has gone");
+                return Err(Error::file("put back", path, cause));
             }
         }
         Ok(None)

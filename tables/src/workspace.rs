@@ -13,7 +13,7 @@ use skep_store::{Move, Store, has_renames};
 use skep_types::{Error, Location, QueryContext, Result};
 
 use crate::areas::{FOREIGN_PREFIX, KEPT, PURGED, REMOTE_TRASH, STAGED, WORK};
-use crate::areas::{areas, resting_path, same_mount, size};
+use crate::areas::{areas, resting_path, same_mount, size, unlink};
 use crate::records::{Readers, records};
 use crate::{scratch, trash};
 
@@ -204,6 +204,7 @@ pub(crate) fn settle(store: &Store, home: &Path, id: &str) -> Ending {
                 [STAGED, PURGED].iter().try_for_each(|part| store.remove_all(&area.join(part)))?;
             } else if area.local() != Some(&first) {
                 store.remove_all(&area)?;
+                unlink(&first, &area);
             }
             Ok::<_, Error>(bytes)
         };

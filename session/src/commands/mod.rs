@@ -99,24 +99,27 @@ pub(crate) fn run(
     }
 }
 
-/// The plan of a statement that runs a query, for EXPLAIN. Nothing is staged.
-pub(crate) fn plan(
-    state: &State,
-    job: &Job,
+/// The plan of a statement that runs a query, for EXPLAIN. Nothing is staged. Its tables pin
+/// the files that it reads.
+pub(crate) fn plan<'a>(
+    state: &'a State,
+    job: &'a Job,
     statement: &ast::Statement,
-) -> Result<Option<PhysicalPlan>> {
+) -> Result<Option<(PhysicalPlan, StatementTables<'a>)>> {
     let command = state.command(job)?;
     let tables = command.tables();
     let write = match &statement.kind {
         StatementKind::Insert(insert) => command.bind_insert(insert, &tables)?,
-        StatementKind::Copy(copy) => return Ok(Some(command.plan_copy(copy, &tables)?.0)),
+        StatementKind::Copy(copy) => {
+            return Ok(Some((command.plan_copy(copy, &tables)?.0, tables)));
+        }
         StatementKind::CreateTable(create) => match &create.source {
             TableSource::Query(query) => command.bind_create(create, query, &tables)?.1,
             _ => return Ok(None),
         },
         _ => return Ok(None),
     };
-    command.plan_write(write.query, &write.targets, &tables, None).map(Some)
+    Ok(Some((command.plan_write(write.query, &write.targets, &tables, None)?, tables)))
 }
 
 impl<'a> Command<'a> {

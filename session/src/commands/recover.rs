@@ -26,7 +26,8 @@ impl<'a> Command<'a> {
         let mut recovery = self.find(&format!("dropped database {lower}"), from, &is_wanted)?;
         recovery.widen();
         let tables = recovery.tables();
-        let mut commit = self.begin(&Vec::from_iter(tables.iter().map(|(t, _)| t.name.clone())))?;
+        let names = Vec::from_iter(tables.iter().map(|(table, _)| table.name.clone()));
+        let mut commit = self.begin(&names)?;
         if commit.database(&lower)?.is_some() {
             return Err(Error::semantic(format!(
                 "Database {lower} already exists; UNDROP TABLE puts single tables back into it"
@@ -34,9 +35,13 @@ impl<'a> Command<'a> {
         }
         if let Some((database, functions)) = recovery.database() {
             commit.put_database(database);
-            functions.iter().for_each(|function| commit.put_function(function));
-            // A table's directory may be about to be moved into it.
             commit.create_directory(&database.location)?;
+            // A Metastore keeps a commit's journal in its tables, which need their database first.
+            if self.catalog.is_metastore() {
+                commit.finish()?;
+                commit = self.begin(&names)?;
+            }
+            functions.iter().for_each(|function| commit.put_function(function));
         }
         self.undrop_all(&mut commit, tables, &recovery)?;
         recovery.finish(commit)
@@ -92,7 +97,7 @@ impl<'a> Command<'a> {
     ) -> Result<()> {
         let (mut commit, table) = self.change_table(name)?;
         let sought = ("dropped partition like that", &[Loss::DroppedPartition][..]);
-        let recovery = self.find_in(&table, Some(spec), sought, from)?;
+        let Some(recovery) = self.find_in(&table, Some(spec), sought, from)? else { return Ok(()) };
         for (former, partitions) in recovery.tables() {
             check_fits(&former, &table)?;
             for partition in &partitions {
@@ -114,7 +119,7 @@ impl<'a> Command<'a> {
     ) -> Result<()> {
         let (mut commit, table) = self.change_table(name)?;
         let sought = ("overwritten or truncated rows", &[Loss::Overwritten, Loss::Truncated][..]);
-        let recovery = self.find_in(&table, spec, sought, from)?;
+        let Some(recovery) = self.find_in(&table, spec, sought, from)? else { return Ok(()) };
         for (former, partitions) in recovery.tables() {
             check_fits(&former, &table)?;
             let change = Change::Restore { former: &former, partitions, bin: &recovery.bin };
@@ -130,7 +135,7 @@ impl<'a> Command<'a> {
         spec: Option<&PartitionSpec>,
         (what, losses): (&str, &[Loss]),
         from: Option<&str>,
-    ) -> Result<Recovery<'a>> {
+    ) -> Result<Option<Recovery<'a>>> {
         let wanted =
             spec.map(|spec| self.spec_values(table, spec)).transpose()?.unwrap_or_default();
         let is_wanted = |item: &Item| {
@@ -139,7 +144,11 @@ impl<'a> Command<'a> {
                 && !table.temporary
                 && self.has_values(table, &names::partition_values(&item.partition), &wanted)
         };
-        self.find(&format!("{what} of {}", table.name), from, &is_wanted)
+        // Which files a script's earlier statements replace is not known without their data.
+        if self.job.checking {
+            return self.site.recover(from, &is_wanted);
+        }
+        self.find(&format!("{what} of {}", table.name), from, &is_wanted).map(Some)
     }
 
     fn find(

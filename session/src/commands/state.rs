@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use skep_catalog::{Catalog, Detail, MetastoreOptions};
 use skep_functions::Temporary;
-use skep_tables::{Site, Workspace};
+use skep_tables::{Scratch, Site};
 use skep_types::{Error, Result};
 
 use super::Command;
@@ -18,8 +18,7 @@ pub(crate) struct State {
     catalog: OnceCell<Catalog>,
     /// The one that was closed, until the next takes its temporary tables.
     former: Cell<Option<Catalog>>,
-    /// Holds the files of temporary tables, and deletes them when the session ends.
-    scratch: RefCell<Option<Workspace>>,
+    scratch: Scratch,
     pub functions: RefCell<Arc<Temporary>>,
     pub(super) pipes: Pipes,
 }

@@ -1,6 +1,5 @@
 //! A statement's site, without a session.
 
-use std::cell::RefCell;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -9,7 +8,7 @@ use skep_store::Store;
 use skep_types::settings::Settings;
 use skep_types::{Location, QueryContext, Result};
 
-use crate::{Locator, Site};
+use crate::{Locator, Scratch, Site};
 
 struct Unmounted;
 
@@ -37,7 +36,7 @@ pub fn with_site<T>(
     work: impl FnOnce(Site) -> T,
 ) -> T {
     let (context, warehouse) = (&context(settings), &at(catalog.home().parent().unwrap()));
-    let (store, scratch, locator) = (&Store::new(context), &RefCell::default(), &Unmounted);
+    let (store, scratch, locator) = (&Store::new(context), &Scratch::default(), &Unmounted);
     work(Site {
         context,
         catalog,
