@@ -289,8 +289,7 @@ fn pass_on<'a>(
     operators: &mut [(Box<dyn OperatorWorker + 'a>, Tally<'a>)],
     end: &mut End,
 ) -> Flow {
-    pool::give_way();
-    from.step.runtime.check()?;
+    from.step.runtime.pause()?;
     let size = rows_at_once(&batch, operators.is_empty(), from.step);
     if size < batch.rows {
         return (0..batch.rows).step_by(size).try_for_each(|start| {

@@ -59,6 +59,13 @@ impl Runtime {
         self.context.check_cancelled()
     }
 
+    /// [`Self::check`], for a loop that may pass no rows on for long, and so would keep other
+    /// statements from the thread. No lock may be held.
+    pub fn pause(&self) -> Result<()> {
+        pool::give_way();
+        self.check()
+    }
+
     /// Maps `items` on all threads, and keeps their order.
     pub fn parallel<T: Send, R: Send>(
         &self,

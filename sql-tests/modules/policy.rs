@@ -143,6 +143,8 @@ fn no_path_leads_out() {
         INSERT OVERWRITE LOCAL DIRECTORY 'outside/data' SELECT 1
         INSERT OVERWRITE DIRECTORY 'open/out' SELECT 1
         INSERT OVERWRITE DIRECTORY 'open/nowhere' SELECT 1
+        COPY (SELECT 1 AS a) TO 'outside/new.csv'
+        COPY (SELECT 1 AS a) TO 'open/out/new.csv'
         dfs -ls outside
         dfs -ls
         dfs -cat open/s.csv
@@ -188,6 +190,7 @@ fn a_folder_for_reading_does_not_change() {
         CREATE DATABASE d LOCATION 'shelf'; CREATE TABLE d.n (a STRING)
         LOAD DATA INPATH 'shelf/data/rows.csv' INTO TABLE t
         INSERT OVERWRITE DIRECTORY 'shelf/new' SELECT 1
+        COPY (SELECT 1 AS a) TO 'shelf/new.csv'
         dfs -rm shelf/data/rows.csv
         dfs -mv shelf/data open
         dfs -cp open/plain shelf
@@ -260,6 +263,7 @@ fn a_read_only_session_changes_nothing() {
     let attempts = r"
         INSERT INTO t VALUES ('x')
         INSERT OVERWRITE DIRECTORY 'open/new' SELECT 1
+        COPY (SELECT 1 AS a) TO 'open/new.csv'
         EXPLAIN ANALYZE INSERT INTO t VALUES ('x')
         LOAD DATA LOCAL INPATH 'open/plain' INTO TABLE t
         CREATE TEMPORARY TABLE n (a INT)

@@ -32,6 +32,8 @@ const ROWS_PER_STATE: usize = 4 * BATCH_ROWS;
 /// Beyond this many groups, a thread's table misses the cache so often that it starts anew.
 pub const MOST_LOCAL_GROUPS: usize = 1 << 22;
 
+type Held = (AggregateTable, Reservation);
+
 pub struct AggregateSink {
     shape: Arc<Shape>,
     /// Its input is not rows, but the states that other tasks made of theirs.
@@ -40,7 +42,7 @@ pub struct AggregateSink {
     in_order: InOrder,
     states: Mutex<Vec<State>>,
     /// The threads' last tables.
-    finished: Mutex<Vec<(AggregateTable, Reservation)>>,
+    finished: Mutex<Vec<Held>>,
 }
 
 impl AggregateSink {
@@ -70,31 +72,43 @@ impl AggregateSink {
         Ok(())
     }
 
-    /// With few threads or few groups, one thread merges the other tables into the largest sooner
-    /// than all could partition them.
-    fn merges_serially(&self, tables: &[(AggregateTable, Reservation)]) -> bool {
+    /// With few threads or few groups, the tables are merged whole sooner than they are partitioned.
+    fn merges_whole(&self, tables: &[Held]) -> bool {
         let sizes = || tables.iter().map(|(table, _)| table.len());
         let (all, largest) = (sizes().sum::<usize>(), sizes().max().unwrap_or(0));
-        let is_sooner = all - largest <= ROWS_PER_PARTITION
+        let is_sooner = largest <= BATCH_ROWS
+            || all - largest <= ROWS_PER_PARTITION
             || (all - largest) * self.storing.step.runtime.threads <= all;
         is_sooner && self.states.lock().is_empty()
     }
 
-    fn merge_serially<'a>(
-        &self,
-        mut tables: Vec<(AggregateTable, Reservation)>,
-    ) -> Result<Box<dyn Source + 'a>> {
+    /// Merges the others into the largest.
+    fn merged(&self, mut tables: Vec<Held>) -> Result<Held> {
         let step = &self.storing.step;
         tables.sort_by_key(|(table, _)| table.len());
         let new = || (AggregateTable::new(&self.shape), step.reserve(0));
         let (mut merged, reservation) = tables.pop().unwrap_or_else(new);
-        for (table, _) in tables {
-            let state = table.into_state()?;
+        let state_of = |(table, held): Held| Ok((table.into_state()?, held));
+        for (state, _held) in step.runtime.parallel(tables, &state_of)? {
             for start in (0..state.rows).step_by(BATCH_ROWS) {
-                step.runtime.check()?;
+                step.runtime.pause()?;
                 merged.merge(&state.slice(start, BATCH_ROWS.min(state.rows - start)))?;
             }
         }
+        Ok((merged, reservation))
+    }
+
+    fn merge_whole<'a>(&self, mut tables: Vec<Held>) -> Result<Box<dyn Source + 'a>> {
+        // Many tables are first merged in a few teams, side by side.
+        let groups: usize = tables.iter().map(|(table, _)| table.len()).sum();
+        if tables.len() > 8 && groups > BATCH_ROWS {
+            let (size, mut teams) = (tables.len().isqrt(), Vec::new());
+            while !tables.is_empty() {
+                teams.push(tables.split_off(tables.len().saturating_sub(size)));
+            }
+            tables = self.storing.step.runtime.parallel(teams, &|team| self.merged(team))?;
+        }
+        let (merged, reservation) = self.merged(tables)?;
         let result = merged.into_result()?;
         Ok(Units::numbered(result.rows.div_ceil(BATCH_ROWS), move |unit, emit| {
             let (start, _held) = (unit * BATCH_ROWS, &reservation);
@@ -123,8 +137,8 @@ impl<'a> Sink<'a> for AggregateSink {
             return Ok(Yield::Rows(self.in_order.finish(self.shape, self.storing)?));
         }
         let tables = std::mem::take(&mut *self.finished.lock());
-        if self.merges_serially(&tables) {
-            return Ok(Yield::Rows(self.merge_serially(tables)?));
+        if self.merges_whole(&tables) {
+            return Ok(Yield::Rows(self.merge_whole(tables)?));
         }
         self.storing.step.runtime.parallel(tables, &|(table, _reservation)| self.store(table))?;
         let Self { shape, storing: Storing { step, .. }, states, .. } = *self;
@@ -136,14 +150,15 @@ impl<'a> Sink<'a> for AggregateSink {
         let count = if keys.is_empty() {
             1
         } else {
-            partition_count(&step, &pieces, ROWS_PER_PARTITION, 3)
+            let share = total_rows(&pieces) / step.runtime.threads;
+            partition_count(&step, &pieces, share.clamp(BATCH_ROWS, ROWS_PER_PARTITION), 3)
         };
         let partitions = partition(&step, pieces, count, &hash_route(&keys, count))?;
         Ok(Yield::Rows(Units::of(partitions, move |pieces, emit| {
             let mut table = AggregateTable::for_merging(&shape, total_rows(&pieces));
             let mut reservation = step.reserve(0);
             for piece in pieces {
-                step.runtime.check()?;
+                step.runtime.pause()?;
                 let (batch, _held) = piece.take()?;
                 table.merge(&batch)?;
                 reservation.resize(table.memory());

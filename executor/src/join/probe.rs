@@ -204,7 +204,7 @@ impl<'a> Prober<'a> {
                 }
             };
             loop {
-                self.runtime.check()?;
+                self.runtime.pause()?;
                 let wanted = match only_marks {
                     true => Wanted::OnePerBuildRow(target.matched),
                     false if self.tests_existence() => Wanted::OnePerProbeRow(matched),
@@ -271,7 +271,7 @@ impl<'a> Prober<'a> {
             let build = (&target.table.rows, &pairs.build[..]);
             let (mut kept, mut tested) = (Vec::new(), 0);
             self.assemble(origins, (batch, Some(&pairs.probe)), build, false, &mut |part| {
-                self.runtime.check()?;
+                self.runtime.pause()?;
                 let passing = set_rows(&condition.select(&part)?);
                 kept.extend(passing.into_iter().map(|row| tested + row));
                 tested += part.rows as u32;

@@ -38,7 +38,7 @@ impl Order {
         take: &mut dyn FnMut(Batch) -> Result<()>,
     ) -> Result<()> {
         let all = 0..total_rows(&range.pieces);
-        let mut checked = |batch| Ok(step.runtime.check().and_then(|()| take(batch))?);
+        let mut checked = |batch| Ok(step.runtime.pause().and_then(|()| take(batch))?);
         match self.emit(step, range, all, width, &mut checked) {
             Err(Stop::Failed(error)) => Err(error),
             _ => Ok(()),

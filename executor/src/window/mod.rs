@@ -118,7 +118,7 @@ fn evaluate(
     let key = window.order_by.first().zip(sorted.first_key.as_ref());
     let mut results = Vec::new();
     for call in calls {
-        step.runtime.check()?;
+        step.runtime.pause()?;
         let args = call.args.iter().map(|&arg| gather(&sorted.rows.columns[arg], &sorted.order));
         let key = key.filter(|_| call.has_range_offset());
         let key =
