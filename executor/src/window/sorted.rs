@@ -116,7 +116,11 @@ impl WindowOrder {
     ) -> Result<SortedRows> {
         let (rows, _reservation) = load_all(step, pieces)?;
         let (mut keys, mut partition_keys) = (self.order.keys(&rows)?, self.partition_keys);
-        if partitions == PartitionOrder::Any && partition_keys > 0 {
+        let is_number = matches!(
+            &keys.keys[..partition_keys],
+            [] | [Key { values: Values::Narrow(_) | Values::Long(_), .. }]
+        );
+        if partitions == PartitionOrder::Any && !is_number {
             let numbers = numbered(&keys.keys[..partition_keys], rows.rows);
             keys.keys.splice(..partition_keys, [numbers]);
             (keys.directions, partition_keys) = (&keys.directions[partition_keys - 1..], 1);
