@@ -9,24 +9,24 @@ use crate::{Client, Ending, Options, Result, Script, Session, site};
 pub fn session(arguments: &Arguments) -> Result<Session> {
     let mut settings = site::settings()?;
     arguments.append_settings(&mut settings);
-    // Unless the statements come through it.
-    let has_scripts = !arguments.sql.is_empty() || !arguments.file.is_empty();
+    let options = Options {
+        settings,
+        variables: arguments.hivevar.clone(),
+        ephemeral: arguments.ephemeral,
+        check: arguments.check,
+        now: arguments.now,
+    };
+    open(options, !arguments.sql.is_empty() || !arguments.file.is_empty())
+}
+
+/// Standard input is data for `FROM '-'`, if the statements come from scripts and not through it.
+pub fn open(options: Options, has_scripts: bool) -> Result<Session> {
     let mut host = crate::process_host();
     if has_scripts && !io::stdin().is_terminal() {
         host.standard_input = skep_types::StandardInput::new(io::stdin());
     }
-    Session::open(
-        &skep_session::Engine::default(),
-        host,
-        skep_types::Policy::unrestricted(),
-        Options {
-            settings,
-            variables: arguments.hivevar.clone(),
-            ephemeral: arguments.ephemeral,
-            check: arguments.check,
-            now: arguments.now,
-        },
-    )
+    let policy = skep_types::Policy::unrestricted();
+    Session::open(&skep_session::Engine::default(), host, policy, options)
 }
 
 fn use_database(database: &str) -> String {

@@ -17,6 +17,7 @@ pub const TESTS: &[Test] = tests![
     faults_of_beeline_are_not_copied,
     errors_have_their_place_in_the_script,
     options_are_saved,
+    standard_input_may_be_data,
     a_check_runs_nothing,
     hive_chooses_the_service,
 ];
@@ -223,6 +224,15 @@ fn errors_have_their_place_in_the_script() {
     let run = beeline(&sandbox, &["-u", "jdbc:hive2://", "-f", "job.hql"]);
     assert!(run.stderr.contains("job.hql:5:3: "), "{run:?}");
     assert_ends(run, 2, "1\n", "job.hql:6:9: this is not UTF-8");
+}
+
+fn standard_input_may_be_data() {
+    let sandbox = sandbox();
+    sandbox.write("rows", "a,b\n1,2\n");
+    let arguments =
+        ["-u", "jdbc:hive2://", "--outputformat=csv2", "-e", "SELECT a + b AS c FROM '-'"];
+    let rows = File::open(sandbox.tmp().join("rows")).unwrap();
+    assert_ends(Finished::of(command(&sandbox, &arguments).stdin(rows)), 0, "c\n3\n", "");
 }
 
 fn options_are_saved() {

@@ -61,6 +61,8 @@ pub struct Arguments {
 /// How a session starts.
 #[derive(Default)]
 pub struct SessionFlags {
+    /// The statements come from `-e` or `-f`, and not from standard input.
+    pub has_scripts: bool,
     pub user: Option<String>,
     pub password: Option<String>,
     pub settings: Vec<(String, String)>,

@@ -12,7 +12,7 @@ use super::console::Console;
 use super::url::{EMBEDDED, Url};
 use crate::screen::warn;
 use crate::settings::{MOUNTS, PAD_DESCRIPTIONS, WAREHOUSE};
-use crate::{Options, Question, Result, Script, Session, secrets, site};
+use crate::{Options, Question, Result, Script, Session, secrets, site, start};
 
 const METASTORE_URIS: &str = "hive.metastore.uris";
 
@@ -42,7 +42,7 @@ pub fn connect(url: &Url, flags: &SessionFlags) -> Result<Option<Box<dyn Connect
     let place = folder.iter().filter(|_| !flags.ephemeral);
     let place = place.flat_map(|folder| [(WAREHOUSE.key, &**folder), (METASTORE_URIS, "")]);
     options.settings.extend(place.clone().map(|(key, value)| (key.into(), value.into())));
-    let mut session = Session::new(options)?;
+    let mut session = start::open(options, flags.has_scripts)?;
     run_init_files(&mut session, flags)?;
     // An init file may name the user's usual warehouse, which is not this server's.
     for (key, value) in place {

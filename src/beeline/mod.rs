@@ -22,7 +22,7 @@ use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
 use std::os::unix::ffi::OsStrExt;
 
-use self::arguments::{Arguments, USAGE};
+use self::arguments::{Arguments, SessionFlags, USAGE};
 use self::connection::VERSION;
 use self::console::Console;
 use self::input::Input;
@@ -64,7 +64,7 @@ pub fn run(words: &[OsString]) -> u8 {
     let mut shell = Shell {
         console: Console::new(configuration::saved_preferences(), arguments.session.check),
         signals,
-        flags: std::mem::take(&mut arguments.session),
+        flags: SessionFlags { has_scripts: has_script, ..std::mem::take(&mut arguments.session) },
         init_files: std::mem::take(&mut arguments.init),
         connections: Vec::new(),
         current: 0,
