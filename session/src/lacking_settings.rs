@@ -7,8 +7,8 @@ use skep_functions::BuiltIns;
 use skep_parser::ast::{self, CreateTable, StatementKind, TableSource};
 use skep_parser::{TokenClass, classify};
 use skep_types::function::{
-    BoundAggregate, BoundScalar, BoundTable, BoundWindow, Call, Definition, Functions,
-    WindowOptions,
+    BoundAggregate, BoundScalar, BoundTable, BoundWindow, Call, Definition, FunctionKind,
+    Functions, WindowOptions,
 };
 use skep_types::settings::Settings;
 use skep_types::{Error, Result, Storage};
@@ -214,6 +214,10 @@ pub(crate) struct CheckedFunctions;
 impl Functions for CheckedFunctions {
     fn find(&self, name: &str) -> Option<Definition> {
         BuiltIns.find(name)
+    }
+
+    fn kind(&self, name: &str) -> Option<FunctionKind> {
+        BuiltIns.kind(name)
     }
 
     fn names(&self) -> Vec<String> {
