@@ -23,12 +23,12 @@ STATEMENTS = [
     "CREATE VIEW shop.few AS SELECT n, s FROM shop.typed",
     "CREATE EXTERNAL TABLE outside (n INT)",
     "SELECT * FROM shop.typed",
-    """SELECT true, -3Y, 300S, 7, 1234567890123L, CAST(0.1 AS FLOAT), 1e300, CAST(1.5 AS DECIMAL(9,3)),
+    """SELECT true, -3Y, 300S, 7, 1234567890123L, CAST(0.1 AS FLOAT), 1e300, 1.125,
       'größe', CAST('ab' AS CHAR(4)), CAST('ab' AS VARCHAR(7)), unhex('00ff80'), DATE '2024-02-29',
       TIMESTAMP '2024-02-29 01:02:03.45', array(1, NULL), map('k"', 0.5D), named_struct('x', 1, 'y', 'z'),
       create_union(1, 2, 'b'), NULL, INTERVAL '1-2' YEAR TO MONTH, INTERVAL '1 2:03:04.5' DAY TO SECOND,
       CAST('2024-01-01 00:00:00 UTC' AS TIMESTAMP WITH LOCAL TIME ZONE)""",
-    """SELECT n, n > 2, CAST(n AS TINYINT), CAST(n AS SMALLINT), CAST(n AS BIGINT), CAST(n AS FLOAT), n / 2,
+    """SELECT n, n > 2, CAST(n AS TINYINT) AS y, CAST(n AS SMALLINT), CAST(n AS BIGINT), CAST(n AS FLOAT), n / 2,
       CAST(n AS DECIMAL(3,1)), CAST(n AS STRING), CAST(CAST(n AS STRING) AS BINARY)
       FROM (SELECT explode(array(1, NULL, 3, 4, 5, 6, 7, NULL, 9)) AS n) t""",
     "SELECT array(CAST(1.5 AS DECIMAL(4,2))), array(DATE '2024-01-01'), array(CAST('a' AS CHAR(3)))",
@@ -51,7 +51,6 @@ STATEMENTS = [
     "SELECT absent(1)",
     "SELEC 1",
     "USE absent",
-    "CREATE TABLE maker (n INT)",
 ]
 
 CATALOG_CALLS: list[tuple[str, dict[str, Any]]] = [

@@ -85,7 +85,7 @@ def test_rows_stream_in_order_and_the_log_takes_none(server):
 
 def test_a_late_failure_fails_a_fetch(server):
     cursor = server.connect().cursor()
-    with pytest.raises(OperationalError, match="ASSERT_TRUE"):
+    with pytest.raises(OperationalError, match="TFetchResultsResp.*assert_true"):
         cursor.execute(f"SELECT n, assert_true(n < 1200) FROM ({BILLION}) t WHERE n % 100 = 0")
         cursor.fetchall()
 

@@ -13,7 +13,8 @@ PROJECT = {
     "models/totals.sql": """{{ config(materialized='table', file_format='parquet') }}
         select customer, sum(amount) as total from {{ ref('paid') }} group by customer""",
     "models/daily.sql": """{{ config(materialized='incremental', partition_by=['dt'],
-        incremental_strategy='insert_overwrite') }}
+        incremental_strategy='insert_overwrite',
+        pre_hook='set hive.exec.dynamic.partition.mode=nonstrict') }}
         select count(*) * {{ var('times', 1) }} as n, dt from {{ ref('paid') }}
         {% if is_incremental() %} where dt = 'b' {% endif %} group by dt""",
     "models/schema.yml": """models:

@@ -111,10 +111,8 @@ impl Binder<'_> {
             let tables = self.env.tables.table_names(&name.database).unwrap_or_default();
             let known = tables.iter().map(String::as_str).chain(self.cte_names());
             let hint = self.env.tables.found_elsewhere(&name);
-            format!(
-                "table not found: {name}{}",
-                hint.unwrap_or_else(|| nearest(&name.table, known))
-            )
+            let hint = hint.unwrap_or_else(|| nearest(&name.table, known));
+            format!("Table not found '{}' in {}{hint}", name.table, name.database)
         };
         Err(mistake(codes::INVALID_TABLE, message).at(written.span.clone()))
     }

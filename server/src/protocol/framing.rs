@@ -1,5 +1,6 @@
 //! How a message crosses a socket: bare, or in a frame after SASL's handshake.
 
+use std::fmt;
 use std::io::{self, ErrorKind, Read};
 
 use skep_wire::Record;
@@ -51,12 +52,38 @@ impl MessageLimits {
     }
 
     fn check(self, bytes: usize) -> io::Result<()> {
-        match bytes <= self.bytes {
-            true => Ok(()),
-            false => Err(garbled(format!("a message may have {} bytes at most", self.bytes))),
-        }
+        let too_large =
+            || io::Error::new(ErrorKind::InvalidData, TooLarge { bytes, most: self.bytes });
+        if bytes <= self.bytes { Ok(()) } else { Err(too_large()) }
     }
 }
+
+/// In a frame, none of the message has been read.
+#[derive(Clone, Copy, Debug)]
+pub struct TooLarge {
+    bytes: usize,
+    most: usize,
+}
+
+impl TooLarge {
+    /// Reads the frame without keeping it, so that its sender can be answered.
+    pub async fn skip(self, stream: &mut Stream) -> io::Result<TMessageIdentifier> {
+        const HEADER_BYTES: u64 = 256;
+        let (mut frame, mut start) = (stream.take(self.bytes as u64), Vec::new());
+        (&mut frame).take(HEADER_BYTES).read_to_end(&mut start).await?;
+        tokio::io::copy_buf(&mut frame, &mut tokio::io::sink()).await?;
+        let header = TBinaryInputProtocol::new(&start[..], true).read_message_begin();
+        header.map_err(|_| garbled(self.to_string()))
+    }
+}
+
+impl fmt::Display for TooLarge {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "a message may have {} bytes at most", self.most)
+    }
+}
+
+impl std::error::Error for TooLarge {}
 
 /// Decodes a whole message.
 pub fn decode(bytes: &[u8], limits: MessageLimits) -> io::Result<Message> {

@@ -66,7 +66,8 @@ impl RowSet {
     ) -> thrift::Result<()> {
         match ty {
             HiveType::Boolean => {
-                array.as_boolean().iter().try_for_each(|flag| out.write_bool(flag == Some(true)))
+                // Hive has true under a NULL.
+                array.as_boolean().iter().try_for_each(|flag| out.write_bool(flag != Some(false)))
             }
             HiveType::TinyInt => filled::<Int8Type>(array).try_for_each(|n| out.write_i8(n)),
             HiveType::SmallInt => filled::<Int16Type>(array).try_for_each(|n| out.write_i16(n)),

@@ -14,8 +14,8 @@ use crate::login::{REFUSAL, User};
 use crate::protocol::fault::Fault;
 use crate::protocol::fields::{call, open};
 use crate::protocol::framing::{
-    Framing, Message, MessageLimits, Stream, read_message, read_sasl_step, sasl, write_message,
-    write_sasl_step,
+    Framing, Message, MessageLimits, Stream, TooLarge, read_message, read_sasl_step, sasl,
+    write_message, write_sasl_step,
 };
 use crate::service::caller::Caller;
 use crate::service::reply::Reply;
@@ -84,18 +84,28 @@ impl Link<'_> {
         write_sasl_step(&mut self.stream, sasl::BAD, refusal.as_bytes()).await.map(|()| None)
     }
 
+    async fn next_call(&mut self) -> io::Result<Message> {
+        loop {
+            let read =
+                read_message(&mut self.stream, self.framing, self.front.service.limits.message)
+                    .await;
+            let cause =
+                read.as_ref().err().and_then(|error| error.get_ref()?.downcast_ref::<TooLarge>());
+            let Some(&excess) = cause.filter(|_| self.framing == Framing::Sasl) else {
+                return read;
+            };
+            let header = excess.skip(&mut self.stream).await?;
+            let refusal = Reply::failure(&header.name, &Fault::rejected(excess.to_string()));
+            write_message(&mut self.stream, self.framing, &refusal.encode(&header)).await?;
+        }
+    }
+
     async fn answer_all(&mut self, mut first: Option<Message>, caller: &Caller) -> io::Result<()> {
         let limits = self.front.service.limits;
         loop {
             let message = match first.take() {
                 Some(message) => message,
-                None => {
-                    timeout(
-                        limits.idle_session,
-                        read_message(&mut self.stream, self.framing, limits.message),
-                    )
-                    .await??
-                }
+                None => timeout(limits.idle_session, self.next_call()).await??,
             };
             let mut answering = self.front.call(message, caller.clone());
             let reply = tokio::select! {

@@ -82,7 +82,11 @@ impl<'a> Command<'a> {
         let hint = self.tables().found_elsewhere(&full).unwrap_or_else(|| {
             nearest(&full.table, self.catalog.table_names(&full.database).unwrap_or_default())
         });
-        let error = Error::semantic(format!("Table not found '{full}'{hint}"));
+        // SQLAlchemy knows a missing table by these words, with its name as it was written.
+        let error = Error::semantic(match name.database {
+            Some(_) => format!("Table not found {full}{hint}"),
+            None => format!("Table not found {} in {}{hint}", full.table, full.database),
+        });
         error.with_code(codes::INVALID_TABLE).at(name.span.clone())
     }
 }

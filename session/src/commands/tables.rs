@@ -14,6 +14,7 @@ use skep_types::{Error, Result};
 use super::{State, storage};
 use crate::files;
 use crate::job::Job;
+use crate::metadata::information_schema;
 
 /// Its tables' commits wait until it is released, which planning a query does. Their files can be
 /// read for as long as it lives.
@@ -53,7 +54,10 @@ impl<'a> StatementTables<'a> {
     fn stored(&self, name: &TableName) -> Result<Option<Arc<Table>>> {
         let site = self.state.site(self.job)?;
         let reading = self.reading.get_or_init(|| Reading::new(site, self.detail));
-        let Some(mut table) = reading.table(name)? else { return Ok(None) };
+        let found = reading.table(name)?.map(Ok);
+        let found =
+            found.or_else(|| information_schema::view(name, self.state, self.job).transpose());
+        let Some(mut table) = found.transpose()? else { return Ok(None) };
         storage::refresh_columns(&mut table, self.job)?;
         let schema_file = storage::schema_file(&table, self.job)?;
         table.properties.extend(schema_file);

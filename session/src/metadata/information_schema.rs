@@ -9,8 +9,7 @@ use super::listing::{Row, fields, numbers, texts};
 use crate::commands::{State, literal};
 use crate::job::Job;
 
-pub(crate) const DATABASE: &str = "information_schema";
-pub(crate) const TABLES: [&str; 4] = ["columns", "schemata", "tables", "views"];
+const DATABASE: &str = "information_schema";
 
 const CATALOG: &str = "default";
 

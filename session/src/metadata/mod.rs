@@ -1,6 +1,5 @@
 //! The catalog as clients list it: by JDBC's calls, and in `information_schema`.
 
-#[allow(dead_code)]
 pub(crate) mod information_schema;
 mod jdbc;
 mod jdbc_types;
