@@ -23,7 +23,7 @@ def test_a_paused_reader_gets_its_whole_snapshot(skep):
         assert rows == [["old"]] * PARTITIONS, reader.stderr.read()
 
 
-@pytest.mark.parametrize("catalog, store", PLACES)
+@pytest.mark.parametrize("catalog, store", [*PLACES, ("metastore", "local")])
 def test_the_trash_gives_back_what_it_was_given(skep, name):
     skep.rows("""CREATE TABLE t (s STRING NOT NULL) PARTITIONED BY (p INT);
         INSERT INTO t PARTITION (p=1) VALUES ('one');

@@ -79,6 +79,9 @@ impl Command<'_> {
                 "Database {lower} is not empty; add CASCADE to drop all that it holds"
             )));
         }
+        // A Metastore lists tables without their constraints, which the trash is to keep too.
+        let whole = tables.iter().map(|table| commit.table_among(&table.name, table.temporary));
+        let tables = whole.filter_map(Result::transpose).collect::<Result<Vec<_>>>()?;
         self.drop_tables(&mut commit, &tables, false)?;
         commit.discard_database(database)?;
         commit.finish()

@@ -115,8 +115,13 @@ impl Directory<'_, '_> {
         // The set is sorted, so a directory comes just before all that is inside it.
         let mut outermost = Vec::from_iter(&directories);
         outermost.dedup_by(|inner, outer| inner.starts_with(outer));
+        // A Metastore makes a table's directory with its entry, before any file is moved.
+        let made = self.directory(&self.table.location)?.filter(|_| self.catalog.is_metastore());
         for directory in outermost {
-            if let Some(kept) = bin.find(directory)? {
+            let Some(kept) = bin.find(directory)? else { continue };
+            if made.as_ref() == Some(directory) && self.store.is_directory(&kept)? {
+                self.merge_entries(commit, &kept, directory, &mut moved)?;
+            } else {
                 self.merge(commit, kept, directory.clone(), &mut moved)?;
             }
         }
@@ -141,12 +146,26 @@ impl Directory<'_, '_> {
             moved.insert(to.clone());
             commit.files.rename(from, to);
         } else if self.store.is_directory(&from)? && self.store.is_directory(&to)? {
-            for entry in self.store.entries(&from)?.into_iter().filter(|e| !is_workspace(&e.path)) {
-                let to = to.join(entry.path.file_name().unwrap_or_default());
-                self.merge(commit, entry.path, to, moved)?;
-            }
+            self.merge_entries(commit, &from, &to, moved)?;
         } else {
             return Err(Error::file("put back", &to, "another file has taken its name"));
+        }
+        Ok(())
+    }
+
+    fn merge_entries(
+        &self,
+        commit: &mut Commit,
+        from: &Location,
+        to: &Location,
+        moved: &mut BTreeSet<Location>,
+    ) -> Result<()> {
+        for entry in self.store.entries(from)? {
+            let to = to.join(entry.path.file_name().unwrap_or_default());
+            // The trash of earlier statements may have gone along, and goes back where it can.
+            if !is_workspace(&to) || (has_renames(&to) && !self.store.exists(&to)?) {
+                self.merge(commit, entry.path, to, moved)?;
+            }
         }
         Ok(())
     }
