@@ -114,6 +114,9 @@ impl Input {
 
     /// `bytes` start at `offset`.
     pub fn check_encoding(&self, bytes: &[u8], offset: u64) -> Result<()> {
+        if simdutf8::basic::from_utf8(bytes).is_ok() {
+            return Ok(());
+        }
         simdutf8::compat::from_utf8(bytes).map(drop).map_err(|error| {
             let problem = "is not UTF-8. Name the file's encoding with an option, such as (encoding='windows-1252')";
             self.fault(offset + error.valid_up_to() as u64, problem)

@@ -171,11 +171,18 @@ impl<'a> Split<'a> {
 
     #[inline(always)]
     fn unquoted(&self, span: Span, quote: u8) -> Span {
-        let mut text = span.of(self.bytes).unwrap_or_default();
-        if self.is_loose {
-            let before = if self.dialect.is_padded { self.dialect.blanks(text.iter()) } else { 0 };
-            text = text[before..].trim_ascii_end();
+        if !self.is_loose {
+            // Quoted and bare fields come mixed, so neither takes a branch of its own.
+            let is_quoted =
+                !span.is_empty() & (self.bytes.get(span.start as usize) == Some(&quote));
+            return Span {
+                start: span.start + u32::from(is_quoted),
+                end: span.end - u32::from(is_quoted),
+            };
         }
+        let text = span.of(self.bytes).unwrap_or_default();
+        let before = if self.dialect.is_padded { self.dialect.blanks(text.iter()) } else { 0 };
+        let text = text[before..].trim_ascii_end();
         match text {
             [first, inside @ .., _] if *first == quote => Span::within(self.bytes, inside),
             _ => span,

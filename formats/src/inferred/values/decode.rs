@@ -58,12 +58,17 @@ impl Decoder<'_> {
         let takes_short_way = self.options.nulls.is_empty() && Shortcut::PlainNumbers.is_on();
         let column = Column { decoder: self, texts, ty, spelling, takes_short_way };
         let (bytes, calendar, order) = (column.texts.bytes, self.calendar, spelling.order);
-        let iso = |span: Span| calendar.read_iso(span.of(bytes)?);
         match ty {
             HiveType::BigInt => column.integers(),
             HiveType::Double => column.doubles(),
             HiveType::Date => column.each::<Date32Type>(
-                |_, span| iso(span).filter(|moment| moment.clock.is_none())?.days(order),
+                #[inline(always)]
+                |_, span| {
+                    calendar
+                        .read_iso(span.of(bytes)?)
+                        .filter(|moment| moment.clock.is_none())?
+                        .days(order)
+                },
                 &|_, text| {
                     let moment = calendar.read(text)?;
                     moment.days(order).filter(|_| {
@@ -72,7 +77,8 @@ impl Decoder<'_> {
                 },
             ),
             HiveType::Timestamp => column.each::<Decimal128Type>(
-                |_, span| calendar.timestamp(iso(span)?, order),
+                #[inline(always)]
+                |_, span| calendar.timestamp(calendar.read_iso(span.of(bytes)?)?, order),
                 &|_, text| calendar.timestamp(calendar.read(text)?, order),
             ),
             HiveType::TimestampLocalTz => column.each::<Decimal128Type>(|_, _| None, &|_, text| {
@@ -232,10 +238,15 @@ impl Column<'_> {
     fn integers(&self) -> Result<ArrayRef, Misfit> {
         let (bytes, naturals) =
             (self.texts.bytes, numbers::naturals(self.texts.bytes, &self.texts.spans));
-        let short = |row: usize, span: Span| match (naturals[row], span.of(bytes)?) {
-            (_, [b'0', _, ..] | [b'-', b'0', ..]) => None,
-            (numbers::REFUSED, _) => plain_numbers::integer(bytes, span.range()),
-            (value, _) => Some(value as i64),
+        let short = |row: usize, span: Span| {
+            let (value, length) = (naturals[row], span.end.wrapping_sub(span.start) as usize);
+            if value == numbers::REFUSED {
+                let has_zero = matches!(span.of(bytes)?, [b'0', _, ..] | [b'-', b'0', ..]);
+                return plain_numbers::integer(bytes, span.range()).filter(|_| !has_zero);
+            }
+            // With a leading zero, it is too small for its length.
+            let least = *plain_numbers::POWERS_OF_TEN.get(length.wrapping_sub(1))? & !1;
+            (value >= least).then_some(value as i64)
         };
         self.each::<Int64Type>(short, &|cell, text| number::whole(&self.number(cell, text)?.0))
     }
@@ -246,7 +257,8 @@ impl Column<'_> {
         let short = |_, span: Span| {
             let text = span.of(bytes).filter(|_| is_plain)?;
             let unsigned = text.strip_prefix(b"-").unwrap_or(text);
-            if let [b'0', b'0'..=b'9', ..] = unsigned {
+            if matches!(unsigned, [first, second, ..] if (*first == b'0') & second.is_ascii_digit())
+            {
                 return None;
             }
             plain_numbers::double(bytes, span.range()).or_else(|| long_double(text, unsigned))
@@ -255,10 +267,14 @@ impl Column<'_> {
     }
 
     fn booleans(&self) -> Result<ArrayRef, Misfit> {
-        let short = |_, span: Span| match span.of(self.texts.bytes)? {
-            b"true" | b"True" | b"TRUE" => Some(1),
-            b"false" | b"False" | b"FALSE" => Some(0),
-            _ => None,
+        // In any case, and without a branch on which it is.
+        let short = |_, span: Span| {
+            let text = span.of(self.texts.bytes)?;
+            let lower = |word: &[u8; 4]| u32::from_le_bytes(*word) | u32::from_le_bytes(*b"    ");
+            let (start, end) = (lower(text.first_chunk()?), lower(text.last_chunk()?));
+            let is_true = (text.len() == 4) & (start == lower(b"true"));
+            let is_false = (text.len() == 5) & (start == lower(b"fals")) & (end == lower(b"alse"));
+            (is_true | is_false).then_some(i8::from(is_true))
         };
         let full = |_: Cell, text: &str| boolean(text, self.spelling.is_declared).map(i8::from);
         let (_, values, nulls) = self.values::<Int8Type>(short, &full)?.into_parts();

@@ -44,7 +44,7 @@ pub struct Moment {
 
 impl Moment {
     /// Without an `order`, it must be the same day in every order that it fits.
-    #[inline]
+    #[inline(always)]
     pub fn days(&self, order: Option<Order>) -> Option<i32> {
         match (self.day, order) {
             (Day::Certain(days), _) => Some(days),
@@ -155,7 +155,7 @@ impl Calendar {
     }
 
     /// What the session's clocks show at the moment, which is what it says unless it has an offset.
-    #[inline]
+    #[inline(always)]
     pub fn timestamp(&self, moment: Moment, order: Option<Order>) -> Option<i128> {
         let nanos = Self::written_less_offset(moment, order)?;
         Some(match (&self.zone, moment.offset) {
@@ -173,7 +173,7 @@ impl Calendar {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn written_less_offset(moment: Moment, order: Option<Order>) -> Option<i128> {
         let offset = i64::from(moment.offset.unwrap_or(0)) * NANOS_PER_SECOND;
         Some(time::midnight(moment.days(order)?) + i128::from(moment.clock.unwrap_or(0) - offset))
@@ -188,10 +188,16 @@ fn pair(tens: u8, ones: u8) -> Option<i32> {
 
 #[inline(always)]
 fn days_of(year: i32, month: i32, day: i32) -> Option<i32> {
-    let is_day = (1..=28).contains(&day)
-        || (1..=time::days_in_month(year, month as u8).into()).contains(&day);
-    (year > 0 && (1..=12).contains(&month) && is_day)
-        .then(|| time::days_from_civil(year, month, day))?
+    // A table, since a branch on the month would be mispredicted.
+    const LONGEST: [u8; 13] = [0, 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
+    let is_day = (1..=i32::from(*LONGEST.get(month as usize)?)).contains(&day);
+    if !is_day
+        || !(1..=9999).contains(&year)
+        || 100 * month + day == 229 && !time::is_leap_year(year)
+    {
+        return None;
+    }
+    time::days_from_civil(year, month, day)
 }
 
 #[inline(always)]
