@@ -89,6 +89,18 @@ impl Name {
     }
 }
 
+/// All that is expected between one value of an object and the next, such as `, "id": `.
+#[derive(Clone)]
+pub struct Gap(Name);
+
+impl Gap {
+    /// It matches nothing if it is empty or long.
+    pub fn new(text: &[u8]) -> Self {
+        let length = if text.is_empty() { 33 } else { text.len().min(33) };
+        Self(Name { text: lanes::padded(text, 0), length, mask: (1 << length) - 1 })
+    }
+}
+
 /// It does not check that the text is UTF-8, nor look at what follows a value.
 #[derive(Clone)]
 pub struct Reader<'a> {
@@ -188,6 +200,35 @@ impl<'a> Reader<'a> {
     #[inline(always)]
     pub fn take_name(&mut self, name: &Name) -> bool {
         self.peek();
+        self.take_text(name)
+    }
+
+    /// Reads up to the next member's value if the text is just so. False says nothing.
+    #[inline(always)]
+    pub fn take_gap(&mut self, gap: &Gap) -> bool {
+        self.take_text(&gap.0)
+    }
+
+    /// Reads up to the value of an object's first member, or of the one after the last value, and
+    /// gives its name. `None` once it has read the object's end.
+    #[inline(always)]
+    pub fn next_member(&mut self, is_first: bool) -> Result<Option<Range<usize>>> {
+        if is_first {
+            self.take(b'{', Problem::NoObject)?;
+        }
+        if self.peek() == Some(b'}') {
+            self.at += 1;
+            return Ok(None);
+        } else if !is_first {
+            self.take(b',', Problem::NoComma)?;
+        }
+        let name = self.name()?;
+        self.peek();
+        Ok(Some(name))
+    }
+
+    #[inline(always)]
+    fn take_text(&mut self, name: &Name) -> bool {
         let Some(window) = self.buffer.get(self.at..self.at + 32) else { return false };
         let same = |half: usize| {
             let [ours, theirs] =

@@ -15,7 +15,7 @@ use crate::pipeline::Sink;
 use crate::sort::SortSink;
 use crate::step::Step;
 use crate::window::WindowSink;
-use crate::write::WriteSink;
+use crate::write::Write;
 use match_path::MatchPathSink;
 use plain::{KeepSink, distribute};
 use transform::TransformSink;
@@ -38,7 +38,7 @@ pub fn sink<'a>(edge: &'a Edge, step: Arc<Step>) -> Result<Box<dyn Sink<'a> + 'a
         EdgeKind::Window(window) => Box::new(WindowSink::new(window, columns, step)?),
         EdgeKind::Transform(transform) => Box::new(TransformSink::new(transform, columns, step)?),
         EdgeKind::MatchPath(matcher) => Box::new(MatchPathSink::new(matcher, columns, step)?),
-        EdgeKind::Write(sink) => Box::new(WriteSink::new(sink, columns, step)?),
+        EdgeKind::Write(sink) => Box::new(Write::new(sink, columns, step)?),
         EdgeKind::Broadcast { .. } | EdgeKind::Result(_) => {
             return Err(Error::internal("an edge has the wrong reader"));
         }

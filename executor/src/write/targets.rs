@@ -19,6 +19,11 @@ pub struct Target {
     pub bucket: Option<u32>,
 }
 
+impl Target {
+    /// That of a write without dynamic partitions or buckets.
+    pub const ONLY: Self = Self { partition: Vec::new(), bucket: None };
+}
+
 /// The targets that one thread has met. NULL and `''` make two, which are equal.
 pub struct Targets {
     groups: GroupTable,

@@ -2,6 +2,7 @@
 
 use skep_types::{Batch, Result};
 
+use super::in_order::InOrder;
 use super::sink::WriteSink;
 use super::staged_file::StagedFile;
 use super::targets::Targets;
@@ -20,6 +21,7 @@ const MIXED_BYTES: usize = 16 << 20;
 
 pub struct Worker<'a> {
     sink: &'a WriteSink<'a>,
+    in_order: Option<&'a InOrder>,
     targets: Targets,
     /// Batches of several targets, with each row's target, and where they began.
     mixed: (Vec<Batch>, Vec<u32>, Position),
@@ -48,9 +50,10 @@ struct OpenFile {
 }
 
 impl<'a> Worker<'a> {
-    pub fn new(sink: &'a WriteSink<'a>) -> Self {
+    pub fn new(sink: &'a WriteSink<'a>, in_order: Option<&'a InOrder>) -> Self {
         Self {
             sink,
+            in_order,
             targets: Targets::new(),
             mixed: Default::default(),
             mixed_bytes: 0,
@@ -161,17 +164,26 @@ impl SinkWriter for Worker<'_> {
         Ok(())
     }
 
-    fn end_morsel(&mut self, _: Position, _: bool) -> Flow {
+    fn end_morsel(&mut self, position: Position, is_last: bool) -> Flow {
         // Rows that are dealt together share a position, which only a small write can afford to
         // keep exact unless it must.
         if self.sink.spec.ordered || self.dealt < STREAMING_BYTES {
             self.deal_mixed()?;
+        }
+        if let Some(in_order) = self.in_order {
+            in_order.end_morsel(position, is_last, self.stored.pop().unwrap_or_default().pieces);
+            in_order.write_due(self.sink)?;
         }
         Ok(())
     }
 
     fn finish(mut self: Box<Self>) -> Result<()> {
         self.deal_mixed()?;
+        if let Some(in_order) = self.in_order
+            && let Some(Stored { pieces, .. }) = self.stored.pop()
+        {
+            in_order.end_morsel(pieces[0].position, false, pieces);
+        }
         let open = std::mem::take(&mut self.open);
         self.close(open)?;
         let mut all = self.sink.stored.lock();

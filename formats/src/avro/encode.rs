@@ -5,6 +5,7 @@ use std::cell::Cell;
 use arrow::array::{Array, AsArray};
 use arrow::datatypes::*;
 use skep_types::decimal::Decimals;
+use skep_types::text::Texts;
 
 use super::datum::write_bytes;
 use super::schema::{Kind, Logical, MILLIS, Schema};
@@ -137,8 +138,12 @@ fn each<'a, T: ArrowPrimitiveType>(
 }
 
 fn strings(array: &dyn Array) -> Put<'_> {
-    let values = array.as_binary_view();
-    always(move |row, out| write_bytes(values.value(row), out))
+    let texts = Texts::of(array.as_binary_view());
+    always(move |row, out| {
+        let text = texts.value_in_turn(row);
+        write_signed(text.len() as i64, out);
+        text.append_to(out);
+    })
 }
 
 /// `branch` is the place of null in the union, if the schema allows it.

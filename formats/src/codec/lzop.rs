@@ -8,7 +8,7 @@ const MAGIC: &[u8] = b"\x89LZO\0\r\n\x1A\n";
 type Checksum = fn(&[u8]) -> u32;
 /// The flags that ask for a checksum of a block's text, and how to compute each.
 const CHECKSUMS: [(usize, Checksum); 2] =
-    [(0x1, adler32furious::adler32), (0x100, crc32fast::hash)];
+    [(0x1, |bytes| zlib_rs::adler32::adler32(1, bytes)), (0x100, crc32fast::hash)];
 /// The flags that ask for a checksum of a compressed block.
 const STORED_CHECKSUMS: usize = 0x2 | 0x200;
 const EXTRA_FIELD_OR_FILTER: usize = 0x40 | 0x800;

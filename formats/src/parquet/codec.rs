@@ -12,6 +12,8 @@ use crate::kernels::unsnap;
 
 /// A page may claim this size before any of it has been decompressed.
 const TRUSTED_BYTES: usize = 16 << 20;
+/// Pages are encoded already, so a higher level takes much longer and saves little.
+const ZSTD_LEVEL: i32 = 1;
 /// LZ4 and LZO cannot expand their input more than this many times.
 const LZ4_RATIO: usize = 255;
 
@@ -79,7 +81,7 @@ impl Codec {
                 let sizes = [page.len(), block.len()].map(|size| (size as u32).to_be_bytes());
                 Ok([sizes.as_flattened(), &block].concat())
             }
-            Self::Zstd => zstd::bulk::compress(page, zstd::DEFAULT_COMPRESSION_LEVEL),
+            Self::Zstd => zstd::bulk::compress(page, ZSTD_LEVEL),
             Self::Lz4Raw => Ok(lz4_flex::compress(page)),
             Self::Lzo | Self::Brotli => Err(io::ErrorKind::Unsupported.into()),
         }

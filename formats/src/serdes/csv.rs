@@ -235,8 +235,9 @@ impl SerDe for OpenCsv {
                 }
                 let start = out.len();
                 if let Some([_, quote, escape]) = marks
-                    && let Some(text) = texts[index].as_ref().and_then(|texts| texts.get(row))
+                    && let Some(texts) = texts[index].as_ref().filter(|texts| !texts.is_null(row))
                 {
+                    let text = texts.value_in_turn(row);
                     out.push(quote);
                     let is_special = |lanes: Lanes| {
                         lanes.equal(quote) | lanes.equal(escape) | lanes.between(b'\n', b'\r')

@@ -61,7 +61,7 @@ pub fn formatter<'a>(
         }
         HiveType::String | HiveType::Char(_) | HiveType::Varchar(_) | HiveType::Binary => {
             let values = Texts::of(&bytes_of(array));
-            Box::new(move |row, out| values.value(row).append_to(out))
+            Box::new(move |row, out| values.value_in_turn(row).append_to(out))
         }
         HiveType::Date => each::<Date32Type>(array, write_date),
         HiveType::Timestamp => each::<Decimal128Type>(array, write_timestamp),
@@ -120,7 +120,7 @@ pub fn formatter<'a>(
 pub fn json_printer<'a>(array: &'a dyn Array, ty: &'a HiveType, zone: &'a TimeZone) -> Printer<'a> {
     if let HiveType::String | HiveType::Varchar(_) = ty {
         let values = Texts::of(&bytes_of(array));
-        let quoted = move |row, out: &mut Vec<u8>| values.value(row).append_as_json(out);
+        let quoted = move |row, out: &mut Vec<u8>| values.value_in_turn(row).append_as_json(out);
         return or_null(array, b"null", Box::new(quoted));
     }
     let dialect = if ty.is_decimal() { Dialect::Cast } else { Dialect::Stored };

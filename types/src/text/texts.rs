@@ -10,7 +10,8 @@ use super::chars::Chars;
 use super::chunk::Chunk;
 use super::padded::Padded;
 use super::unicode::{Encoding, encoding, with_replacements};
-use crate::Datum;
+use crate::batch::Datum;
+use crate::simd::prefetch;
 
 /// A view starts with its string's length.
 const LENGTH_BYTES: usize = size_of::<u32>();
@@ -75,6 +76,19 @@ impl Texts {
         let (buffer, range) = self.surroundings(row);
         // SAFETY: Arrow requires every view to lie in its buffer, as a constant's does in its copy.
         unsafe { Padded::trusting(buffer, range) }
+    }
+
+    /// As [`Self::value`], for whoever takes a row of many columns at a time. The processor cannot
+    /// follow so many, so this starts to load a later row.
+    #[inline(always)]
+    pub fn value_in_turn(&self, row: usize) -> Padded<'_> {
+        const ROWS_AHEAD: usize = 8;
+        if row + ROWS_AHEAD < self.views.len() {
+            let (buffer, range) = self.surroundings(row + ROWS_AHEAD);
+            prefetch(buffer, range.start);
+            prefetch(buffer, range.end);
+        }
+        self.value(row)
     }
 
     #[inline(always)]

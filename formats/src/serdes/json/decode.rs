@@ -22,13 +22,16 @@ fn not_a(ty: &HiveType, bytes: &[u8], value: Span) -> Malformed {
 /// The texts of values where they lie, unless one has an escape, or an exponent for an integer.
 fn without_quotes<'a>(cells: &'a Cells, ty: &HiveType) -> Option<Cells<'a>> {
     let bytes = &*cells.bytes;
-    let [small, capital] = if ty.is_integer() { *b"eE" } else { *br"\\" };
+    let is_integer = ty.is_integer();
+    let [small, capital] = if is_integer { *b"eE" } else { *br"\\" };
     let is_unusual = |lanes: Lanes| lanes.equal(b'\\') | lanes.equal(small) | lanes.equal(capital);
     let mut spans = Shortcut::PlainFields.is_on().then(|| cells.spans.clone())?;
     for span in spans.iter_mut().filter(|span| !span.is_null()) {
         let quotes = u32::from(bytes[span.start as usize] == b'"');
         *span = Span { start: span.start + quotes, end: span.end - quotes };
-        if lanes::find(bytes, span.range(), is_unusual) < span.end as usize {
+        if (quotes > 0 || is_integer)
+            && lanes::find(bytes, span.range(), is_unusual) < span.end as usize
+        {
             return None;
         }
     }

@@ -135,7 +135,7 @@ impl Json {
         let lossless = guard.lossless;
         if let HiveType::String | HiveType::Varchar(_) = ty {
             let texts = Texts::of(array.as_binary_view());
-            return Box::new(move |row, out| write_string(texts.value(row), lossless, out));
+            return Box::new(move |row, out| write_string(texts.value_in_turn(row), lossless, out));
         }
         let dialect = if ty.is_decimal() { Dialect::Cast } else { Dialect::Stored };
         let print = formatter(array, ty, dialect, &self.scalars.zone);

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 use skep_types::Field;
-use skep_types::json::{self, Invalid, Name, Reader, Syntax};
+use skep_types::json::{self, Gap, Invalid, Reader, Syntax};
 use skep_types::shortcuts::Shortcut;
+use skep_types::simd::vectorized;
 
 use crate::serdes::cells::Span;
 
@@ -49,11 +50,10 @@ pub struct Meaning {
 /// Finds the fields of a struct, or the columns of a table, in the objects of one buffer.
 ///
 /// Each name remembers the one that followed it last. After `{"a": 1, "b": 2}`, an object is
-/// expected to start with `"a":`, and that to be followed by `"b":`, which takes one comparison each.
+/// expected to start with `{"a": `, and its value to be followed by `, "b": `. Each is one comparison.
 pub struct FieldFinder<'a> {
     bytes: &'a [u8],
     fields: &'a [Field],
-    /// The first stands for the start of an object too.
     known: Vec<Known>,
     /// The place in `known` of a name as it is written.
     places: HashMap<&'a [u8], usize>,
@@ -61,8 +61,12 @@ pub struct FieldFinder<'a> {
     naming: Option<&'a dyn Naming>,
 }
 
+/// The place of what stands for the start of an object.
+const START: usize = 0;
+
 struct Known {
-    name: Name,
+    /// What came between its last value and the next, whose name is at `next`.
+    gap: Gap,
     field: Option<usize>,
     /// In place of `field`, if it is more than that.
     meaning: Option<Meaning>,
@@ -72,38 +76,53 @@ struct Known {
 impl<'a> FieldFinder<'a> {
     pub fn new(bytes: &'a [u8], fields: &'a [Field], naming: Option<&'a dyn Naming>) -> Self {
         let (places, expects) = (HashMap::default(), Shortcut::ExpectedNames.is_on());
-        let mut finder = Self { bytes, fields, known: Vec::new(), places, expects, naming };
-        finder.place_of(b"\"\"");
-        finder
+        let start = Known { gap: Gap::new(&[]), field: None, meaning: None, next: START };
+        Self { bytes, fields, known: vec![start], places, expects, naming }
     }
 
     /// Sets those of `found` that the object has, and gives where it ends.
     pub fn find(&mut self, object: Span, found: &mut [Span]) -> Result<usize, Invalid> {
-        let (bytes, mut last) = (self.bytes, 0);
-        let mut reader = Reader::within(bytes, object.range(), Syntax::Strict);
-        reader.members(
+        vectorized(
             #[inline(always)]
-            |reader| {
-                let mut place = self.known[last].next;
-                if !(self.expects && reader.take_name(&self.known[place].name)) {
-                    place = self.place_of(&bytes[reader.name()?]);
-                    self.known[last].next = place;
-                }
-                let value = span(bytes, reader.value()?);
-                if let Some(field) = self.known[place].field {
-                    found[field] = value;
-                } else if let Some(meaning) = &self.known[place].meaning {
-                    let lacking = meaning.unless_named.filter(|field| found[*field].is_null());
-                    meaning.fields.iter().chain(&lacking).for_each(|field| found[*field] = value);
-                }
-                last = place;
-                Ok(())
-            },
-        )?;
-        Ok(reader.position())
+            || self.walk(object, found),
+        )
     }
 
+    #[inline(always)]
+    fn walk(&mut self, object: Span, found: &mut [Span]) -> Result<usize, Invalid> {
+        let (bytes, mut place) = (self.bytes, START);
+        let mut reader = Reader::within(bytes, object.range(), Syntax::Strict);
+        loop {
+            let last = &self.known[place];
+            if reader.take_gap(&last.gap) {
+                place = last.next;
+            } else {
+                let start = reader.position();
+                let Some(name) = reader.next_member(place == START)? else {
+                    return Ok(reader.position());
+                };
+                place = self.follow(place, &bytes[name], &bytes[start..reader.position()]);
+            }
+            let value = span(bytes, reader.value()?);
+            if let Some(field) = self.known[place].field {
+                found[field] = value;
+            } else if let Some(meaning) = &self.known[place].meaning {
+                let lacking = meaning.unless_named.filter(|field| found[*field].is_null());
+                meaning.fields.iter().chain(&lacking).for_each(|field| found[*field] = value);
+            }
+        }
+    }
+
+    /// Notes that a name has followed the one at `last`, and gives its place.
     #[inline(never)]
+    fn follow(&mut self, last: usize, quoted: &'a [u8], gap: &[u8]) -> usize {
+        let next = self.place_of(quoted);
+        if self.expects {
+            (self.known[last].gap, self.known[last].next) = (Gap::new(gap), next);
+        }
+        next
+    }
+
     fn place_of(&mut self, quoted: &'a [u8]) -> usize {
         *self.places.entry(quoted).or_insert_with(|| {
             let likeliest = self.known.iter().rev().take(8).find_map(|known| known.field);
@@ -119,7 +138,7 @@ impl<'a> FieldFinder<'a> {
                 }
                 meaning => (None, meaning),
             };
-            self.known.push(Known { name: Name::new(quoted), field, meaning, next: 0 });
+            self.known.push(Known { gap: Gap::new(&[]), field, meaning, next: 0 });
             self.known.len() - 1
         })
     }

@@ -36,7 +36,7 @@ pub fn column<'a>(
         };
         return Box::new(move |row, out| {
             let start = out.len();
-            match texts.get(row) {
+            match (!texts.is_null(row)).then(|| texts.value_in_turn(row)) {
                 None => marker.get().append_to(out),
                 Some(text) => {
                     if text.append_until(out, is_special) < text.len() || text.equals(marker.get())
