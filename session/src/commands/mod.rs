@@ -3,6 +3,7 @@
 mod alter;
 mod analyze;
 mod columns;
+mod command;
 mod constraints;
 mod copy;
 mod create_table;
@@ -20,33 +21,23 @@ mod recover;
 mod settings;
 mod state;
 mod storage;
+mod storage_clauses;
 mod tables;
 mod view;
 mod write;
 
-use skep_catalog::{Catalog, Detail, Table, TableName};
 use skep_parser::ast::{self, RelationKind, StatementKind, TableSource};
 use skep_planner::PhysicalPlan;
-use skep_tables::{Ability, Change, Commit, Contents, Site};
-use skep_types::settings::Setting;
-use skep_types::{Error, QueryContext, Result};
+use skep_tables::Ability;
+use skep_types::{Error, Result};
 
+use self::command::Command;
 pub(crate) use self::inspect::literal;
 pub(crate) use self::settings::SETTINGS;
 pub(crate) use self::state::State;
 use self::tables::StatementTables;
 use crate::job::Job;
 use crate::rows::RowSink;
-
-/// One statement at work. Each file adds the methods of its statements.
-#[derive(Clone, Copy)]
-struct Command<'a> {
-    job: &'a Job,
-    context: &'a QueryContext,
-    state: &'a State,
-    catalog: &'a Catalog,
-    site: Site<'a>,
-}
 
 pub(crate) fn run(
     state: &State,
@@ -55,7 +46,7 @@ pub(crate) fn run(
     statement: &ast::Statement,
     rows: &mut dyn RowSink,
 ) -> Result<()> {
-    let command = state.command(job)?;
+    let command = Command::new(state, job)?;
     match &statement.kind {
         StatementKind::Insert(insert) => command.insert(insert, rows),
         StatementKind::Load(load) => command.load(load),
@@ -106,7 +97,7 @@ pub(crate) fn plan<'a>(
     job: &'a Job,
     statement: &ast::Statement,
 ) -> Result<Option<(PhysicalPlan, StatementTables<'a>)>> {
-    let command = state.command(job)?;
+    let command = Command::new(state, job)?;
     let tables = command.tables();
     let write = match &statement.kind {
         StatementKind::Insert(insert) => command.bind_insert(insert, &tables)?,
@@ -122,34 +113,7 @@ pub(crate) fn plan<'a>(
     Ok(Some((command.plan_write(write.query, &write.targets, &tables, None)?, tables)))
 }
 
-impl<'a> Command<'a> {
-    /// Drop it before [`Self::begin`], which would wait for it, or spare files for it.
-    fn tables(&self) -> StatementTables<'a> {
-        StatementTables::open(self.state, self.job, Detail::Full)
-    }
-
-    fn begin(&self, tables: &[TableName]) -> Result<Commit<'a>> {
-        self.site.begin(tables)
-    }
-
-    fn change(&self, commit: &mut Commit, table: &Table, change: Change) -> Result<()> {
-        self.site.format(table).commit(commit, change)
-    }
-
-    /// What is stored at the location of a table, or of one of its partitions.
-    fn contents(&self, table: &Table, location: &str) -> Result<Contents> {
-        Ok(self.site.format(table).contents(&[location])?.remove(0))
-    }
-
-    fn flag(&self, setting: &Setting) -> bool {
-        self.context.settings.boolean(setting)
-    }
-
-    /// Seconds since 1970.
-    fn now(&self) -> i64 {
-        self.context.now.as_second()
-    }
-
+impl Command<'_> {
     fn refuse_row_change(&self, statement: &'static str, name: &ast::ObjectName) -> Result<()> {
         let table = self.read_table(&self.tables(), name)?;
         names::expect_kind(&table, RelationKind::Table, name)?;

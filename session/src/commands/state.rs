@@ -3,13 +3,11 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::Arc;
 
-use skep_catalog::{Catalog, Detail, MetastoreOptions};
+use skep_catalog::{Catalog, MetastoreOptions};
 use skep_functions::Temporary;
 use skep_tables::{Scratch, Site};
 use skep_types::{Error, Result};
 
-use super::Command;
-use super::tables::StatementTables;
 use crate::files::Pipes;
 use crate::job::Job;
 
@@ -80,15 +78,6 @@ impl State {
             scratch: &self.scratch,
             checking: job.checking,
         })
-    }
-
-    pub(super) fn command<'a>(&'a self, job: &'a Job) -> Result<Command<'a>> {
-        let site = self.site(job)?;
-        Ok(Command { job, context: &job.context, state: self, catalog: site.catalog, site })
-    }
-
-    pub fn tables<'a>(&'a self, job: &'a Job) -> Result<StatementTables<'a>> {
-        Ok(StatementTables::open(self, job, Detail::Query))
     }
 
     pub fn database_names(&self, job: &Job) -> Result<Vec<String>> {

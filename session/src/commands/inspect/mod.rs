@@ -38,7 +38,7 @@ impl super::State {
 
     /// Fails as `USE` does, if there is none.
     pub fn database_named(&self, job: &Job, name: &str) -> Result<String> {
-        Ok(self.command(job)?.database_named(name)?.name)
+        Ok(Command::new(self, job)?.database_named(name)?.name)
     }
 }
 
