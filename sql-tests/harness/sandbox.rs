@@ -35,6 +35,16 @@ impl Sandbox {
         Self { session: Session::new(options(folder.path(), &settings)).unwrap(), folder }
     }
 
+    /// Its own session too takes relative paths to be in [`Self::tmp`], and not in the repository.
+    pub fn working_in_tmp() -> Self {
+        let mut sandbox = Self::new();
+        let host = Host { working_folder: Some(sandbox.tmp()), ..skep::process_host() };
+        let utc = [("hive.local.time.zone", "UTC")];
+        sandbox.session =
+            sandbox.session_on(&Engine::default(), host, Policy::unrestricted(), &utc);
+        sandbox
+    }
+
     /// Another session on the same warehouse.
     pub fn session_on(
         &self,

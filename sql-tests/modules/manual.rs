@@ -24,7 +24,7 @@ fn examples_work() {
     let blocks = Regex::new(r"(?ms)^```(\w*)\n(.*?)^```$").unwrap();
     let file_name = Regex::new(r"^-- (\S+\.hql)\n").unwrap();
     for (page, text) in pages() {
-        let mut sandbox = Sandbox::new();
+        let mut sandbox = Sandbox::working_in_tmp();
         std::os::unix::fs::symlink(
             Path::new(ROOT).join("testdata"),
             sandbox.tmp().join("testdata"),
