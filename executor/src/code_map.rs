@@ -59,11 +59,9 @@ impl CodeMap {
         let first = self.digits.iter().position(|(_, places)| *places > 1);
         let goes_on = !self.cells.is_empty()
             && digits.len() == self.digits.len()
-            && digits
-                .iter()
-                .zip(&self.digits)
-                .enumerate()
-                .all(|(at, (new, old))| new == old || new.0 == old.0 && Some(at) == first);
+            && digits.iter().zip(&self.digits).enumerate().all(|(at, (new, old))| {
+                new == old || new.0 == old.0 && new.1 > old.1 && Some(at) == first
+            });
         if !goes_on {
             self.cells.clear();
         }

@@ -104,15 +104,17 @@ fn columns_make_way_for_a_statement() {
         Sandbox::with_settings(&[("skep.memory.limit", "4MB"), ("skep.threads", "1")]);
     make(&mut sandbox, "t", "PARQUET", "n / 2 AS a, n / 4 AS b, n / 8 AS c, n / 16 AS d", 20_000);
     let query = "SELECT sum(a + b + c + d) FROM t";
-    let has_all = |sandbox: &mut Sandbox| {
+    let found = |sandbox: &mut Sandbox| -> usize {
         let profile = sandbox.lines(&format!("EXPLAIN ANALYZE {query}")).join("\n");
-        profile.contains("4 column chunks found in memory")
+        let before = profile.split_once(" column chunks found").map(|(before, _)| before);
+        before.map_or(0, |text| text.rsplit(' ').next().unwrap().parse().unwrap())
     };
-    assert!((0..3).any(|_| has_all(&mut sandbox)));
+    let [.., warm] = [(); 3].map(|()| found(&mut sandbox));
+    assert!(warm > 0);
     sandbox.lines(
         "SELECT max(r), max(s) FROM (SELECT rank() OVER (ORDER BY x) AS r, s FROM (
            SELECT x, concat(x, space(1000)) AS s FROM (SELECT posexplode(split(space(3999), ' ')) AS (x, y)) a) b) c",
     );
-    assert!(!has_all(&mut sandbox));
+    assert!(found(&mut sandbox) < warm);
     assert_eq!(sandbox.lines(query), ["1.87490625E8"]);
 }

@@ -44,6 +44,62 @@ pub fn test_each<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> BooleanBuff
     test_pairs(values, values, |value, _| test(value))
 }
 
+/// Bit `place(value)` of `words`, for each value. A place past them gives the last bit.
+#[inline(always)]
+pub fn test_bits<T: Copy>(words: &[u64], values: &[T], place: impl Fn(T) -> u64) -> BooleanBuffer {
+    assert!((1..=1 << 26).contains(&words.len()));
+    let last = 64 * words.len() as u64 - 1;
+    let place = |value| place(value).min(last) as u32;
+    let test = |value| words[place(value) as usize / 64] >> (place(value) % 64) & 1 != 0;
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") && Shortcut::VectorInstructions.is_on() {
+        let (blocks, rest) = values.as_chunks::<64>();
+        // SAFETY: the processor has AVX2, and no place is past the last bit.
+        let mut bits = unsafe { gather_blocks_of_bits(words, blocks, place) };
+        bits.push(rest.iter().rev().fold(0, |word, &value| word << 1 | u64::from(test(value))));
+        return BooleanBuffer::new(Buffer::from_vec(bits), 0, values.len());
+    }
+    test_each(values, test)
+}
+
+/// # Safety
+///
+/// Every place is that of a bit of `words`.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+unsafe fn gather_blocks_of_bits<T: Copy>(
+    words: &[u64],
+    blocks: &[[T; 64]],
+    place: impl Fn(T) -> u32,
+) -> Vec<u64> {
+    use std::arch::x86_64::*;
+    let mut bits = Vec::with_capacity(blocks.len() + 1);
+    for block in blocks {
+        let (mut places, mut word) = ([0u32; 64], 0);
+        for (slot, &value) in places.iter_mut().zip(block) {
+            *slot = place(value);
+        }
+        for (part, places) in places.as_chunks::<8>().0.iter().enumerate() {
+            // SAFETY: eight places are 32 bytes, and each half word that is read holds one's bit.
+            let (places, halves) = unsafe {
+                let places = _mm256_loadu_si256(places.as_ptr().cast());
+                (
+                    places,
+                    _mm256_i32gather_epi32::<4>(
+                        words.as_ptr().cast(),
+                        _mm256_srli_epi32::<5>(places),
+                    ),
+                )
+            };
+            let highest =
+                _mm256_sllv_epi32(halves, _mm256_andnot_si256(places, _mm256_set1_epi32(31)));
+            word |= (_mm256_movemask_ps(_mm256_castsi256_ps(highest)) as u64) << (8 * part);
+        }
+        bits.push(word);
+    }
+    bits
+}
+
 /// One bit for each pair of values. The slices are of one length.
 #[inline(always)]
 pub fn test_pairs<T: Copy>(left: &[T], right: &[T], test: impl Fn(T, T) -> bool) -> BooleanBuffer {

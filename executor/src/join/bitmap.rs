@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use arrow::buffer::BooleanBuffer;
-use skep_types::simd::{test_each, vectorized};
+use skep_types::simd::{test_bits, vectorized};
 
 use crate::keys::{Key, Values};
 use crate::stripes::{self, Places};
@@ -82,14 +82,10 @@ impl Bitmap {
     /// The answer for a NULL is arbitrary.
     pub fn contains(&self, key: &Key) -> BooleanBuffer {
         let (least, words) = (self.least, &self.words[..]);
-        let Some(last) = words.len().checked_sub(1) else { unreachable!() };
-        let has = move |value: i64| {
-            let bit = value.wrapping_sub(least) as u64;
-            words[((bit / 64) as usize).min(last)] >> (bit % 64) & 1 != 0
-        };
+        let bit = move |value: i64| value.wrapping_sub(least) as u64;
         match &key.values {
-            Values::Narrow(values) => test_each(values, |value| has(value.into())),
-            Values::Long(values) => test_each(values, has),
+            Values::Narrow(values) => test_bits(words, values, |value| bit(value.into())),
+            Values::Long(values) => test_bits(words, values, bit),
             _ => unreachable!("only integers have a range"),
         }
     }

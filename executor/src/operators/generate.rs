@@ -29,7 +29,7 @@ pub fn generate<'a>(
     Ok(Stateless::operator(move |batch, emit| {
         in_argument_parts(&args, batch, most, &mut |batch, values| {
             let (made, mut sources, repeats) = match unnest
-                .and_then(|unnest| unnest.apply(&values[0]))
+                .and_then(|unnest| unnest.apply(&values[0], outer || !kept.is_empty()))
             {
                 Some((made, sources)) => (EncodedBatch::new(made, sources.len()), sources, None),
                 None => {

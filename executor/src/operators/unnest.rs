@@ -3,7 +3,7 @@
 
 use skep_dag::Generate;
 use skep_types::HiveType;
-use skep_types::encoded::Encoded;
+use skep_types::encoded::{Encoded, Lists};
 
 #[derive(Clone, Copy)]
 pub enum Unnest {
@@ -21,22 +21,33 @@ impl Unnest {
         }
     }
 
-    /// The columns that are made, and the input row that each of their rows came from.
-    pub fn apply(self, collections: &Encoded) -> Option<(Vec<Encoded>, Vec<u32>)> {
+    /// The columns that are made, and the input row that each of their rows came from. Unless
+    /// it `needs_sources`, those are all zero.
+    pub fn apply(
+        self,
+        collections: &Encoded,
+        needs_sources: bool,
+    ) -> Option<(Vec<Encoded>, Vec<u32>)> {
         let Encoded::Lists(lists) = collections else { return None };
         let members = lists.own_members();
-        // Each row adds one at its first member, so there is no branch on its length.
-        let mut sources = vec![0; members.rows() + 1];
-        lists.offsets[1..].iter().for_each(|end| sources[(end - lists.offsets[0]) as usize] += 1);
-        sources.pop();
-        sources.iter_mut().fold(0, |row, source| {
-            *source += row;
-            *source
-        });
+        let sources =
+            if needs_sources { sources(lists, members.rows()) } else { vec![0; members.rows()] };
         match (self, members) {
             (Self::Members, members) => Some((vec![members], sources)),
             (Self::Fields, Encoded::Structs(structs)) => Some((structs.columns.clone(), sources)),
             (Self::Fields, _) => None,
         }
     }
+}
+
+fn sources(lists: &Lists, members: usize) -> Vec<u32> {
+    // Each row adds one after its last member, so there is no branch on its length.
+    let mut sources = vec![0; members + 1];
+    lists.offsets[1..].iter().for_each(|end| sources[(end - lists.offsets[0]) as usize] += 1);
+    sources.pop();
+    sources.iter_mut().fold(0, |row, source| {
+        *source += row;
+        *source
+    });
+    sources
 }

@@ -31,10 +31,14 @@ impl Plain {
     pub fn skip(&mut self, count: usize) -> Result<()> {
         match self.physical.width() {
             Some(width) => self.fixed(count, width).map(drop),
-            None => (0..count).try_for_each(|_| {
-                let length = word_at(&self.bytes, self.position) as u32;
-                self.fixed(1, 4 + length as usize).map(drop)
-            }),
+            None => {
+                let (bytes, mut position) = (self.bytes.as_slice(), self.position);
+                for _ in 0..count {
+                    let length = bytes.get(position..).and_then(<[u8]>::first_chunk);
+                    position += 4 + u32::from_le_bytes(*length.ok_or_else(too_short)?) as usize;
+                }
+                self.fixed(1, position - self.position).map(drop)
+            }
         }
     }
 
