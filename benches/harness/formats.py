@@ -104,7 +104,9 @@ def _formats() -> dict[str, Format]:
             "stored as jsonfile", peers=json | _clickhouse("JSONEachRow", more=f", {STRUCTURE}")
         ),
         "sequencefile": Format("stored as sequencefile"),
-        "sequencefile_snappy": Format("stored as sequencefile", CODEC.format("SnappyCodec") + blocks),
+        "sequencefile_snappy": Format(
+            "stored as sequencefile", CODEC.format("SnappyCodec") + blocks
+        ),
         "rcfile": Format("stored as rcfile"),
     }
 
@@ -172,7 +174,9 @@ def _report(name: str, job: str, ours: float, peers: dict[str, float], more: str
 def _compare(name: str, engines: Engines, scratch: Path, runs: int) -> set[str]:
     """Prints the times, and gives the answers that were read."""
     stored, ours, theirs = _formats()[name], scratch / "ours", scratch / "theirs"
-    create = f"create external table t {stored.stored_as} location '{ours}' as select {FLAT} from events"
+    create = (
+        f"create external table t {stored.stored_as} location '{ours}' as select {FLAT} from events"
+    )
     write = partial(engines.skep, f"drop table if exists t; {stored.settings} {create}")
     seconds, times, sizes = _time(write, runs, ours)[0], {}, {}
     for peer, way in stored.peers.items():
