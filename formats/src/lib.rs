@@ -1,5 +1,7 @@
 //! Readers and writers of table files. Each format is a folder that implements [`Format`].
 
+#![cfg_attr(test, allow(clippy::disallowed_methods))]
+
 mod ahead;
 mod avro;
 mod caveats;

@@ -6,7 +6,7 @@ use skep_catalog::{
 use skep_parser::ast::ObjectName;
 use skep_types::{HiveType, Properties};
 
-use super::escaped;
+use super::literal;
 use crate::commands::Command;
 use crate::commands::constraints::has_generated_name;
 use crate::commands::names::quoted;
@@ -179,11 +179,6 @@ fn word(name: &str) -> String {
     let plain = name.starts_with(|c: char| c.is_ascii_alphabetic())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     if plain && !skep_parser::is_reserved(name) { name.into() } else { quoted(name) }
-}
-
-/// `${` is escaped too, or a script would take it for a variable.
-pub(crate) fn literal(text: &str) -> String {
-    format!("'{}'", escaped(text, '\'').replace("${", r"$\u007B"))
 }
 
 fn list<'a>(names: impl IntoIterator<Item = &'a String>) -> String {

@@ -4,6 +4,7 @@ mod create_statement;
 mod describe;
 mod details;
 mod extended;
+mod literals;
 mod page;
 mod scrubbed;
 mod show;
@@ -13,7 +14,8 @@ mod show_trash;
 use skep_catalog::{Table, TableKind, TableName};
 use skep_types::Result;
 
-pub(crate) use self::create_statement::literal;
+use self::literals::escaped;
+pub(crate) use self::literals::literal;
 use super::Command;
 use crate::job::Job;
 
@@ -70,17 +72,4 @@ fn java_list<Item: ToString>(items: impl IntoIterator<Item = Item>) -> String {
 fn java_map(properties: &skep_types::Properties) -> String {
     let pairs = properties.iter().map(|(key, value)| format!("{key}={value}"));
     format!("{{{}}}", Vec::from_iter(pairs).join(", "))
-}
-
-/// Text as it would stand between `quote`s in Java or HiveQL.
-fn escaped(text: &str, quote: char) -> String {
-    let escape = |c: char| match c {
-        '\n' => r"\n".into(),
-        '\r' => r"\r".into(),
-        '\t' => r"\t".into(),
-        c if c == '\\' || c == quote => format!(r"\{c}"),
-        c if c.is_ascii_control() => format!(r"\u{:04X}", c as u32),
-        c => c.to_string(),
-    };
-    text.chars().map(escape).collect()
 }
