@@ -104,7 +104,8 @@ pub fn partition_scanner(
     context: &QueryContext,
 ) -> Result<Box<dyn Scanner>> {
     caveats::heed(&partition.storage, &request, context)?;
-    partition_columns::partition_scanner(partition, request, context)
+    let format = format(&partition.storage, context)?;
+    partition_columns::partition_scanner(&*format, partition, request, context)
 }
 
 /// Whether a text file whose name ends so is taken to be compressed.

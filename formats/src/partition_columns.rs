@@ -11,17 +11,17 @@ use skep_dag::{DataFile, ScanPartition};
 use skep_types::cast::{can_cast, cast, cast_value};
 use skep_types::{Batch, Field, HiveType, QueryContext, Result, Value};
 
-use crate::contract::{Scanner, class_name};
+use crate::contract::{Format, Scanner, class_name};
 use crate::filter::Filter;
-use crate::{FileReader, Morsel, ReadRequest, format};
+use crate::{FileReader, Morsel, ReadRequest};
 
 /// Prepares to read the files of partitions that are laid out as this one is.
 pub fn partition_scanner(
+    format: &dyn Format,
     partition: &ScanPartition,
     request: ReadRequest,
     context: &QueryContext,
 ) -> Result<Box<dyn Scanner>> {
-    let format = format(&partition.storage, context)?;
     // These files say what they hold, which is more exact than what the partition says.
     let described = matches!(
         class_name(&partition.storage.serde),

@@ -50,6 +50,7 @@ pub enum Ability {
 }
 
 /// Each is made to the table's entries in the catalog too.
+#[allow(clippy::large_enum_variant, reason = "one is made for each commit, and none is stored")]
 pub enum Change<'c> {
     Create(Placed),
     /// A new table gets the partitions that its location has files of. Unless its keys were

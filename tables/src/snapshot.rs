@@ -7,6 +7,8 @@ use skep_catalog::{Partition, Statistics, Table};
 use skep_dag::{Evaluator, Expr, ScanPartition};
 use skep_types::{DataFile, QueryContext, Result, Value};
 
+type IsEnough<'a> = &'a dyn Fn(&[ScanPartition]) -> bool;
+
 /// Every file that it gives comes with its identity, and can be read until the statement ends.
 pub trait Snapshot {
     fn plan_scan(&self, request: &ScanRequest) -> Result<Listing>;
@@ -25,7 +27,7 @@ pub struct ScanRequest<'a> {
     pub allowed: &'a [Option<Vec<Value>>],
     pub bucket_sample: Option<BucketSample>,
     /// Is shown the first partitions, a few at a time. Once it says yes, the rest are left out.
-    pub is_enough: Option<&'a dyn Fn(&[ScanPartition]) -> bool>,
+    pub is_enough: Option<IsEnough<'a>>,
     pub evaluator: &'a dyn Evaluator,
     pub context: &'a QueryContext,
 }

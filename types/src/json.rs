@@ -5,15 +5,13 @@
 //! that of `"a"`, and is given the range of `2`. So any number of paths take one pass.
 
 mod encode;
+mod invalid;
 
-use std::fmt;
 use std::ops::Range;
 
 pub use self::encode::{encoder, object_encoder};
+pub use self::invalid::{DEEPEST, Invalid, Problem};
 use crate::lanes::{self, Lanes};
-
-/// A document that nests deeper is taken to be invalid.
-pub const DEEPEST: usize = 500;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Syntax {
@@ -22,47 +20,6 @@ pub enum Syntax {
     Lenient,
     /// Strict, but for the `NaN`, `Infinity` and `-Infinity` that Python writes.
     NotFinite,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Invalid {
-    /// A position in the reader's buffer.
-    pub at: usize,
-    pub problem: Problem,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Problem {
-    /// More text might have made it valid.
-    Ends,
-    NoValue,
-    NoObject,
-    NoArray,
-    NoName,
-    NoColon,
-    NoComma,
-    BadNumber,
-    BadEscape,
-    ControlCharacter,
-    TooDeep,
-}
-
-impl fmt::Display for Problem {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(match self {
-            Self::Ends => "it ends too soon",
-            Self::NoValue => "expected a value",
-            Self::NoObject => "expected an object",
-            Self::NoArray => "expected an array",
-            Self::NoName => "expected a name in quotes",
-            Self::NoColon => "expected a colon",
-            Self::NoComma => "expected a comma or a closing bracket",
-            Self::BadNumber => "a number lacks a digit",
-            Self::BadEscape => "invalid escape",
-            Self::ControlCharacter => "a control character in a string",
-            Self::TooDeep => return write!(out, "it nests over {DEEPEST} deep"),
-        })
-    }
 }
 
 type Result<T = ()> = std::result::Result<T, Invalid>;

@@ -8,8 +8,11 @@ use sirocco::Format;
 use sirocco::deflate::{Encoder, Flush, Level, compress_bound};
 use sirocco::inflate::Decoder;
 
+/// With what it was made for.
+type KeptEncoder = ((Format, Level), Box<Encoder>);
+
 thread_local! {
-    static ENCODER: RefCell<Option<((Format, Level), Box<Encoder>)>> = const { RefCell::new(None) };
+    static ENCODER: RefCell<Option<KeptEncoder>> = const { RefCell::new(None) };
     static DECODER: RefCell<Option<Box<Decoder>>> = const { RefCell::new(None) };
 }
 

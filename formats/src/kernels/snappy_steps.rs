@@ -124,7 +124,7 @@ fn any_tag(stream: &mut Stream) -> Option<()> {
         let mut done = 0;
         while done < length {
             copy::<OVERRUN>(from, to.add(done));
-            done += done + offset;
+            done = 2 * done + offset;
         }
     })
 }

@@ -54,13 +54,14 @@ impl Service {
         let handle = Handle::read(request.record(call::HANDLE));
         let session = || self.registry.session(handle, caller);
         let operation = || self.registry.operation(handle, caller);
-        let nothing = |()| Record::default();
         let fields = match method {
             "OpenSession" => self.open_session(request, caller)?,
             "CloseSession" => {
-                nothing(session().map(drop).map(|()| self.registry.close_session(handle))?)
+                drop(session()?);
+                self.registry.close_session(handle);
+                Record::default()
             }
-            "SetClientInfo" => nothing(session().map(drop)?),
+            "SetClientInfo" => session().map(|_| Record::default())?,
             "GetInfo" => session().and_then(|_| server_info(request, caller))?,
             "ExecuteStatement" => self.execute(handle, request, caller)?,
             "GetOperationStatus" => {
@@ -72,9 +73,13 @@ impl Service {
             "CancelOperation" => {
                 let operation = operation()?;
                 operation.stop(Outcome::Cancelled, "Query was cancelled");
-                nothing(operation.wait_until_ended(self.limits.long_poll))
+                operation.wait_until_ended(self.limits.long_poll);
+                Record::default()
             }
-            "CloseOperation" => nothing(self.registry.close_operation(operation()?.handle)),
+            "CloseOperation" => {
+                self.registry.close_operation(operation()?.handle);
+                Record::default()
+            }
             "GetResultSetMetadata" => {
                 let operation = operation()?;
                 if operation.columns().is_none() {

@@ -129,9 +129,9 @@ impl Records {
 }
 
 fn end_between_lines(text: &[u8]) -> Option<usize> {
-    memchr::memrchr_iter(b'\n', text).find_map(|at| {
+    memchr::memrchr_iter(b'\n', text).find(|&at| {
         let before = text[..at].trim_ascii_end();
-        (text.get(at + 1) == Some(&b'{') && before.ends_with(b"}")).then_some(at)
+        text.get(at + 1) == Some(&b'{') && before.ends_with(b"}")
     })
 }
 

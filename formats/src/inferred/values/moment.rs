@@ -15,6 +15,7 @@ use crate::serdes::joda::JodaPattern;
 const YEARS_BACK: i32 = 80;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[allow(clippy::enum_variant_names, reason = "a bare Day would not say what it means")]
 pub enum Order {
     DayFirst,
     MonthFirst,

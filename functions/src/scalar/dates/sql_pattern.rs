@@ -165,7 +165,7 @@ impl SqlPattern {
         let moment = Moment::new(timestamp);
         for token in &self.tokens {
             match token {
-                Token::Separators(text) | Token::Text(text) => out.extend(text.chars()),
+                Token::Separators(text) | Token::Text(text) => out.push_str(text),
                 Token::Field(field) => field.write(&moment, out),
             }
         }
