@@ -95,7 +95,8 @@ class Case:
 
 def read_cases() -> tuple[list[Case], str]:
     """The cases, and a text that names every function that is timed or has no equivalent."""
-    cases, named, section = [], [], ""
+    cases: list[Case] = []
+    named, section = [], ""
     for line in Path(__file__).with_name("sweep.txt").read_text().splitlines():
         if heading := re.fullmatch(r"\[(.*)\]", line):
             section = heading[1]
@@ -117,7 +118,7 @@ def expand(forms: list[str], query: str) -> Iterator[Case]:
         chosen = [choices.sub(lambda m, at=choice: m[1].split()[at], form) for form in forms]  # type: ignore[misc]
         texts = [chosen[0] + " by $key" * ("$key" in query), *map(query.format, chosen)]
         for name, value in zip(used, values, strict=True):
-            texts = [text.replace(name, value) for text in texts]
+            texts = [text.replace(name, str(value)) for text in texts]
         queries = (
             None if form == "-" else text for form, text in zip(forms, texts[1:], strict=True)
         )
@@ -131,7 +132,7 @@ def generate(path: Path, rows: int) -> None:
         "$rows", str(rows)
     )
     path.parent.mkdir(parents=True, exist_ok=True)
-    duckdb.sql(select).write_parquet(str(path), compression="uncompressed")
+    duckdb.connect().query(select).write_parquet(str(path), compression="uncompressed")
 
 
 class Skep:

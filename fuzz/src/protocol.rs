@@ -1,7 +1,6 @@
 //! A client's bytes, decoded as the server decodes a call.
 
-use skep_server::{MessageLimits, decode};
-use skep_wire::{Record, encode, record};
+use skep_wire::{MessageLimits, Record, decode, encode, record};
 use thrift::protocol::{TMessageIdentifier, TMessageType};
 
 pub fn seeds() -> Vec<Vec<u8>> {

@@ -16,7 +16,5 @@ mod transport;
 pub use login::accounts::{Role, add_user, new_password};
 pub use options::Setup;
 pub use protocol::fault::Fault;
-#[doc(hidden)]
-pub use protocol::framing::{MessageLimits, decode};
 pub use server::Server;
 pub use service::answer::column_of_lines;

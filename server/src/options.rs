@@ -8,11 +8,11 @@ use skep_session::settings::server as keys;
 use skep_session::{Options, Script};
 use skep_types::settings::{Setting, Settings};
 use skep_types::{Access, Error, Host, Policy, Privilege, Result};
+use skep_wire::MessageLimits;
 use tokio_rustls::TlsAcceptor;
 
 use crate::journal::Log;
 use crate::login::Authentication;
-use crate::protocol::framing::MessageLimits;
 use crate::protocol::tls;
 
 /// What a server is given, since it asks the process nothing.

@@ -44,6 +44,9 @@ def test_replies_are_hiveserver2s(server):
         for call, reply in replies.items():
             if kept := DIFFERENCES.get(call.split()[0]):
                 reply["rows"] = kept(table(reply))
+            # Hive calls some casts of a column `col`, and not by their place.
+            for column in reply.get("columns", []):
+                column[1] = f"_c{column[0] - 1}" if column[1] == "col" else column[1]
     assert {call: reply for call, reply in own.items() if reply != recorded[call]} == {}
     assert own.keys() == recorded.keys()
 

@@ -39,6 +39,28 @@ def test_by_default_it_is_local_and_needs_the_generated_password(server, binary)
     assert server.log.count("login failed") == 3 and "guess" not in server.log
 
 
+def test_the_client_takes_a_login_from_beelines_files(start, binary, tmp_path):
+    add_user(binary, tmp_path, "a;b#c", "read-only")
+    server = start(USERS)
+    login = {"user": "a;b#c", "password": "a;b#c's word"}
+    lines = [f"{key}={value}\n" for key, value in {"url": server.url, **login}.items()]
+    (tmp_path / "login").write_text("".join(lines))
+    login |= {
+        "hosts": f"127.0.0.1:{server.port}",
+        "transportMode": "http",
+        "httpPath": "cliservice",
+    }
+    site = "<property><name>beeline.hs2.connection.{}</name><value>{}</value></property>"
+    site = "".join(site.format(*pair) for pair in login.items())
+    (tmp_path / ".beeline").mkdir()
+    (tmp_path / ".beeline/beeline-hs2-connection.xml").write_text(
+        f"<configuration>{site}</configuration>"
+    )
+    for flags in ([], ["--property-file", "login"]):
+        run = skep(binary, tmp_path, "--service", "beeline", *flags, "-e", "SELECT current_user()")
+        assert "| a;b#c" in run.stdout and "word" not in run.stderr
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

@@ -396,5 +396,6 @@ fn waiting_for_a_store_can_be_cancelled() {
         cancelled.store(true, Ordering::Relaxed);
         Some(refusal(503, "SlowDown"))
     }));
-    assert_eq!(error(&mut sandbox, "SELECT n FROM t"), "the statement was cancelled");
+    let failure = sandbox.run("SELECT n FROM t").failure.unwrap();
+    assert_eq!(failure.error.kind, skep::ErrorKind::Cancelled, "{failure}");
 }

@@ -4,6 +4,8 @@ use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+
 use super::preferences::Preferences;
 use super::url::EMBEDDED;
 use crate::{Error, Result, site};
@@ -54,9 +56,25 @@ fn unescaped(value: &str) -> String {
 }
 
 pub fn url_in(property_file: &Path) -> Result<String> {
-    let is_url = |key: &str| key.ends_with("url") || key.ends_with("ConnectionURL");
-    let found = properties(property_file)?.into_iter().find(|(key, _)| is_url(key));
-    found.map(|(_, url)| url).ok_or_else(|| Error::file("use", property_file, "it has no url"))
+    let all = properties(property_file)?;
+    let find = |endings: [&str; 2]| {
+        all.iter()
+            .find(|(key, _)| endings.iter().any(|end| key.ends_with(end)))
+            .map(|(_, text)| &**text)
+    };
+    let url = find(["url", "ConnectionURL"])
+        .ok_or_else(|| Error::file("use", property_file, "it has no url"))?;
+    let login = [("user", "ConnectionUserName"), ("password", "ConnectionPassword")];
+    let login = login.into_iter().filter_map(|(name, other)| Some((name, find([name, other])?)));
+    let (place, rest) = url.split_at(url.find(['?', '#']).unwrap_or(url.len()));
+    Ok(format!("{place}{}{rest}", session_values(login)))
+}
+
+/// As they stand in a URL.
+fn session_values<'a>(pairs: impl Iterator<Item = (&'a str, &'a str)>) -> String {
+    pairs
+        .map(|(name, value)| format!(";{name}={}", utf8_percent_encode(value, NON_ALPHANUMERIC)))
+        .collect()
 }
 
 /// A name such as `prod` stands for the URL in `$BEELINE_URL_PROD`.
@@ -80,7 +98,14 @@ pub fn site_url(name: Option<&str>) -> Result<Option<String>> {
     let list = |name: &str| part(name).unwrap_or_default().replace(", ", ";").replace(',', ";");
     let (hosts, database) = (part("hosts").unwrap_or("localhost"), part("defaultDB"));
     let (database, settings) = (database.unwrap_or_default(), list("hiveconf"));
-    let url = format!("{EMBEDDED}{hosts}/{database}?{settings}#{}", list("hivevar"));
+    // The others say how to log in: `user`, `ssl`, `transportMode` and so on.
+    let others = file
+        .iter()
+        .filter_map(|(key, value)| Some((key.strip_prefix("beeline.hs2.connection.")?, &**value)));
+    let session = session_values(
+        others.filter(|(name, _)| !["hosts", "defaultDB", "hiveconf", "hivevar"].contains(name)),
+    );
+    let url = format!("{EMBEDDED}{hosts}/{database}{session}?{settings}#{}", list("hivevar"));
     Ok((!file.is_empty()).then_some(url))
 }
 

@@ -12,7 +12,7 @@ use hyper::client::conn::http1::{SendRequest, handshake};
 use hyper::header::{AUTHORIZATION, CONTENT_TYPE, HOST};
 use hyper::{Request, StatusCode};
 use hyper_util::rt::TokioIo;
-use skep_wire::{Record, record};
+use skep_wire::{Message, MessageLimits, Record, record};
 use thrift::protocol::{TMessageIdentifier, TMessageType};
 use tokio::io::BufStream;
 use tokio::net::TcpStream;
@@ -23,8 +23,8 @@ use crate::login::{NAMELESS, REFUSAL};
 use crate::options::is_loopback;
 use crate::protocol::fields::{call, exception};
 use crate::protocol::framing::{
-    self, Framing, Message, MessageLimits, Socket, Stream, read_message, read_sasl_step, sasl,
-    write_message, write_sasl_step,
+    self, Framing, Socket, Stream, read_message, read_sasl_step, sasl, write_message,
+    write_sasl_step,
 };
 use crate::protocol::tls;
 
@@ -199,7 +199,7 @@ async fn post(
     match response.status() {
         StatusCode::OK => {
             let body = response.into_body().collect().await.map_err(io::Error::other)?;
-            framing::decode(&body.to_bytes(), MessageLimits::OF_REPLIES)
+            skep_wire::decode(&body.to_bytes(), MessageLimits::OF_REPLIES)
         }
         StatusCode::UNAUTHORIZED => Err(io::Error::other(REFUSAL)),
         status => Err(io::Error::other(format!("/{path} answers {status}"))),

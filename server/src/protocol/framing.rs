@@ -1,10 +1,9 @@
 //! How a message crosses a socket: bare, or in a frame after SASL's handshake.
 
 use std::fmt;
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind};
 
-use skep_wire::Record;
-use thrift::TConfiguration;
+use skep_wire::{Message, MessageLimits, Start, decode, decode_start};
 use thrift::protocol::{TBinaryInputProtocol, TInputProtocol, TMessageIdentifier};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufStream};
 
@@ -30,32 +29,10 @@ pub enum Framing {
     Bare,
 }
 
-pub struct Message {
-    pub header: TMessageIdentifier,
-    pub body: Record,
-}
-
-#[derive(Clone, Copy)]
-pub struct MessageLimits {
-    pub bytes: usize,
-    /// Values, lengths and tags. A decoded value takes far more memory than its bytes.
-    pub parts: usize,
-}
-
-impl MessageLimits {
-    /// What is read of someone who has not logged in.
-    pub const OF_STRANGERS: Self = Self { bytes: 64 << 10, parts: 4096 };
-    pub const OF_REPLIES: Self = Self { bytes: i32::MAX as usize, parts: usize::MAX };
-
-    pub fn of_requests(bytes: usize) -> Self {
-        Self { bytes, parts: 64 << 10 }
-    }
-
-    fn check(self, bytes: usize) -> io::Result<()> {
-        let too_large =
-            || io::Error::new(ErrorKind::InvalidData, TooLarge { bytes, most: self.bytes });
-        if bytes <= self.bytes { Ok(()) } else { Err(too_large()) }
-    }
+fn check_size(bytes: usize, limits: MessageLimits) -> io::Result<()> {
+    let too_large =
+        || io::Error::new(ErrorKind::InvalidData, TooLarge { bytes, most: limits.bytes });
+    if bytes <= limits.bytes { Ok(()) } else { Err(too_large()) }
 }
 
 /// In a frame, none of the message has been read.
@@ -73,7 +50,7 @@ impl TooLarge {
         (&mut frame).take(HEADER_BYTES).read_to_end(&mut start).await?;
         tokio::io::copy_buf(&mut frame, &mut tokio::io::sink()).await?;
         let header = TBinaryInputProtocol::new(&start[..], true).read_message_begin();
-        header.map_err(|_| garbled(self.to_string()))
+        header.map_err(|_| io::Error::new(ErrorKind::InvalidData, self))
     }
 }
 
@@ -85,11 +62,6 @@ impl fmt::Display for TooLarge {
 
 impl std::error::Error for TooLarge {}
 
-/// Decodes a whole message.
-pub fn decode(bytes: &[u8], limits: MessageLimits) -> io::Result<Message> {
-    Metered::new(bytes, limits).decode()
-}
-
 pub async fn read_message(
     stream: &mut Stream,
     framing: Framing,
@@ -98,7 +70,6 @@ pub async fn read_message(
     if framing == Framing::Sasl {
         return decode(&read_frame(stream, limits).await?, limits);
     }
-    // Only decoding shows where a bare message ends, or how many bytes it lacks at least.
     let (mut bytes, mut needed) = (Vec::new(), 0);
     loop {
         let (before, arrived) = (bytes.len(), stream.fill_buf().await?);
@@ -107,15 +78,14 @@ pub async fn read_message(
         }
         bytes.extend_from_slice(arrived);
         if bytes.len() >= needed {
-            let mut source = Metered::new(&bytes, limits);
-            match source.decode() {
-                Err(_) if source.position > bytes.len() => needed = source.position,
-                decoded => {
-                    stream.consume(source.position.saturating_sub(before));
-                    return decoded;
+            match decode_start(&bytes, limits)? {
+                Start::Part(least) => needed = least,
+                Start::Whole(message, length) => {
+                    stream.consume(length.saturating_sub(before));
+                    return Ok(message);
                 }
             }
-            limits.check(needed)?;
+            check_size(needed, limits)?;
         }
         stream.consume(bytes.len() - before);
     }
@@ -141,57 +111,8 @@ pub async fn write_sasl_step(stream: &mut Stream, step: u8, payload: &[u8]) -> i
 /// Memory grows with what arrives, not with what is announced.
 async fn read_frame(stream: &mut Stream, limits: MessageLimits) -> io::Result<Vec<u8>> {
     let length = stream.read_u32().await? as usize;
-    limits.check(length)?;
+    check_size(length, limits)?;
     let mut frame = Vec::with_capacity(length.min(MessageLimits::OF_STRANGERS.bytes));
     let read = stream.take(length as u64).read_to_end(&mut frame).await?;
     if read == length { Ok(frame) } else { Err(ErrorKind::UnexpectedEof.into()) }
-}
-
-fn garbled(reason: String) -> io::Error {
-    io::Error::new(ErrorKind::InvalidData, reason)
-}
-
-struct Metered<'a> {
-    bytes: &'a [u8],
-    /// Past the end, once a read has asked for more than there is.
-    position: usize,
-    limits: MessageLimits,
-    parts: usize,
-}
-
-impl<'a> Metered<'a> {
-    fn new(bytes: &'a [u8], limits: MessageLimits) -> Self {
-        Self { bytes, position: 0, limits, parts: 0 }
-    }
-
-    fn decode(&mut self) -> io::Result<Message> {
-        let limits = self.limits;
-        let mut read = || {
-            let configuration = TConfiguration::builder().max_message_size(None);
-            let configuration = configuration.max_string_size(Some(limits.bytes)).build()?;
-            let mut input = TBinaryInputProtocol::with_config(&mut *self, true, configuration);
-            Ok(Message { header: input.read_message_begin()?, body: Record::read(&mut input, 0)? })
-        };
-        read().map_err(|error| match error {
-            _ if self.parts > limits.parts => {
-                garbled(format!("a message may have {} parts at most", limits.parts))
-            }
-            thrift::Error::Protocol(error) => garbled(error.message),
-            _ => garbled("a message is cut short".into()),
-        })
-    }
-}
-
-impl Read for Metered<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.parts += 1;
-        if self.parts > self.limits.parts {
-            return Err(ErrorKind::InvalidData.into());
-        }
-        let start = self.position;
-        self.position += buffer.len();
-        let part = self.bytes.get(start..self.position).ok_or(ErrorKind::UnexpectedEof)?;
-        buffer.copy_from_slice(part);
-        Ok(part.len())
-    }
 }

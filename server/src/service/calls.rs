@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use skep_session::{Question, catch_panics};
 use skep_types::Properties;
-use skep_wire::{Record, record};
+use skep_wire::{Message, Record, record};
 
 use super::caller::Caller;
 use super::handle::Handle;
@@ -19,7 +19,6 @@ use crate::journal::{Journal, Outcome};
 use crate::options::ServerLimits;
 use crate::protocol::fault::Fault;
 use crate::protocol::fields::{self, call, execute, fetch, handle, info, open, version};
-use crate::protocol::framing::Message;
 use crate::protocol::{questions, schema};
 
 type Result<T> = std::result::Result<T, Fault>;
@@ -138,6 +137,7 @@ impl Service {
             .map_err(|cause| Fault::new(format!("The statement is not UTF-8: {cause}"), "42000"))?;
         let statements = skep_parser::split_script(text);
         let code = if let [only] = &statements[..] { only.text } else { "" };
+        check_describes_no_query(code)?;
         let operation = Arc::new(match processes::run(code, &self.registry, caller) {
             Some(listing) => Operation::of_listing(listing?, caller, &self.journal),
             None => {
@@ -193,6 +193,21 @@ impl Service {
             true => operation.log.fetch(most, from_start),
             false => operation.fetch(most, from_start, caller)?,
         }))
+    }
+}
+
+/// pandas takes its argument for a table's name unless `DESCRIBE` of it fails, as in Hive it does.
+fn check_describes_no_query(statement: &str) -> Result<()> {
+    let described = statement.strip_prefix("DESCRIBE ").map(skep_parser::split_script);
+    let start = described.iter().flatten().next().map_or("", |described| described.text);
+    let word = start.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or_default();
+    let is_query =
+        ["select", "with", "from", "values"].iter().any(|own| own.eq_ignore_ascii_case(word));
+    match is_query || start.starts_with('(') {
+        true => {
+            Err(Fault::new("Through the server, the columns of a query are shown by DESC", "42000"))
+        }
+        false => Ok(()),
     }
 }
 

@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use skep_wire::{Message, MessageLimits};
 use tokio::io::AsyncBufReadExt;
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, timeout, timeout_at};
@@ -14,8 +15,7 @@ use crate::login::{REFUSAL, User};
 use crate::protocol::fault::Fault;
 use crate::protocol::fields::{call, open};
 use crate::protocol::framing::{
-    Framing, Message, MessageLimits, Stream, TooLarge, read_message, read_sasl_step, sasl,
-    write_message, write_sasl_step,
+    Framing, Stream, TooLarge, read_message, read_sasl_step, sasl, write_message, write_sasl_step,
 };
 use crate::service::caller::Caller;
 use crate::service::reply::Reply;

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use skep_wire::Message;
 use tokio::task::{JoinHandle, spawn_blocking};
 use tokio_rustls::TlsAcceptor;
 
 use crate::login::Gate;
-use crate::protocol::framing::Message;
 use crate::service::Service;
 use crate::service::caller::Caller;
 

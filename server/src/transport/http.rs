@@ -105,7 +105,7 @@ async fn call(front: &Front, body: Incoming, caller: Caller) -> io::Result<Page>
     let limits = front.service.limits;
     let body =
         timeout(limits.idle_session, Limited::new(body, limits.message.bytes).collect()).await?;
-    let message = framing::decode(&body.map_err(io::Error::other)?.to_bytes(), limits.message)?;
+    let message = skep_wire::decode(&body.map_err(io::Error::other)?.to_bytes(), limits.message)?;
     let _listening = Listening(caller.gone.clone());
     Ok(page(StatusCode::OK, framing::CONTENT_TYPE, front.call(message, caller).await?))
 }

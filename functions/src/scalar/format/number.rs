@@ -210,8 +210,8 @@ fn bind(call: &Call) -> Result<BoundScalar> {
     let exact = Shape::of(call.ty(0)).filter(|_| !call.ty(0).is_floating());
     let number = match exact {
         None => HiveType::Double,
-        Some(_) if call.ty(0).is_integer() => HiveType::BigInt,
-        Some(_) => call.ty(0).clone(),
+        Some(_) if matches!(call.ty(0), HiveType::Decimal { .. }) => call.ty(0).clone(),
+        Some(_) => HiveType::BigInt,
     };
     let (by_pattern, mut patterns) = (call.ty(1).is_text(), Compiled::new(call, 1, Pattern::new)?);
     let parameters = vec![number, if by_pattern { HiveType::String } else { HiveType::BigInt }];
