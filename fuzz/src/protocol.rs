@@ -4,7 +4,7 @@ use skep_wire::{MessageLimits, Record, decode, encode, record};
 use thrift::protocol::{TMessageIdentifier, TMessageType};
 
 pub fn seeds() -> Vec<Vec<u8>> {
-    let settings = [("use:database".to_owned(), "sales".to_owned())].into();
+    let settings = skep_types::Properties::from([("use:database".into(), "sales".into())]);
     let handle = record! { 1 => record! { 1 => "0123456789abcdef", 2 => "fedcba9876543210" } };
     let calls = [
         ("OpenSession", record! { 1 => 9_i32, 2 => "ann", 4 => &settings }),
