@@ -64,6 +64,11 @@ def test_sessions_keep_their_own_state(server):
         rows(second, "SELECT twice(1)")
 
 
+def test_a_float_travels_as_the_double_that_java_prints(server):
+    floats = "SELECT CAST('1.4E-45' AS FLOAT), CAST(0.1 AS FLOAT), CAST('-Infinity' AS FLOAT)"
+    assert rows(server.connect(), floats) == [(1.4e-45, 0.1, float("-inf"))]
+
+
 def test_an_overlay_holds_for_one_statement(server):
     connection = server.connect()
     request = ttypes.TExecuteStatementReq(

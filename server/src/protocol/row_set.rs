@@ -10,7 +10,7 @@ use arrow::datatypes::{
 };
 use arrow::util::bit_util::set_bit;
 use jiff::tz::TimeZone;
-use skep_types::text::{Dialect, formatter};
+use skep_types::text::{Dialect, formatter, write_float};
 use skep_types::{Batch, HiveType};
 use skep_wire::{Node, Record};
 use thrift::protocol::{
@@ -75,8 +75,15 @@ impl RowSet {
             HiveType::BigInt => filled::<Int64Type>(array).try_for_each(|n| out.write_i64(n)),
             HiveType::Double => filled::<Float64Type>(array).try_for_each(|n| out.write_double(n)),
             // Hive sends the double that a FLOAT's text stands for, so 0.1 stays 0.1.
-            HiveType::Float => filled::<Float32Type>(array)
-                .try_for_each(|n| out.write_double(n.to_string().parse().unwrap_or(n.into()))),
+            HiveType::Float => {
+                let mut text = Vec::new();
+                filled::<Float32Type>(array).try_for_each(|number| {
+                    text.clear();
+                    write_float(number, &mut text);
+                    let parsed = str::from_utf8(&text).ok().and_then(|text| text.parse().ok());
+                    out.write_double(parsed.unwrap_or(number.into()))
+                })
+            }
             _ => {
                 let (print, mut text) =
                     (formatter(array, ty, Dialect::Stored, &self.zone), Vec::new());
