@@ -25,7 +25,6 @@ import servers
 from harness import data, workloads
 from pyhive import hive
 from servers import ENDLESS, Server, rows
-from thrift.protocol.TBinaryProtocol import TBinaryProtocolAccelerated
 
 BUDGET_MB = 512
 POINT = "select id, device, sum(count), sum(click), sum(cost) from adlog where yyyymmdd = {} and id = {} group by id, device order by device"
@@ -48,7 +47,7 @@ class Bench:
         return servers.skep_server(self.engine, home, settings)
 
     def duckdb(self) -> duckdb.DuckDBPyConnection:
-        connection = duckdb.connect(config={"parquet_metadata_cache": True})
+        connection = duckdb.connect().execute("set global parquet_metadata_cache = true")
         files = f"'{self.adlog}/*/*.parquet', hive_types = {{'yyyymmdd': 'integer'}}"
         return connection.execute(f"create view adlog as from read_parquet({files})")
 
@@ -60,15 +59,6 @@ class Bench:
         return [(query, peer.execute(query).fetchall()) for query in queries]
 
 
-def connect(server: Server) -> hive.Connection:
-    """With Thrift's compiled codec, since the clients share the cores with the server."""
-    connection = server.connect()
-    connection.client._iprot = connection.client._oprot = TBinaryProtocolAccelerated(
-        connection._transport
-    )
-    return connection
-
-
 def megabytes(server: Server, field: str) -> int:
     lines = Path(f"/proc/{server.process.pid}/status").read_text().splitlines()
     return next(int(line.split()[1]) for line in lines if line.startswith(field)) >> 10
@@ -77,7 +67,7 @@ def megabytes(server: Server, field: str) -> int:
 def many(bench: Bench) -> None:
     answers = bench.answers(GROUPS, 100)
     with bench.server({"skep.memory.limit": f"{BUDGET_MB}MB"}) as server:
-        connections = [connect(server) for _ in range(500)]
+        connections = [server.connect() for _ in range(500)]
         together = threading.Barrier(len(answers))
 
         def run(number: int) -> None:
@@ -114,9 +104,9 @@ def latency(bench: Bench) -> None:
         return statistics.median(times) * 1000
 
     with bench.server({}) as server:
-        point = connect(server)
+        point = server.connect()
         idle = [median(point) for _ in range(2)][-1]
-        heavy = connect(server).cursor()
+        heavy = server.connect().cursor()
         heavy.execute(ENDLESS, async_=True)
         busy = median(point)
     print(
@@ -150,7 +140,7 @@ def throughput(bench: Bench) -> None:
         return lambda query: cursor.execute(query).fetchall()
 
     with bench.server({}) as server:
-        ours = rate([of_server(connect(server)) for _ in range(25)])
+        ours = rate([of_server(server.connect()) for _ in range(25)])
     peer = bench.duckdb()
     theirs = rate([of_peer(peer.cursor()) for _ in range(25)])
     print(

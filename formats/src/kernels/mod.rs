@@ -12,7 +12,7 @@ mod packed;
 pub mod portable;
 #[cfg(target_arch = "x86_64")]
 mod snappy;
-mod snappy_steps;
+#[cfg(target_arch = "x86_64")]
 mod snappy_stream;
 mod views;
 mod words;
@@ -105,15 +105,12 @@ pub fn unsnap(stream: &Buffer, size: usize) -> Option<Buffer> {
     {
         return Some(stream.slice(stream.len() - size));
     }
-    if !skep_types::shortcuts::Shortcut::VectorSnappy.is_on() {
-        return snap::raw::Decoder::new().decompress_vec(stream).ok().map(Buffer::from_vec);
-    }
     #[cfg(target_arch = "x86_64")]
-    if avx512::is_available() {
+    if avx512::is_available() && skep_types::shortcuts::Shortcut::VectorSnappy.is_on() {
         // SAFETY: the processor has the features that the kernel is compiled for.
         return unsafe { snappy::decompress(tags, size) }.map(Buffer::from_vec);
     }
-    snappy_steps::decompress(tags, size).map(Buffer::from_vec)
+    snap::raw::Decoder::new().decompress_vec(stream).ok().map(Buffer::from_vec)
 }
 
 #[cfg(test)]

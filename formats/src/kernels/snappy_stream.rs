@@ -1,4 +1,4 @@
-//! What the Snappy decoders share: where they are in a stream, and the slow way through any tag.
+//! Where the Snappy decoder is in a stream, and the slow way through any tag.
 
 use std::mem::MaybeUninit;
 
