@@ -2,7 +2,6 @@
 """Measures the server: many clients, a point query beside a heavy one, throughput, and a large fetch."""
 
 import argparse
-import os
 import random
 import statistics
 import subprocess
@@ -23,6 +22,7 @@ sys.path.append(str(Path(__file__).resolve().parent.parent / "sql-tests/clients"
 import duckdb
 import servers
 from harness import data, workloads
+from harness.model import DEFAULT_CACHE
 from pyhive import hive
 from servers import ENDLESS, Server, rows
 
@@ -179,12 +179,11 @@ def fetch(bench: Bench) -> None:
 
 def main() -> None:
     parts = {part.__name__: part for part in (many, latency, throughput, fetch)}
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "skep-bench"
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)} (all)")
     add("--engine", type=Path, required=True, metavar="PATH")
-    add("--data", type=Path, default=cache, metavar="DIR", help="data cache (%(default)s)")
+    add("--data", type=Path, default=DEFAULT_CACHE, metavar="DIR", help="data cache (%(default)s)")
     add("--scale", type=float, default=1.0, help="multiplier of the ad log (1)")
     add("--seconds", type=float, default=10.0, help="that throughput is measured for (10)")
     add("--statements", type=int, default=100_000, help="that memory is watched over (100,000)")

@@ -16,7 +16,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from . import check, data, peers, programs, report, workloads
-from .model import Query, Run, RunError, Table, Workload
+from .model import DEFAULT_CACHE, Query, Run, RunError, Table, Workload
 from .report import SUBJECT, QueryResult, Timings
 
 Engine = Callable[[Query], Run]
@@ -139,12 +139,11 @@ def _parse_arguments() -> argparse.Namespace:
     def names(text: str) -> list[str]:
         return [name for name in text.split(",") if name]
 
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "skep-bench"
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("workloads", nargs="+", choices=workloads.NAMES, metavar="WORKLOAD", help="%(choices)s")
     add("--engine", metavar="PATH", help="skep, or any program with the Hive CLI's flags")
-    add("--data", type=Path, default=cache, metavar="DIR", help="data cache (%(default)s)")
+    add("--data", type=Path, default=DEFAULT_CACHE, metavar="DIR", help="data cache (%(default)s)")
     add("--tpc-queries", type=Path, metavar="DIR", help="holds tpch/*.hql and tpcds/*.hql")
     add("--peers", type=names, help=f"of {', '.join(peers.PEERS)} (those that read the files)")
     add("--runs", type=int, metavar="N", help=f"timed runs (3; startup: {STARTUP_RUNS})")

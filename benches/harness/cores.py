@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
 import re
 import resource
 import statistics
@@ -18,7 +17,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from . import workloads
-from .model import Query
+from .model import DEFAULT_CACHE, Query
 
 FEW_THREADS = 2
 MOST_GROWTH = 1.25
@@ -90,12 +89,11 @@ def _work_and_path(command: list[str], query: Query) -> tuple[float, float]:
 
 
 def _arguments() -> argparse.Namespace:
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "skep-bench"
     parser = argparse.ArgumentParser(prog="cores", description=__doc__)
     add = parser.add_argument
     add("workloads", nargs="+", choices=[name for name in workloads.NAMES if name != "startup"])
     add("--engine", type=Path, required=True, help="the skep program")
-    add("--data", type=Path, default=cache, metavar="DIR", help="data cache (%(default)s)")
+    add("--data", type=Path, default=DEFAULT_CACHE, metavar="DIR", help="data cache (%(default)s)")
     add("--scale", type=float, default=1.0)
     add("--tpc-queries", type=Path, metavar="DIR", help="holds tpch/*.hql and tpcds/*.hql")
     add("--threads", type=int, default=32)

@@ -16,6 +16,8 @@ from statistics import median
 
 import duckdb
 
+from .model import DEFAULT_CACHE
+
 # Larger files repeat this many rows, of about 10 MB as CSV.
 TILE_ROWS = 80_000
 ROW_BYTES = 125
@@ -132,11 +134,10 @@ def _run(command: list[str]) -> tuple[bytes, resource.struct_rusage]:
 
 
 def _parse_arguments() -> argparse.Namespace:
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "skep-bench"
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--engine", type=lambda path: str(Path(path).absolute()), required=True, metavar="PATH")
-    add("--data", type=lambda path: Path(path).absolute(), default=cache, metavar="DIR")
+    add("--data", type=lambda path: Path(path).absolute(), default=DEFAULT_CACHE, metavar="DIR")
     add("--megabytes", type=float, default=1000, help="the size of each text file (1000)")
     add("--runs", type=int, default=3, metavar="N")
     add("--only", default="*", metavar="GLOBS", help="separated by commas")

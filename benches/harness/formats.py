@@ -23,6 +23,7 @@ from chdb.session import Session
 
 from . import data
 from .events import FLAT
+from .model import DEFAULT_CACHE
 from .workloads import ROOT
 
 # Each column's type in DuckDB and in ClickHouse, for the formats that do not say.
@@ -209,11 +210,10 @@ def main() -> int:
 
 
 def _parse_arguments() -> argparse.Namespace:
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "skep-bench"
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--engine", type=lambda path: str(Path(path).absolute()), required=True, metavar="PATH")
-    add("--data", type=Path, default=cache, metavar="DIR", help="data cache (%(default)s)")
+    add("--data", type=Path, default=DEFAULT_CACHE, metavar="DIR", help="data cache (%(default)s)")
     add("--scale", type=float, default=0.3, help="multiplier of the event log (0.3)")
     add("--runs", type=int, default=3, metavar="N")
     add("--only", default="*", metavar="GLOB,...")
