@@ -35,6 +35,8 @@ fn array_bytes(array: &dyn Array, overhead: usize, texts: fn(&BinaryViewArray) -
     let (rows, inner) = (array.len(), |array: &ArrayRef| array_bytes(array, overhead, texts));
     let values = match array.data_type() {
         DataType::BinaryView => 16 * rows + texts(array.as_binary_view()),
+        // What is on its way to a client.
+        DataType::Utf8View => 16 * rows + texts(&array.as_string_view().clone().to_binary_view()),
         DataType::List(_) => 4 * rows + inner(&members(array.as_list())),
         DataType::Struct(_) => array.as_struct().columns().iter().map(inner).sum(),
         ty => ty.primitive_width().map_or(rows / 8, |width| width * rows),
