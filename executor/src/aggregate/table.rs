@@ -7,12 +7,10 @@ use arrow::buffer::BooleanBuffer;
 use skep_dag::Aggregate;
 use skep_types::encoded::EncodedBatch;
 use skep_types::function::{Accumulator, BoundAggregate};
-use skep_types::shortcuts::Shortcut;
 use skep_types::{BATCH_ROWS, Batch, HiveType, QueryContext, Result};
 
-use crate::code_map::CodeMap;
 use crate::expr::{Widening, cast_arguments};
-use crate::groups::GroupTable;
+use crate::groups::{EncodedGroups, GroupTable};
 use crate::kernels::{and_valid, gather_batch, gather_values, set_rows, shares_arrays};
 use crate::keys::{Direction, Key, SortKeys};
 use crate::step::Step;
@@ -89,9 +87,7 @@ impl Shape {
 
 pub struct AggregateTable {
     shape: Arc<Shape>,
-    groups: GroupTable,
-    /// The group of each combination of codes that has come.
-    by_codes: CodeMap,
+    groups: EncodedGroups,
     accumulators: Vec<Box<dyn Accumulator>>,
 }
 
@@ -107,7 +103,7 @@ impl AggregateTable {
 
     fn with_groups(shape: &Arc<Shape>, groups: GroupTable) -> Self {
         let accumulators = shape.calls.iter().map(|call| (call.function.accumulator)()).collect();
-        Self { shape: shape.clone(), groups, by_codes: CodeMap::default(), accumulators }
+        Self { shape: shape.clone(), groups: groups.into(), accumulators }
     }
 
     pub fn len(&self) -> usize {
@@ -115,24 +111,13 @@ impl AggregateTable {
     }
 
     pub fn memory(&self) -> usize {
-        self.groups.memory()
-            + self.by_codes.memory()
-            + self.accumulators.iter().map(|state| state.memory()).sum::<usize>()
+        self.groups.memory() + self.accumulators.iter().map(|state| state.memory()).sum::<usize>()
     }
 
     /// The group of each row, unless there are no keys.
     fn assign(&mut self, batch: &EncodedBatch) -> Result<Option<Vec<u32>>> {
-        let (keys, groups) = (batch.pick_columns(&self.shape.keys), &mut self.groups);
-        let mut assign =
-            |keys: EncodedBatch| Ok(groups.assign(&Key::of_encoded(&keys.columns)?, keys.rows));
-        if keys.columns.is_empty() {
-            Ok(None)
-        } else if CodeMap::suits(&keys.columns) && Shortcut::CodedKeys.is_on() {
-            self.by_codes.follow(&keys.columns);
-            self.by_codes.map(&keys.columns, keys.rows, assign).map(Some)
-        } else {
-            assign(keys).map(Some)
-        }
+        let keys = Some(batch.pick_columns(&self.shape.keys)).filter(|k| !k.columns.is_empty());
+        keys.map(|keys| self.groups.assign(keys)).transpose()
     }
 
     pub fn update(&mut self, batch: &EncodedBatch) -> Result<()> {
@@ -159,11 +144,10 @@ impl AggregateTable {
     /// Adds rows that [`Self::into_state`] gave.
     pub fn merge(&mut self, state: &Batch) -> Result<()> {
         let (keys, mut rest) = state.columns.split_at(self.shape.keys.len());
-        let keys: Vec<Key> = keys.iter().map(|key| Key::new(key)).collect::<Result<_>>()?;
         let groups = if keys.is_empty() {
             vec![0; state.rows]
         } else {
-            self.groups.assign(&keys, state.rows)
+            self.groups.assign(Batch::new(keys.to_vec(), state.rows).into())?
         };
         let count = self.len();
         for (call, accumulator) in self.shape.calls.iter().zip(&mut self.accumulators) {

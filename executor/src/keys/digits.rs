@@ -14,6 +14,12 @@ pub struct Leading(u128, u128);
 
 impl Leading {
     pub const MAX: Self = Self(u128::MAX, u128::MAX);
+
+    /// What [`ordinals`] gives for the row's first key.
+    #[inline(always)]
+    pub fn ordinal(self) -> i64 {
+        (self.0 >> 64) as i64 ^ i64::MIN
+    }
 }
 
 impl Ord for Leading {

@@ -50,11 +50,24 @@ impl<T: Copy + Ord> Cutoffs<T> {
 
     /// Of some rows that were admitted, those that still would be.
     pub fn survivors(&self, numbers: &[T], groups: &[u32]) -> Vec<u32> {
-        let (mut rows, mut count) = (vec![0; numbers.len()], 0);
-        for (row, (number, &group)) in numbers.iter().zip(groups).enumerate() {
+        self.rows_where(numbers, groups, |number, cutoff| number <= cutoff)
+    }
+
+    /// The rows whose value passes a `test` against the cutoff of their group.
+    pub fn rows_where<V>(
+        &self,
+        values: &[V],
+        groups: &[u32],
+        test: impl Fn(&V, &T) -> bool,
+    ) -> Vec<u32> {
+        let (mut rows, mut count) = (vec![0; values.len()], 0);
+        for (row, (value, &group)) in values.iter().zip(groups).enumerate() {
             self.fetch_ahead(groups, row);
             rows[count] = row as u32;
-            count += usize::from(*number <= self.cutoffs[group as usize]);
+            count += usize::from(test(
+                value,
+                self.cutoffs.get(group as usize).unwrap_or(&self.greatest),
+            ));
         }
         rows.truncate(count);
         rows

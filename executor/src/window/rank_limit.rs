@@ -5,12 +5,13 @@
 //! and sweeps out those that later ones have overtaken.
 
 use skep_dag::RankLimit;
+use skep_types::encoded::EncodedBatch;
 use skep_types::{BATCH_ROWS, Batch, Result};
 
 use super::sorted::WindowOrder;
-use crate::groups::GroupTable;
-use crate::kernels::{batch_bytes, compact, gather_values};
-use crate::keys::{Key, Leading, SortKeys, leading_digits};
+use crate::groups::{EncodedGroups, GroupTable};
+use crate::kernels::{batch_bytes, compact, gather_values, in_plain_parts, shares_arrays};
+use crate::keys::{Key, Leading, SortKeys, leading_digits, ordinals};
 use crate::pipeline::{Flow, SinkWriter};
 use crate::position::Position;
 use crate::sort::{Cutoffs, only};
@@ -26,7 +27,9 @@ pub struct FirstRanks<'a> {
     order: &'a WindowOrder,
     limit: usize,
     storing: &'a Storing,
-    partitions: GroupTable,
+    partitions: EncodedGroups,
+    /// Most rows of the last batch were dropped, so it pays to try the first key alone.
+    is_selective: bool,
     cutoffs: Cutoffs<Leading>,
     /// Since `partitions` was new.
     seen_rows: usize,
@@ -65,7 +68,8 @@ impl<'a> FirstRanks<'a> {
             order,
             limit,
             storing,
-            partitions: GroupTable::new(storing.step.working_share() / 4),
+            partitions: GroupTable::new(storing.step.working_share() / 4).into(),
+            is_selective: false,
             cutoffs: Cutoffs::new(limit, Leading::MAX),
             seen_rows: 0,
             held: Vec::new(),
@@ -115,21 +119,29 @@ impl<'a> FirstRanks<'a> {
         Ok(())
     }
 
-    fn add(&mut self, batch: Batch, position: Position) -> Result<()> {
+    fn add(&mut self, mut batch: EncodedBatch, position: Position) -> Result<()> {
         let Storing { step, pile, .. } = self.storing;
         if self.seen_rows >= JUDGED_ROWS && self.partitions.len() > self.seen_rows / 10 * 9 {
             self.store()?;
-            pile.add(Piece::keep(step, batch, position)?);
+            pile.add(Piece::keep(step, batch.to_plain()?, position)?);
             return Ok(());
         }
-        self.seen_rows += batch.rows;
-        let (order, first) = (&self.order.order, self.order.partition_keys);
-        let partitions =
-            self.partitions.assign(&Key::all(&batch, &order.positions[..first])?, batch.rows);
+        let (order, first, all) = (&self.order.order, self.order.partition_keys, batch.rows);
+        self.seen_rows += all;
+        let keys = batch.pick_columns(&order.positions[..first]);
+        let mut partitions = self.partitions.assign(keys)?;
+        if self.is_selective {
+            let key = Key::new(&batch.columns[order.positions[first]].to_array()?)?;
+            let numbers = ordinals(&key, order.directions[first]);
+            let rows = self.cutoffs.rows_where(&numbers, &partitions, |n, c| *n <= c.ordinal());
+            (batch, partitions) = (batch.pick_rows(&rows)?, gather_values(&partitions, &rows));
+        }
+        let batch = batch.to_plain()?;
         let keys = Key::all(&batch, &order.positions[first..])?;
         let numbers =
             leading_digits(&SortKeys { keys, directions: &order.directions[first..] }, batch.rows);
         let rows = self.cutoffs.admit_by_group(&numbers, &partitions, self.partitions.len());
+        self.is_selective = rows.len() < all / 4;
         if !rows.is_empty() {
             self.hold(Held { position, batch, bytes: 0, partitions, numbers }.only(&rows)?);
         }
@@ -150,9 +162,16 @@ impl<'a> FirstRanks<'a> {
 
 impl SinkWriter for FirstRanks<'_> {
     fn push(&mut self, batch: Batch, position: Position) -> Flow {
-        let Storing { widening, step, .. } = self.storing;
-        Ok(widening
-            .apply_in_parts(batch, step.batch_bytes(), &mut |batch| self.add(batch, position))?)
+        self.push_encoded(batch.into(), position, self.storing.step.batch_bytes())
+    }
+
+    fn push_encoded(&mut self, batch: EncodedBatch, position: Position, most: usize) -> Flow {
+        self.storing.widening.apply_encoded_in_parts(batch, most, &mut |batch| match shares_arrays(
+            &batch,
+        ) {
+            true => in_plain_parts(batch, most, &mut |part| Ok(self.add(part.into(), position)?)),
+            false => Ok(self.add(batch, position)?),
+        })
     }
 
     fn finish(mut self: Box<Self>) -> Result<()> {
