@@ -13,6 +13,10 @@ use crate::memory::Gauge;
 use crate::runtime::Runtime;
 use crate::storage::SpillFile;
 
+/// A spill file is followed by another at this size, or at a sixteenth of all that has been spilled.
+/// So rows that have been read again give their room back, and few files are open.
+const SPILL_FILE_BYTES: u64 = 128 << 20;
+
 pub struct Step {
     pub runtime: Arc<Runtime>,
     rows: AtomicU64,
@@ -20,7 +24,7 @@ pub struct Step {
     held: Gauge,
     pub spilled_bytes: AtomicU64,
     notes: Mutex<Vec<String>>,
-    /// It lives as long as some rows in it do.
+    /// The latest. Each lives as long as some rows in it do.
     spill_file: Mutex<Weak<SpillFile>>,
 }
 
@@ -62,7 +66,8 @@ impl Step {
 
     pub fn spill_file(&self) -> Result<Arc<SpillFile>> {
         let mut slot = self.spill_file.lock();
-        if let Some(file) = slot.upgrade() {
+        let most = (self.spilled_bytes.load(Relaxed) / 16).max(SPILL_FILE_BYTES);
+        if let Some(file) = slot.upgrade().filter(|file| file.length() < most) {
             return Ok(file);
         }
         let file = Arc::new(SpillFile::create(&self.runtime.context)?);

@@ -113,6 +113,7 @@ shortcuts! {
     Operator OrderedStates "ordered-states" "Each morsel's rows are collected as they arrive, if they have few groups.";
     Operator NumberedPartitions "numbered-partitions" "A window's rows are sorted by a number for each partition, and not by its keys.";
     Operator TopRows "top-rows" "ORDER BY with a LIMIT drops rows as they arrive.";
+    Operator CompressedSpills "compressed-spills" "Rows that go to disk are compressed, if that makes them far shorter.";
     Operator ParallelPrinting "parallel-printing" "The command line makes the text of a large result on several threads.";
     Operator FileParts "file-parts" "All threads encode one large file that is written in order.";
     Kernel PlainFields "plain-fields" "Fields of text files with nothing unusual in them are split and written 32 bytes at a time.";
@@ -120,13 +121,13 @@ shortcuts! {
     Kernel StoredPages "stored-pages" "After a Parquet page that Snappy hardly shortens, the next few are not compressed.";
     Kernel SlidingFrames "sliding-frames" "Overlapping frames of a window share their partial results.";
     Kernel QuoteParity "quote-parity" "A CSV without DDL is split 64 bytes at a time, by the parity of its quotes.";
-    Kernel PlainNumbers "plain-numbers" "Ordinary numbers in text are read eight digits at a time.";
+    Kernel PlainNumbers "plain-numbers" "Ordinary numbers in text are read and written eight digits at a time.";
     Kernel FixedDates "fixed-dates" "Dates and times in text are read and written at fixed offsets.";
     Kernel NearbyTimes "nearby-times" "Times that lie close together share the work on their calendar and zone.";
     Kernel SimplePatterns "simple-patterns" "Ordinary regular expressions are matched without an automaton.";
     Kernel JsonSelections "json-selections" "Constant JSON paths are followed by guessing each next name.";
-    Kernel TextAsBytes "text-as-bytes" "Letter case, `translate` and `levenshtein` work on bytes where they can.";
-    Kernel ParallelDigests "parallel-digests" "MD5 takes sixteen rows at once.";
+    Kernel TextAsBytes "text-as-bytes" "Letter case, `mask`, `translate` and `levenshtein` work on bytes where they can.";
+    Kernel ParallelDigests "parallel-digests" "MD5 takes many rows at once.";
     Kernel MemberKeys "member-keys" "Members of collections are compared by keys of 128 bits.";
     Kernel Reciprocals "reciprocals" "Integers are divided by a constant with a multiplication.";
     Kernel BulkValidation "bulk-validation" "Strings that lie together are tested for UTF-8 together.";
