@@ -3,6 +3,7 @@
 use std::arch::x86_64::*;
 use std::hint::select_unpredictable;
 
+use arrow::datatypes::ArrowNativeType;
 use skep_types::shortcuts::Shortcut;
 
 use super::portable;
@@ -22,16 +23,16 @@ pub fn is_available() -> bool {
 
 #[inline]
 #[target_feature(enable = "avx2")]
-fn load(values: &[u32]) -> __m256i {
+pub(super) fn load<T: ArrowNativeType>(values: &[T]) -> __m256i {
     // SAFETY: the slice that is read has 32 bytes.
-    unsafe { _mm256_loadu_si256(values[..8].as_ptr().cast()) }
+    unsafe { _mm256_loadu_si256(values[..32 / size_of::<T>()].as_ptr().cast()) }
 }
 
 #[inline]
 #[target_feature(enable = "avx2")]
-fn store(out: &mut [u32], values: __m256i) {
+pub(super) fn store<T: ArrowNativeType>(out: &mut [T], values: __m256i) {
     // SAFETY: the slice that is written has 32 bytes.
-    unsafe { _mm256_storeu_si256(out[..8].as_mut_ptr().cast(), values) }
+    unsafe { _mm256_storeu_si256(out[..32 / size_of::<T>()].as_mut_ptr().cast(), values) }
 }
 
 /// How to take 8 values of up to [`WIDEST`] bits out of 32 bytes.

@@ -11,7 +11,9 @@ mod gather;
 mod packed;
 pub mod portable;
 #[cfg(target_arch = "x86_64")]
-mod snappy;
+mod snappy_avx2;
+#[cfg(target_arch = "x86_64")]
+mod snappy_avx512;
 #[cfg(target_arch = "x86_64")]
 mod snappy_stream;
 mod views;
@@ -106,9 +108,14 @@ pub fn unsnap(stream: &Buffer, size: usize) -> Option<Buffer> {
         return Some(stream.slice(stream.len() - size));
     }
     #[cfg(target_arch = "x86_64")]
-    if avx512::is_available() && skep_types::shortcuts::Shortcut::VectorSnappy.is_on() {
-        // SAFETY: the processor has the features that the kernel is compiled for.
-        return unsafe { snappy::decompress(tags, size) }.map(Buffer::from_vec);
+    if skep_types::shortcuts::Shortcut::VectorSnappy.is_on() {
+        if avx512::is_available() {
+            // SAFETY: the processor has the features that the kernel is compiled for.
+            return unsafe { snappy_avx512::decompress(tags, size) }.map(Buffer::from_vec);
+        } else if avx2::is_available() {
+            // SAFETY: likewise.
+            return unsafe { snappy_avx2::decompress(tags, size) }.map(Buffer::from_vec);
+        }
     }
     snap::raw::Decoder::new().decompress_vec(stream).ok().map(Buffer::from_vec)
 }

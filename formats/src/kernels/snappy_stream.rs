@@ -1,4 +1,4 @@
-//! Where the Snappy decoder is in a stream, and the slow way through any tag.
+//! Where a Snappy decoder is in a stream, and the slow way through any tag.
 
 use std::mem::MaybeUninit;
 

@@ -115,8 +115,15 @@ fn unsnaps_as_the_library_does_whether_or_not_a_stream_is_valid() {
         let mut stream = snap::raw::Encoder::new().compress_vec(&bytes).unwrap();
         for _ in 0..4 {
             let expected = snap::raw::Decoder::new().decompress_vec(&stream).ok();
+            let expected = expected.filter(|expected| expected.len() == bytes.len());
             let found = unsnap(&Buffer::from(&stream[..]), bytes.len());
-            assert!(found.as_deref() == expected.as_deref().filter(|e| e.len() == bytes.len()));
+            assert!(found.as_deref() == expected.as_deref());
+            #[cfg(target_arch = "x86_64")]
+            if avx2::is_available() {
+                let tags = &stream[stream.iter().position(|byte| *byte < 128).unwrap() + 1..];
+                // SAFETY: the processor has the features that the kernel is compiled for.
+                assert!(unsafe { snappy_avx2::decompress(tags, bytes.len()) } == expected);
+            }
             let at = rng.usize(..stream.len());
             stream[at] ^= if at > 2 { 1 << rng.u8(..8) } else { 0 };
         }
