@@ -62,11 +62,19 @@ impl<'a> Json<'a> {
 
     /// Each key of an object once, in its first place and with its last value.
     pub fn members(self) -> Vec<(Cow<'a, str>, Self)> {
+        const FEW: usize = 16;
         let (mut members, mut places) = (Vec::new(), foldhash::HashMap::default());
         Self::parse_object(self.0, |key, value| {
-            let place = *places.entry(key.clone()).or_insert(members.len());
-            members.resize(members.len().max(place + 1), (key, value));
-            members[place].1 = value;
+            let known = match members.iter().take(FEW).position(|(known, _)| *known == key) {
+                None if members.len() >= FEW => {
+                    Some(*places.entry(key.clone()).or_insert(members.len()))
+                }
+                known => known,
+            };
+            match known.and_then(|place| members.get_mut(place)) {
+                Some(member) => *member = (key, value),
+                None => members.push((key, value)),
+            }
         });
         members
     }

@@ -5,6 +5,8 @@ mod path;
 mod read;
 mod selection;
 mod shapes;
+#[cfg(test)]
+mod tests;
 mod write;
 
 use std::borrow::Cow;

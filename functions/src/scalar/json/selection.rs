@@ -1,9 +1,9 @@
 //! Finds the values of several paths in one pass over a document.
 //!
-//! The keys with which the paths start make a tree: `$.a.b`, `$.a.c` and `$.d[0]` give the nodes
-//! `a`, `a.b`, `a.c` and `d`. The pass notes where each node's value is, and what is left of a path
-//! is followed from there. It is made by [`Shapes`] if that knows the way, and otherwise by a full
-//! parser, which teaches it.
+//! The keys and indexes with which the paths start make a tree: `$.a[0]`, `$.a[1]` and `$.d[*]` give
+//! the nodes `a`, `a[0]`, `a[1]` and `d`. The pass notes where each node's value is, and what is left
+//! of a path is followed from there. It is made by [`Shapes`] if that knows the way, and otherwise by
+//! a full parser, which teaches it.
 
 use std::borrow::Cow;
 use std::collections::hash_map::Entry;
@@ -18,14 +18,18 @@ use super::shapes::{Arrival, Note, Shapes, Then};
 
 /// The root also takes the notes on what no path wants, which nobody reads.
 const ROOT: usize = 0;
-/// A deeper object is taken as one value.
+/// A deeper object or array is taken as one value.
 const DEEPEST: u8 = 16;
 /// A column that has needed the full parser so often has no few shapes.
 const MOST_LESSONS: usize = 2000;
 
+/// An element further on is looked for in its whole array.
+const MOST_INDEX: usize = 15;
+
 #[derive(Clone, Default)]
 struct Node {
-    children: Vec<(String, usize)>,
+    members: Vec<(String, usize)>,
+    elements: Vec<(usize, usize)>,
     /// A path needs its value as a whole.
     is_whole: bool,
 }
@@ -33,7 +37,7 @@ struct Node {
 #[derive(Clone)]
 struct Path {
     steps: Vec<Step>,
-    /// The node of each of its leading keys.
+    /// The node of each of its leading steps.
     nodes: Vec<usize>,
 }
 
@@ -44,9 +48,17 @@ pub struct Selection {
     /// For each node, from the last document.
     notes: Vec<Note>,
     shapes: Shapes,
-    /// The state of each member, by that of its object and its name as it is written.
-    states: foldhash::HashMap<(u16, String), u16>,
+    /// The state of each value, by that of its object or array and its place there.
+    states: foldhash::HashMap<(u16, Place), u16>,
     lessons: usize,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Place {
+    /// By its name as it is written.
+    Member(String),
+    /// All that come after the last wanted one share a place.
+    Element(usize),
 }
 
 /// The gap that the full parser is in.
@@ -57,11 +69,12 @@ struct Lesson {
     opened: usize,
 }
 
-/// An object whose members are being read.
+/// A value that is being read.
 #[derive(Clone, Copy)]
-struct Object {
+struct Value {
     node: Option<usize>,
     state: Option<u16>,
+    /// How many objects and arrays are around it.
     depth: u8,
 }
 
@@ -72,15 +85,16 @@ impl Selection {
         let mut add = |steps: Vec<Step>| {
             let (mut passed, mut node) = (Vec::new(), ROOT);
             for step in &steps {
-                let Step::Key(key) = step else { break };
-                let next = nodes.len();
-                let children = &mut nodes[node].children;
-                node =
-                    children.iter().find(|(known, _)| known == key).map_or(next, |child| child.1);
-                if node == next {
-                    children.push((key.clone(), next));
-                    nodes.push(Node::default());
-                }
+                let (next, Node { members, elements, .. }) = (nodes.len(), &mut nodes[node]);
+                node = match step {
+                    Step::Key(key) => child_or(members, key, next),
+                    Step::Indices(indices) if node != ROOT => match indices[..] {
+                        [Some(index @ ..=MOST_INDEX)] => child_or(elements, &index, next),
+                        _ => break,
+                    },
+                    _ => break,
+                };
+                nodes.resize_with(next.max(node + 1), Node::default);
                 passed.push(node);
             }
             nodes[node].is_whole = true;
@@ -115,7 +129,7 @@ impl Selection {
         let from = is_news.then_some(Shapes::START);
         let mut lesson = Lesson { from, start: 0, opened: ROOT };
         let mut reader = Reader::within(text.room(), 0..text.len(), Syntax::Lenient);
-        let root = Object { node: Some(ROOT), state: from, depth: 1 };
+        let root = Value { node: Some(ROOT), state: from, depth: 0 };
         if self.parse_object(&mut reader, text, root, &mut lesson).is_err() {
             return self.notes.fill(Note::default());
         }
@@ -132,49 +146,74 @@ impl Selection {
         &mut self,
         reader: &mut Reader,
         text: Chars,
-        object: Object,
+        object: Value,
         lesson: &mut Lesson,
     ) -> Result<(), Invalid> {
         reader.object(|reader, name| {
             let name = &text.as_str()[name];
-            let node = object.node.and_then(|parent| {
-                let key = Json::checked(name).unescaped();
-                self.nodes[parent]
-                    .children
-                    .iter()
-                    .find(|(known, _)| *known == key)
-                    .map(|child| child.1)
-            });
-            let state = object
-                .state
-                .filter(|_| lesson.from.is_some())
-                .and_then(|parent| self.state_of(parent, name));
-            let is_entered = node.map_or(state.is_some(), |node| !self.nodes[node].is_whole);
-            let note = node.unwrap_or(ROOT);
-            if is_entered && object.depth < DEEPEST && starts_object_with_members(reader, text) {
-                self.notes[note].opened = reader.position() as u32;
-                if lesson.opened == ROOT {
-                    lesson.opened = note;
-                }
-                return self.parse_object(
-                    reader,
-                    text,
-                    Object { node, state, depth: object.depth + 1 },
-                    lesson,
-                );
-            }
-            let value = reader.value()?;
-            self.notes[note].set_value(value.clone(), false);
-            let (opened, depth) = (lesson.opened as u16, object.depth);
-            let arrival =
-                |state| Arrival { then: Then::Value, state, opened, value: note as u16, depth };
-            self.teach(lesson, text, value, state.map(arrival));
-            Ok(())
+            let key = Json::checked(name).unescaped();
+            let node = object.node.and_then(|parent| child(&self.nodes[parent].members, &*key));
+            let parent = lesson.from.and(object.state);
+            let state = parent.and_then(|parent| self.state_of(parent, Place::Member(name.into())));
+            self.parse_value(reader, text, Value { node, state, depth: object.depth + 1 }, lesson)
         })
     }
 
-    fn state_of(&mut self, parent: u16, name: &str) -> Option<u16> {
-        Some(match self.states.entry((parent, name.into())) {
+    fn parse_array(
+        &mut self,
+        reader: &mut Reader,
+        text: Chars,
+        array: Value,
+        lesson: &mut Lesson,
+    ) -> Result<(), Invalid> {
+        let wanted = array.node.iter().flat_map(|&node| &self.nodes[node].elements);
+        let (rest, mut index) = (wanted.map(|(index, _)| index + 1).max().unwrap_or(0), 0);
+        reader.array(|reader| {
+            let node = array.node.and_then(|parent| child(&self.nodes[parent].elements, &index));
+            let (parent, place) = (lesson.from.and(array.state), Place::Element(index.min(rest)));
+            let state = parent.and_then(|parent| self.state_of(parent, place));
+            index += 1;
+            self.parse_value(reader, text, Value { node, state, depth: array.depth + 1 }, lesson)
+        })
+    }
+
+    fn parse_value(
+        &mut self,
+        reader: &mut Reader,
+        text: Chars,
+        value: Value,
+        lesson: &mut Lesson,
+    ) -> Result<(), Invalid> {
+        let (Value { node, state, depth }, first) = (value, reader.peek());
+        let inside = text.bytes().get(reader.position() + 1..).unwrap_or_default();
+        let second = inside.trim_ascii_start().first();
+        // A step that does not suit the value, such as a key of an array, is left to `follow`.
+        let is_entered = match (first, second, node.map(|node| &self.nodes[node])) {
+            (_, Some(b'}' | b']'), _) | (_, _, Some(Node { is_whole: true, .. })) => false,
+            (Some(b'{'), _, Some(node)) => node.elements.is_empty(),
+            (Some(b'['), _, Some(node)) => node.members.is_empty(),
+            (Some(b'{'), ..) | (Some(b'['), Some(b'{' | b'['), _) => state.is_some(),
+            _ => false,
+        };
+        let note = node.unwrap_or(ROOT);
+        if is_entered && depth < DEEPEST {
+            self.notes[note].opened = reader.position() as u32;
+            if lesson.opened == ROOT {
+                lesson.opened = note;
+            }
+            let parse = if first == Some(b'{') { Self::parse_object } else { Self::parse_array };
+            return parse(self, reader, text, value, lesson);
+        }
+        let (place, opened) = (reader.value()?, lesson.opened as u16);
+        self.notes[note].set_value(place.clone(), false);
+        let arrival =
+            |state| Arrival { then: Then::Value, state, opened, value: note as u16, depth };
+        self.teach(lesson, text, place, state.map(arrival));
+        Ok(())
+    }
+
+    fn state_of(&mut self, parent: u16, place: Place) -> Option<u16> {
+        Some(match self.states.entry((parent, place)) {
             Entry::Occupied(known) => *known.get(),
             Entry::Vacant(place) => *place.insert(self.shapes.new_state()?),
         })
@@ -217,7 +256,11 @@ impl Selection {
     }
 }
 
-fn starts_object_with_members(reader: &mut Reader, text: Chars) -> bool {
-    reader.peek() == Some(b'{')
-        && !text.bytes()[reader.position() + 1..].trim_ascii_start().starts_with(b"}")
+fn child<K: PartialEq<Q>, Q: ?Sized>(children: &[(K, usize)], wanted: &Q) -> Option<usize> {
+    children.iter().find(|(known, _)| known == wanted).map(|child| child.1)
+}
+
+/// Adds it as the node `new`, if it is not there.
+fn child_or<K: Clone + PartialEq>(children: &mut Vec<(K, usize)>, wanted: &K, new: usize) -> usize {
+    child(children, wanted).unwrap_or_else(|| children.push_mut((wanted.clone(), new)).1)
 }

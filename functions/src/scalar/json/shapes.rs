@@ -3,8 +3,9 @@
 //! `{"a":{"b":1},"c":"x"}` is the gap `{"a":{"b":`, a value, the gap `},"c":`, a value, and the gap
 //! `}`. The documents of a column mostly have the same gaps, so those that a full parser has passed
 //! are kept as an automaton. Its states are the members, here `a.b` and `c`, and a gap leads from
-//! one to the next with a single comparison. Since a member says which objects are open, any way
-//! through the automaton is valid JSON, though no document may have taken it before.
+//! one to the next with a single comparison. The elements of an array are states too. Since a state
+//! says which objects and arrays are open, any way through the automaton is valid JSON, though no
+//! document may have taken it before.
 
 use std::ops::Range;
 
@@ -24,9 +25,9 @@ type Link = u16;
 /// What is known of a member that is wanted, in one document. Places are zero if there is none.
 #[derive(Clone, Copy, Default)]
 pub struct Note {
-    /// Where it last began as an object whose members were read.
+    /// Where it last began as an object or array that was entered.
     pub opened: u32,
-    /// Its last value that was not such an object.
+    /// Its last value that was not entered.
     pub start: u32,
     pub end: u32,
     /// That value is its own text, but for its quotes.
@@ -54,10 +55,10 @@ pub enum Then {
 pub struct Arrival {
     pub then: Then,
     pub state: u16,
-    /// The note of the outermost object that the gap opens, and that of the value after it.
+    /// The note of the outermost object or array that the gap opens, and that of the value after it.
     pub opened: u16,
     pub value: u16,
-    /// How many objects are open.
+    /// How many objects and arrays are open.
     pub depth: u8,
 }
 
