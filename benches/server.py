@@ -27,6 +27,7 @@ from pyhive import hive
 from servers import ENDLESS, Server, rows
 
 BUDGET_MB = 512
+CLIENTS = 25
 POINT = "select id, device, sum(count), sum(click), sum(cost) from adlog where yyyymmdd = {} and id = {} group by id, device order by device"
 GROUPS = "select count(*), sum(n) from (select campaign_id, count(*) n from adlog where yyyymmdd = {} group by campaign_id) t"
 
@@ -126,9 +127,9 @@ def throughput(bench: Bench) -> None:
                 count += 1
             return count
 
-        for seconds in (1, bench.seconds):
+        for _ in ("warm-up", "measure"):
             began = time.perf_counter()
-            end = began + seconds
+            end = began + bench.seconds
             with ThreadPoolExecutor(len(clients)) as pool:
                 done = sum(pool.map(run, range(len(clients))))
         return done / (time.perf_counter() - began)
@@ -139,13 +140,25 @@ def throughput(bench: Bench) -> None:
     def of_peer(cursor: duckdb.DuckDBPyConnection) -> Callable[[str], list[Any]]:
         return lambda query: cursor.execute(query).fetchall()
 
+    def by_jdbc(server: Server) -> float:
+        listed = bench.home / "answers"
+        values = ([str(value) for row in answer for value in row] for _, answer in answers)
+        lines = (f"{query}\t{' '.join(own)}\n" for (query, _), own in zip(answers, values, strict=True))
+        listed.write_text("".join(lines))
+        login = [f"jdbc:hive2://127.0.0.1:{server.port}/default", "ann", server.password]
+        command = [*servers.jdbc("3.1.3", bench.home), "rate", *login, listed, CLIENTS, bench.seconds]
+        return float(subprocess.run(list(map(str, command)), capture_output=True, check=True).stdout)
+
     with bench.server({}) as server:
-        ours = rate([of_server(server.connect()) for _ in range(25)])
+        ours = {"JDBC": by_jdbc(server)}
+        ours["PyHive"] = rate([of_server(server.connect()) for _ in range(CLIENTS)])
     peer = bench.duckdb()
-    theirs = rate([of_peer(peer.cursor()) for _ in range(25)])
-    print(
-        f"25 clients: {ours:.0f} point queries a second, DuckDB {theirs:.0f}, ratio {ours / theirs:.2f}"
-    )
+    theirs = rate([of_peer(peer.cursor()) for _ in range(CLIENTS)])
+    for client, own in ours.items():
+        print(
+            f"{CLIENTS} {client} clients: {own:.0f} point queries a second, DuckDB {theirs:.0f},"
+            f" ratio {own / theirs:.2f}"
+        )
 
 
 def fetch(bench: Bench) -> None:

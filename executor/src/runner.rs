@@ -79,7 +79,10 @@ pub struct Executor {
 
 impl Runner for Executor {
     fn prepare(&self, context: &QueryContext, chore: Box<dyn FnOnce() + Send>) {
-        if let threads @ 2.. = self.threads(context) {
+        // It only helps on a core that has nothing else to do.
+        if let threads @ 2.. = self.threads(context)
+            && self.budget.load().running == 0
+        {
             self.pool.spawn(threads, |started| {
                 _ = started.map(|()| catch_unwind(AssertUnwindSafe(chore)));
             });

@@ -1,12 +1,20 @@
+import java.nio.file.*;
 import java.sql.*;
+import java.util.*;
+import java.util.concurrent.*;
 
-/** `check URL USER PASSWORD` prints what the driver makes of a server. `fetch ... QUERY` times a result. */
+/**
+ * `check URL USER PASSWORD` prints what the driver makes of a server. `fetch ... QUERY` times a result, and
+ * `rate ... FILE CLIENTS SECONDS` many small ones.
+ */
 public class Jdbc {
   public static void main(String[] arguments) throws Exception {
     Class.forName("org.apache.hive.jdbc.HiveDriver");
     try (Connection connection = DriverManager.getConnection(arguments[1], arguments[2], arguments[3])) {
       if (arguments[0].equals("check")) {
         check(connection, arguments[4]);
+      } else if (arguments[0].equals("rate")) {
+        rate(arguments);
       } else {
         fetch(connection, arguments[4]);
       }
@@ -61,13 +69,54 @@ public class Jdbc {
     }
   }
 
+  /** Prints the queries answered in a second, after as long a warm-up. A line is a query, a tab and its values. */
+  static void rate(String[] arguments) throws Exception {
+    List<String> lines = Files.readAllLines(Paths.get(arguments[4]));
+    int clients = Integer.parseInt(arguments[5]);
+    double seconds = Double.parseDouble(arguments[6]);
+    long start = System.nanoTime() + (long) (seconds * 1e9), end = start + (long) (seconds * 1e9);
+    Callable<Integer> client = () -> {
+      int count = 0;
+      try (Connection own = DriverManager.getConnection(arguments[1], arguments[2], arguments[3])) {
+        for (long now = 0; now < end; count += now >= start && now < end ? 1 : 0) {
+          String[] line = lines.get(ThreadLocalRandom.current().nextInt(lines.size())).split("\t");
+          if (!values(own, line[0]).equals(line[1])) {
+            throw new IllegalStateException("a wrong answer to " + line[0]);
+          }
+          now = System.nanoTime();
+        }
+      }
+      return count;
+    };
+    ExecutorService threads = Executors.newFixedThreadPool(clients);
+    List<Future<Integer>> counts = threads.invokeAll(Collections.nCopies(clients, client));
+    threads.shutdown();
+    double all = 0;
+    for (Future<Integer> count : counts) {
+      all += count.get();
+    }
+    System.out.println(all / seconds);
+  }
+
+  static String values(Connection connection, String query) throws SQLException {
+    StringJoiner values = new StringJoiner(" ");
+    try (Statement statement = connection.createStatement(); ResultSet rows = statement.executeQuery(query)) {
+      for (int columns = rows.getMetaData().getColumnCount(); rows.next(); ) {
+        for (int column = 1; column <= columns; column++) {
+          values.add(rows.getString(column));
+        }
+      }
+    }
+    return values.toString();
+  }
+
   /** Prints the seconds, the rows, and a checksum of all values. */
   static void fetch(Connection connection, String query) throws SQLException {
     long began = System.nanoTime(), count = 0, sum = 0;
     ResultSet rows = connection.createStatement().executeQuery(query);
     for (int columns = rows.getMetaData().getColumnCount(); rows.next(); count++) {
       for (int column = 1; column <= columns; column++) {
-        sum += java.util.Objects.hashCode(rows.getObject(column));
+        sum += Objects.hashCode(rows.getObject(column));
       }
     }
     System.out.println((System.nanoTime() - began) / 1e9 + " " + count + " " + sum);

@@ -16,6 +16,8 @@ use crate::protocol::row_set::RowSet;
 
 /// A fetch is cut short at about so many bytes, and no more are read ahead.
 const FETCH_BYTES: usize = 4 << 20;
+/// So many are encoded in about the time that it takes to wake a thread.
+const SMALL_BYTES: usize = 16 << 10;
 
 /// The one column of the result as which a server gives a command's lines.
 pub fn column_of_lines(command: Option<CommandKind>) -> Field {
@@ -78,6 +80,10 @@ impl Answer {
     /// Whether a fetch of so many rows need not wait.
     pub fn has(&self, rows: usize) -> bool {
         self.rows >= rows || self.bytes >= FETCH_BYTES
+    }
+
+    pub fn is_small(&self) -> bool {
+        self.bytes <= SMALL_BYTES
     }
 
     /// The rows that have been given so far.

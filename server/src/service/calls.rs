@@ -29,6 +29,9 @@ const SHORTEST_POLL: Duration = Duration::from_millis(500);
 /// The first words of the statements that may run before they name their columns.
 const LISTING_WORDS: [&str; 3] = ["explain", "msck", "show"];
 
+const CALLS_ABOUT_RESULTS: [&str; 4] =
+    ["GetOperationStatus", "GetResultSetMetadata", "FetchResults", "CloseOperation"];
+
 pub struct Service {
     pub sessions: Sessions,
     pub registry: Registry,
@@ -47,6 +50,13 @@ impl Service {
             Ok(reply.map_or_else(failure, |reply| reply.encode(header)))
         });
         answered.unwrap_or_else(|panic| failure(panic.into()))
+    }
+
+    /// Whether [`Self::answer`] would neither wait nor work for long.
+    pub fn has_answer_ready(&self, Message { header, body }: &Message, caller: &Caller) -> bool {
+        let handle = Handle::read(body.record(call::REQUEST).record(call::HANDLE));
+        CALLS_ABOUT_RESULTS.contains(&&*header.name)
+            && self.registry.operation(handle, caller).is_ok_and(|own| own.has_little_left())
     }
 
     fn dispatch(&self, method: &str, request: &Record, caller: &Caller) -> Result<Reply> {

@@ -124,6 +124,11 @@ impl Operation {
         self.is_ready.get().is_some() && self.stopped.get().is_none()
     }
 
+    /// Whether it has ended, and few of its rows are still to be fetched.
+    pub fn has_little_left(&self) -> bool {
+        self.end().is_some() && self.answer.try_lock().is_some_and(|answer| answer.is_small())
+    }
+
     pub fn elapsed(&self) -> Duration {
         Timestamp::now().duration_since(self.began).unsigned_abs()
     }

@@ -2,6 +2,7 @@
 
 use std::io::{self, ErrorKind};
 use std::net::IpAddr;
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -107,7 +108,7 @@ impl Link<'_> {
                 Some(message) => message,
                 None => timeout(limits.idle_session, self.next_call()).await??,
             };
-            let mut answering = self.front.call(message, caller.clone());
+            let mut answering = pin!(self.front.call(message, caller.clone()));
             let reply = tokio::select! {
                 biased;
                 reply = &mut answering => reply?,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use skep_wire::Message;
-use tokio::task::{JoinHandle, spawn_blocking};
+use tokio::task::{JoinError, spawn_blocking};
 use tokio_rustls::TlsAcceptor;
 
 use crate::login::Gate;
@@ -21,10 +21,13 @@ pub struct Front {
 }
 
 impl Front {
-    /// Has a thread answer it.
-    pub fn call(&self, message: Message, caller: Caller) -> JoinHandle<Vec<u8>> {
+    /// Has a thread answer it, unless that would take longer than the answer.
+    pub async fn call(&self, message: Message, caller: Caller) -> Result<Vec<u8>, JoinError> {
+        if self.service.has_answer_ready(&message, &caller) {
+            return Ok(self.service.answer(&message, &caller));
+        }
         let service = self.service.clone();
-        spawn_blocking(move || service.answer(&message, &caller))
+        spawn_blocking(move || service.answer(&message, &caller)).await
     }
 
     pub fn metrics(&self) -> String {

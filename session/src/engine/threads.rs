@@ -26,19 +26,16 @@ pub(crate) struct Work {
 }
 
 #[derive(Default)]
-pub(crate) struct StatementThreads(Arc<Shared>);
-
-#[derive(Default)]
-struct Shared {
-    state: Mutex<State>,
-    arrived: Condvar,
-}
+pub(crate) struct StatementThreads(Arc<Mutex<State>>);
 
 #[derive(Default)]
 struct State {
     /// No more than there are threads that are idle, or about to be.
     waiting: VecDeque<Work>,
-    idle: usize,
+    /// What wakes each idle thread. The last is woken first, since its memory is still in the cache.
+    idle: Vec<Arc<Condvar>>,
+    /// How many have been woken, and have yet to look for work.
+    coming: usize,
     /// Each busy thread's [`Work::has_ended`].
     busy: Vec<Arc<AtomicBool>>,
     is_closed: bool,
@@ -47,45 +44,50 @@ struct State {
 impl StatementThreads {
     /// Begins `work` at once.
     pub fn run(&self, work: Work) -> Result<()> {
-        let mut state = self.0.state.lock();
+        let mut state = self.0.lock();
         let ending = state.busy.iter().filter(|has_ended| has_ended.load(Ordering::Relaxed));
-        if state.idle + ending.count() > state.waiting.len() {
+        if state.idle.len() + state.coming + ending.count() > state.waiting.len() {
             state.waiting.push_back(work);
+            let bell = state.idle.pop().inspect(|_| state.coming += 1);
             drop(state);
-            self.0.arrived.notify_one();
+            bell.inspect(|bell| _ = bell.notify_one());
             return Ok(());
         }
         drop(state);
         let shared = self.0.clone();
         let started =
-            thread::Builder::new().stack_size(STACK_BYTES).spawn(move || shared.serve(work));
+            thread::Builder::new().stack_size(STACK_BYTES).spawn(move || serve(&shared, work));
         started.map(drop).map_err(|e| Error::execution(format!("cannot start a thread: {e}")))
     }
 
     pub fn busy(&self) -> usize {
-        self.0.state.lock().busy.len()
+        self.0.lock().busy.len()
     }
 }
 
-impl Shared {
-    fn serve(&self, first: Work) {
-        let (mut state, mut next) = (self.state.lock(), Some(first));
-        while let Some(Work { run, has_ended }) = next {
-            state.busy.push(has_ended.clone());
-            MutexGuard::unlocked(&mut state, run);
-            state.busy.retain(|other| !Arc::ptr_eq(other, &has_ended));
-            state.idle += 1;
-            let has_nothing = |state: &mut State| state.waiting.is_empty() && !state.is_closed;
-            self.arrived.wait_while_for(&mut state, has_nothing, KEPT_IDLE);
-            state.idle -= 1;
-            next = state.waiting.pop_front();
+fn serve(shared: &Mutex<State>, first: Work) {
+    let (mut state, mut next, bell) = (shared.lock(), Some(first), Arc::new(Condvar::new()));
+    while let Some(Work { run, has_ended }) = next {
+        state.busy.push(has_ended.clone());
+        MutexGuard::unlocked(&mut state, run);
+        state.busy.retain(|other| !Arc::ptr_eq(other, &has_ended));
+        while state.waiting.is_empty() && !state.is_closed {
+            state.idle.push(bell.clone());
+            bell.wait_for(&mut state, KEPT_IDLE);
+            if let Some(place) = state.idle.iter().position(|other| Arc::ptr_eq(other, &bell)) {
+                state.idle.remove(place);
+                break;
+            }
+            state.coming -= 1;
         }
+        next = state.waiting.pop_front();
     }
 }
 
 impl Drop for StatementThreads {
     fn drop(&mut self) {
-        self.0.state.lock().is_closed = true;
-        self.0.arrived.notify_all();
+        let mut state = self.0.lock();
+        state.is_closed = true;
+        state.idle.iter().for_each(|bell| _ = bell.notify_one());
     }
 }
