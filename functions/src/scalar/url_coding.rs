@@ -1,6 +1,7 @@
 //! The encoding of HTML forms, as Java's `URLDecoder` and `URLEncoder` have it.
 
-use skep_types::text::{Chars, Charset};
+use skep_types::lanes::Lanes;
+use skep_types::text::{Chars, Charset, Padded};
 
 use crate::declaration::{Declaration, scalar};
 use crate::writing_function;
@@ -25,7 +26,7 @@ pub const FUNCTIONS: &[Declaration] = &[
         ("url_encode('café noir')", "caf%C3%A9+noir"),
         |call| {
             writing_function!(call, String, |out, text: Chars| {
-                encode(text.as_str(), Charset::UTF_8, out)
+                encode(*text, Charset::UTF_8, out)
             })
         },
     ),
@@ -57,17 +58,27 @@ pub fn decode(text: &str, charset: Charset, out: &mut Vec<u8>) -> Option<()> {
     Some(())
 }
 
-/// A character that the set lacks becomes `?`.
-pub fn encode(text: &str, charset: Charset, out: &mut Vec<u8>) {
+/// The text is UTF-8. A character that the set lacks becomes `?`.
+pub fn encode(text: Padded, charset: Charset, out: &mut Vec<u8>) {
     let escape = |bytes: &[u8], out: &mut Vec<u8>| {
         let digit = |half: u8| b"0123456789ABCDEF"[usize::from(half)];
-        out.extend(bytes.iter().flat_map(|byte| [b'%', digit(byte >> 4), digit(byte & 15)]));
+        bytes.iter().for_each(|byte| out.extend([b'%', digit(byte >> 4), digit(byte & 15)]));
     };
-    for c in text.chars() {
-        let mut room = [0; 4];
+    let is_kept = |lanes: Lanes| {
+        let signs = lanes.between(b'-', b'.') | lanes.equal(b'*') | lanes.equal(b'_');
+        lanes.between(b'a', b'z') | lanes.between(b'A', b'Z') | lanes.between(b'0', b'9') | signs
+    };
+    let mut at = 0;
+    loop {
+        let end = text.position(at, |chunk| !chunk.test(is_kept)).unwrap_or(text.len());
+        Padded::slice(text, at..end).append_to(out);
+        if end == text.len() {
+            return;
+        }
+        let (c, mut room) = (text.char_at(end), [0; 4]);
+        at = end + c.len_utf8();
         match c {
             ' ' => out.push(b'+'),
-            'a'..='z' | 'A'..='Z' | '0'..='9' | '.' | '-' | '*' | '_' => out.push(c as u8),
             _ if charset == Charset::UTF_8 => escape(c.encode_utf8(&mut room).as_bytes(), out),
             _ => escape(charset.encode(c.encode_utf8(&mut room)).as_deref().unwrap_or(b"?"), out),
         }

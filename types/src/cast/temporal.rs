@@ -62,6 +62,11 @@ pub(super) fn from_number(array: &ArrayRef, from: &HiveType, whole_seconds: bool
         HiveType::Float | HiveType::Double => number::cast(array, from, &HiveType::Double)
             .as_primitive::<Float64Type>()
             .unary_opt(|seconds| {
+                // No other number of up to 15 digits is nearest to the same double.
+                let millis = (seconds * 1e3 + 0.5f64.copysign(seconds)) as i64;
+                if seconds.abs() < 1e11 && millis as f64 / 1e3 == seconds {
+                    return Some(i128::from(millis) * 1_000_000);
+                }
                 // In Hive the seconds saturate to a BIGINT, and the least one's milliseconds wrap to 0.
                 let saturates = seconds.is_finite() && seconds as i64 == i64::MIN;
                 if saturates { Some(0) } else { from_seconds(Digits::of_double(seconds)?) }

@@ -1,7 +1,7 @@
 //! Searches short texts for ordinary patterns, several times as fast as the library's automata.
 //!
 //! An automaton takes a step for each byte, and needs further passes to find where the match starts
-//! and what its groups took. This matcher finds the places where the pattern's first two bytes
+//! and what its groups took. This matcher finds the places where the pattern's first few bytes
 //! stand, and there tries its [`Program`], which takes a literal or a run of a class 32 bytes at a
 //! time. For `/(\d+)\?` in `http://a/b/12?c` that is one try, of four steps.
 //!
@@ -22,6 +22,9 @@ const STEPS_FOR_EACH_BYTE: usize = 4;
 /// A run of so many bytes counts as one more step.
 const BYTES_IN_A_STEP: usize = 16;
 
+/// The most bytes that must fit before a place is tried.
+const TESTED_BYTES: usize = 4;
+
 /// In place of the ends of a group that took no part.
 const UNSET: usize = usize::MAX;
 
@@ -29,7 +32,8 @@ const UNSET: usize = usize::MAX;
 pub struct Backtracker {
     program: Program,
     first: Next,
-    second_bytes: Option<ByteSet>,
+    /// The bytes that can come in each place after the first.
+    later_bytes: Vec<ByteSet>,
     /// The first step that is not the start of a group.
     leading: usize,
     slots: usize,
@@ -124,7 +128,7 @@ impl Backtracker {
         let is_optional = |step: &Step| matches!(step, Step::Save { is_optional: true, .. });
         let mut backtracker = Self {
             first: program.next_at(0),
-            second_bytes: program.second_bytes(),
+            later_bytes: later_bytes(&program),
             leading: program.steps.iter().position(|step| !matches!(step, Step::Save { .. }))?,
             slots: 2 * (1 + pattern.properties().explicit_captures_len()),
             has_optional_groups: program.steps.iter().any(is_optional),
@@ -213,8 +217,8 @@ impl Backtracker {
         }
         while at < text.len() {
             let mut starts = self.first.bytes.members(text.chunk(at));
-            if let Some(second_bytes) = &self.second_bytes {
-                starts &= second_bytes.members(text.chunk(at + 1));
+            for (bytes, place) in self.later_bytes.iter().zip(at + 1..) {
+                starts &= bytes.members(text.chunk(place));
             }
             starts &= Chunk::first(text.len() - at);
             if starts != 0 {
@@ -302,6 +306,17 @@ impl Backtracker {
             }
         }
     }
+}
+
+/// The sets after the first, until few places would pass in a text of some 64 different bytes.
+fn later_bytes(program: &Program) -> Vec<ByteSet> {
+    let mut chance = 1.0;
+    let is_needed = |set: &ByteSet| {
+        let before = chance;
+        chance *= f64::from(set.count().min(64)) / 64.0;
+        before > 0.001
+    };
+    program.leading_bytes(TESTED_BYTES).into_iter().take_while(is_needed).skip(1).collect()
 }
 
 #[inline(always)]

@@ -226,30 +226,36 @@ impl Program {
         next
     }
 
-    /// The bytes that can be the second of a match, if every match has a second.
-    pub fn second_bytes(&self) -> Option<ByteSet> {
-        let after = |at: usize| {
-            let next = self.next_at(at + 1);
-            (!next.anywhere && !next.at_end).then_some(next.bytes)
-        };
-        let mut bytes = ByteSet::new([]);
-        for at in self.first_steps(0) {
-            match &self.steps[at] {
-                Step::Literal(text) if text.get().len() > 1 => {
-                    bytes.add(&ByteSet::new(text.get().get(1)));
-                }
-                Step::Literal(_) => bytes.add(&after(at)?),
-                Step::One(class) if class.is_ascii() => bytes.add(&after(at)?),
-                Step::Run(run) if run.class.is_ascii() => {
-                    bytes.add(&run.class.first_bytes);
-                    if run.least < 2 {
-                        bytes.add(&after(at)?);
+    /// The bytes that a match can have in each of its first places, as far as every match has those.
+    pub fn leading_bytes(&self, most: usize) -> Vec<ByteSet> {
+        let begun = |start| self.first_steps(start).into_iter().map(|step| (step, 0));
+        // The steps that can take the next byte, each with how many it has taken.
+        let (mut sets, mut ways) = (Vec::new(), Vec::from_iter(begun(0)));
+        while sets.len() < most && !ways.is_empty() {
+            let (mut bytes, mut next, mut all_are_bytes) = (ByteSet::new([]), Vec::new(), true);
+            for (at, taken) in ways {
+                let (own, is_byte, least, most) = match &self.steps[at] {
+                    Step::Literal(text) => {
+                        let length = text.get().len();
+                        (ByteSet::new(text.get().get(taken)), true, length, Some(length))
                     }
-                }
-                _ => return None,
+                    Step::One(class) => (class.first_bytes, class.is_ascii(), 1, Some(1)),
+                    Step::Run(run) => {
+                        (run.class.first_bytes, run.class.is_ascii(), run.least, run.most)
+                    }
+                    _ => return sets,
+                };
+                bytes.add(&own);
+                all_are_bytes &= is_byte;
+                next.extend(most.is_none_or(|most| taken + 1 < most).then_some((at, taken + 1)));
+                next.extend(begun(at + 1).filter(|_| taken + 1 >= least));
             }
+            sets.push(bytes);
+            next.sort_unstable();
+            next.dedup();
+            ways = if all_are_bytes { next } else { Vec::new() };
         }
-        Some(bytes)
+        sets
     }
 }
 

@@ -30,6 +30,10 @@ impl ByteSet {
         self.table.0.iter_mut().zip(other.table.0).for_each(|(row, other)| *row |= other);
     }
 
+    pub fn count(&self) -> u32 {
+        self.table.0.iter().map(|row| row.count_ones()).sum()
+    }
+
     pub fn overlaps(&self, other: &Self) -> bool {
         self.table.0.iter().zip(other.table.0).any(|(row, other)| row & other != 0)
     }

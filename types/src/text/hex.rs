@@ -7,17 +7,25 @@ use crate::lanes::padded;
 #[inline(always)]
 pub fn write_hex(bytes: Padded, ten: u8, out: &mut Vec<u8>) {
     const STEP: usize = 16;
-    let digit = |half: u8| half + if half < 10 { b'0' } else { ten - 10 };
     let end = out.len() + 2 * bytes.len();
     for at in (0..bytes.len()).step_by(STEP) {
-        let mut pairs = [0u16; STEP];
-        for (pair, byte) in pairs.iter_mut().zip(padded::<STEP>(bytes.room(), at)) {
-            *pair = u16::from(byte >> 4) | u16::from(byte & 15) << 8;
+        let (words, mut digits) = (padded::<STEP>(bytes.room(), at), [[0; 8]; STEP / 4]);
+        for (digits, word) in digits.iter_mut().zip(words.as_chunks().0) {
+            *digits = eight_digits(*word, ten);
         }
-        let mut digits = [0; 2 * STEP];
-        digits.copy_from_slice(pairs.map(u16::to_le_bytes).as_flattened());
-        digits.iter_mut().for_each(|half| *half = digit(*half));
-        out.extend_from_slice(&digits);
+        out.extend_from_slice(digits.as_flattened());
     }
     out.truncate(end);
+}
+
+#[inline(always)]
+fn eight_digits(bytes: [u8; 4], ten: u8) -> [u8; 8] {
+    const EACH: u64 = u64::MAX / 0xFF;
+    const EVERY_SECOND: u64 = u64::MAX / 0xFFFF;
+    let word = u64::from(u32::from_le_bytes(bytes));
+    let word = (word | word << 16) & 0x0000_FFFF_0000_FFFF;
+    let word = (word | word << 8) & (0xFF * EVERY_SECOND);
+    let halves = (word >> 4 | word << 8) & (0x0F * EACH);
+    let letters = (halves + 6 * EACH) >> 4 & EACH;
+    (halves + u64::from(b'0') * EACH + u64::from(ten - b'0' - 10) * letters).to_le_bytes()
 }

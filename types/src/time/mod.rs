@@ -57,11 +57,9 @@ impl Civil {
         let (year, in_year) = (century * 100 + (in_century / 1461) as i32, in_century % 1461 / 4);
         let from_march = (5 * in_year + 2) / 153;
         let day = (in_year - (153 * from_march + 2) / 5 + 1) as u8;
-        if from_march < 10 {
-            Self { year, month: from_march as u8 + 3, day }
-        } else {
-            Self { year: year + 1, month: from_march as u8 - 9, day }
-        }
+        let is_next_year = from_march >= 10;
+        let month = from_march as u8 + 3 - 12 * u8::from(is_next_year);
+        Self { year: year + i32::from(is_next_year), month, day }
     }
 }
 
@@ -75,16 +73,17 @@ pub fn days_from_civil(year: i32, month: i32, day: i32) -> Option<i32> {
     i32::try_from(days - EPOCH_DAYS - ERAS_BEFORE * DAYS_PER_ERA).ok()
 }
 
+#[inline]
 pub fn is_leap_year(year: i32) -> bool {
-    year % 4 == 0 && (year % 100 != 0 || year % 400 == 0)
+    (year % 4 == 0) & ((year % 100 != 0) | (year % 400 == 0))
 }
 
+/// It has no branch, which random dates would mislead.
+#[inline]
 pub fn days_in_month(year: i32, month: u8) -> u8 {
-    match month {
-        2 => 28 + u8::from(is_leap_year(year)),
-        4 | 6 | 9 | 11 => 30,
-        _ => 31,
-    }
+    const USUAL: [u8; 12] = [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
+    let usual = USUAL.get(usize::from(month).wrapping_sub(1)).unwrap_or(&31);
+    usual + u8::from((month == 2) & is_leap_year(year))
 }
 
 /// From 1 for Monday to 7 for Sunday.
@@ -94,6 +93,7 @@ pub fn weekday(days: i32) -> u8 {
 }
 
 /// Keeps the day of the month, or takes the last day of a month that is too short.
+#[inline]
 pub fn add_months(days: i32, months: i32) -> Option<i32> {
     let date = Civil::from_days(days);
     let total = i64::from(date.year) * 12 + i64::from(date.month) - 1 + i64::from(months);

@@ -226,6 +226,11 @@ fn sort(call: &Call, fields: Vec<usize>, descending: bool) -> Result<BoundScalar
         };
         let keys = keys.iter().map(Comparer::new).collect::<Result<Vec<_>>>()?;
         select(lists.members(), args, rows, |row, places| {
+            if let ([key], false) = (&keys[..], descending)
+                && key.rank(lists.range(row), places).is_some()
+            {
+                return;
+            }
             let start = places.len();
             places.extend(lists.range(row));
             places[start..].sort_by(|&a, &b| {

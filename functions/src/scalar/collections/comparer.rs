@@ -5,6 +5,7 @@
 //! comparator asked, which takes a call through a pointer.
 
 use std::cmp::Ordering;
+use std::ops::Range;
 use std::rc::Rc;
 
 use arrow::array::{Array, ArrayRef, AsArray, DynComparator, make_comparator};
@@ -46,6 +47,26 @@ impl Comparer {
             Some(compare) if order.is_eq() => compare(left, right),
             _ => order,
         }
+    }
+
+    /// Appends the `places` in the order of their values, if they are few and the keys say all. It
+    /// counts the values before each, which takes no branch that could be mispredicted.
+    #[inline(always)]
+    pub fn rank(&self, places: Range<usize>, sorted: &mut Vec<usize>) -> Option<()> {
+        const FEW: usize = 16;
+        let keys = &self.left[places.clone()];
+        if keys.len() > FEW || self.tie_breaker.is_some() {
+            return None;
+        }
+        let start = sorted.len();
+        sorted.resize(start + keys.len(), 0);
+        for (at, key) in keys.iter().enumerate() {
+            let is_before =
+                |(own, other): (usize, &u128)| (other < key) | (other == key) & (own < at);
+            let rank = keys.iter().enumerate().filter(|&other| is_before(other)).count();
+            sorted[start + rank] = places.start + at;
+        }
+        Some(())
     }
 
     #[inline(always)]

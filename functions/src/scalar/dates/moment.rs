@@ -79,7 +79,9 @@ pub fn american_week(days: i32) -> (i32, i32) {
 pub fn push_padded(out: &mut String, number: i32, width: usize) {
     match (width, number) {
         (2, 0..100) => {
-            out.extend([number / 10, number % 10].map(|digit| char::from(b'0' + digit as u8)))
+            let digit = |value: i32| char::from(b'0' | value as u8 & 15);
+            out.push(digit(number / 10));
+            out.push(digit(number % 10));
         }
         (4, 0..10_000) => {
             [number / 100, number % 100].into_iter().for_each(|half| push_padded(out, half, 2))

@@ -118,10 +118,11 @@ fn width_bucket(call: &Call) -> Result<BoundScalar> {
     let Some(shape) = Shape::of(&common_type(call, 3)?) else {
         let parameters = vec![HiveType::Double, HiveType::Double, HiveType::Double, HiveType::Int];
         return strict(parameters, HiveType::Int, |args, rows| {
-            let numbers = [0, 1, 2].map(|index| Column::<Float64Array>::new(&args[index]));
+            let [xs, firsts, lasts] =
+                [0, 1, 2].map(|index| Column::<Float64Array>::new(&args[index]));
             let counts = Column::<Int32Array>::new(&args[3]);
             collect(args, rows, |row| {
-                let [x, first, last] = numbers.each_ref().map(|column| column.value(row));
+                let (x, first, last) = (xs.value(row), firsts.value(row), lasts.value(row));
                 let count = counts.value(row);
                 let within = || (f64::from(count) * (x - first) / (last - first)) as i32;
                 bucket([x, first, last], count, within)
@@ -151,6 +152,7 @@ fn width_bucket(call: &Call) -> Result<BoundScalar> {
 }
 
 /// `within` counts the whole ranges before a value that is in one of them.
+#[inline(always)]
 fn bucket<T: PartialOrd>(
     [x, first, last]: [T; 3],
     count: i32,

@@ -180,7 +180,7 @@ fn charset(args: &Args) -> Option<Charset> {
 
 fn url_encoded(text: &str, charset: Charset) -> Option<Value> {
     written(|out| {
-        url_coding::encode(text, charset, out);
+        url_coding::encode(skep_types::text::Padded::new(text.as_bytes()), charset, out);
         Some(())
     })
 }

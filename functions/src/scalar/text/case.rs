@@ -172,11 +172,8 @@ fn initcap_characters(text: &str) -> String {
         // Java's white space leaves out the spaces that do not break a line.
         let space =
             c.is_whitespace() && !matches!(c, '\u{85}' | '\u{a0}' | '\u{2007}' | '\u{202f}');
-        let mut upper = c.to_uppercase();
-        match std::mem::replace(&mut starts_word, space) && upper.len() == 1 {
-            true => upper.next().unwrap_or(c),
-            false => c,
-        }
+        let upper = std::mem::replace(&mut starts_word, space).then(|| c.to_uppercase());
+        upper.filter(|upper| upper.len() == 1).and_then(|mut upper| upper.next()).unwrap_or(c)
     });
     letters.collect()
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use skep_types::cast::cast;
 use skep_types::function::{BoundScalar, Call};
+use skep_types::shortcuts::Shortcut;
 use skep_types::text::fit;
 use skep_types::time::{self, Civil};
 use skep_types::{Datum, HiveType, Result, Value};
@@ -143,7 +144,19 @@ fn bind(call: &Call, stretch: Option<Stretch>) -> Result<BoundScalar> {
                 _ if c.is_numeric() => digit,
                 _ => other,
             };
-            of_text(call, returns, move |text, out| mask(text, stretch, replacement, out))
+            let as_byte = |c| u8::try_from(replacement(c).unwrap_or(c)).ok().filter(u8::is_ascii);
+            let bytes: Option<Vec<u8>> = ('\0'..='\x7F').map(as_byte).collect();
+            let bytes = bytes.filter(|_| Shortcut::TextAsBytes.is_on());
+            of_text(call, returns, move |text, out| match &bytes {
+                Some(bytes) if text.is_ascii() => {
+                    let (start, Range { start: from, end }) = (out.len(), stretch(text.len()));
+                    out.extend_from_slice(text.as_bytes());
+                    let masked =
+                        out[start..].get_mut(from..end.min(text.len())).unwrap_or_default();
+                    masked.iter_mut().for_each(|byte| *byte = bytes[usize::from(*byte)]);
+                }
+                _ => mask(text, stretch, replacement, out),
+            })
         }
         _ => constant(call.types(), Value::Null, returns),
     }
