@@ -59,7 +59,10 @@ def main() -> int:
         print(f"{'job':<18}{'skep':>9}{'duckdb':>9}{'ratio':>7}{'skep MB':>9}")
         for name, (query, source, target) in JOBS.items():
             if any(fnmatch(name, pattern) for pattern in args.only.split(",")):
-                sql = query.format(f"'{_input(args.data, source, args.megabytes)}'")
+                path = _input(args.data, source, args.megabytes)
+                # Neither engine is to be the one that fetches it from the disk.
+                subprocess.run(["cat", path], stdout=subprocess.DEVNULL, check=True)
+                sql = query.format(f"'{path}'")
                 sql = f"copy ({sql}) to '{target}'" if target else sql
                 failures += not _compare(name, sql, target, args)
     return int(failures > 0)

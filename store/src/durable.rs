@@ -49,3 +49,15 @@ pub(crate) fn begin_writing_back(file: &File) {
     #[cfg(not(target_os = "linux"))]
     let _ = file;
 }
+
+/// Lets the system forget what has reached the disk of the first `bytes`.
+pub(crate) fn drop_from_cache(file: &File, bytes: u64) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the descriptor is open, and the call takes no pointer.
+    unsafe {
+        let descriptor = std::os::fd::AsRawFd::as_raw_fd(file);
+        libc::posix_fadvise(descriptor, 0, bytes as libc::off_t, libc::POSIX_FADV_DONTNEED);
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = (file, bytes);
+}

@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use parking_lot::Mutex;
 use skep_types::{Error, Location, Result};
 
-use crate::durable::{begin_writing_back, sync_files};
+use crate::durable::{begin_writing_back, drop_from_cache, sync_files};
 use crate::remote::Upload;
 use crate::{Store, Task, background};
 
@@ -17,6 +17,9 @@ const BUFFER_BYTES: usize = 256 << 10;
 /// How much of a local file waits in the system's memory before the disk is set to work on it.
 const WRITE_BACK_BYTES: u64 = 8 << 20;
 
+/// How much of the end of a file that is not cached stays in the system's memory all the same.
+const CACHED_TAIL_BYTES: u64 = 48 << 20;
+
 /// It is whole only once it is closed.
 pub struct OutputFile {
     path: Location,
@@ -24,6 +27,7 @@ pub struct OutputFile {
     position: u64,
     /// The position at which the disk was last set to work.
     written_back: u64,
+    is_cached: bool,
     upload: Option<Box<dyn Upload>>,
 }
 
@@ -44,8 +48,14 @@ impl OutputFile {
             buffer: Vec::new(),
             position: 0,
             written_back: 0,
+            is_cached: true,
             upload: upload?,
         })
+    }
+
+    /// For a file that skep will not read. A large one then pushes no tables out of the system's cache.
+    pub fn uncached(self) -> Self {
+        Self { is_cached: false, ..self }
     }
 
     pub fn path(&self) -> &Location {
@@ -84,6 +94,9 @@ impl OutputFile {
         if self.position - self.written_back >= WRITE_BACK_BYTES {
             begin_writing_back(&file);
             self.written_back = self.position;
+            if !self.is_cached && self.position > CACHED_TAIL_BYTES {
+                drop_from_cache(&file, self.position - CACHED_TAIL_BYTES);
+            }
         }
         Ok(file)
     }

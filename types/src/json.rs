@@ -24,37 +24,20 @@ pub enum Syntax {
 
 type Result<T = ()> = std::result::Result<T, Invalid>;
 
-/// A member's name that is expected, for [`Reader::take_name`].
+/// All that is expected between one value of an object and the next, such as `, "id": `.
 #[derive(Clone)]
-pub struct Name {
-    /// With its quotes and colon.
+pub struct Gap {
     text: [u8; 32],
     length: usize,
     /// A bit for each byte that counts. One that is too long has a bit that never matches.
     mask: u64,
 }
 
-impl Name {
-    /// `quoted` is a valid string.
-    pub fn new(quoted: &[u8]) -> Self {
-        let (mut text, length) =
-            (lanes::padded(&quoted[..quoted.len().min(32)], 0), quoted.len() + 1);
-        if let Some(colon) = text.get_mut(quoted.len()) {
-            *colon = b':';
-        }
-        Self { text, length, mask: (1 << length.min(33)) - 1 }
-    }
-}
-
-/// All that is expected between one value of an object and the next, such as `, "id": `.
-#[derive(Clone)]
-pub struct Gap(Name);
-
 impl Gap {
     /// It matches nothing if it is empty or long.
     pub fn new(text: &[u8]) -> Self {
         let length = if text.is_empty() { 33 } else { text.len().min(33) };
-        Self(Name { text: lanes::padded(text, 0), length, mask: (1 << length) - 1 })
+        Self { text: lanes::padded(text, 0), length, mask: (1 << length) - 1 }
     }
 }
 
@@ -120,19 +103,15 @@ impl<'a> Reader<'a> {
     /// Gives `member` the range of each name, with its quotes. It must read the value.
     #[inline(always)]
     pub fn object(&mut self, mut member: impl FnMut(&mut Self, Range<usize>) -> Result) -> Result {
-        self.members(
+        self.list(
+            *b"{}",
+            Problem::NoObject,
             #[inline(always)]
             |reader| {
                 let name = reader.name()?;
                 member(reader, name)
             },
         )
-    }
-
-    /// As [`Self::object`], but `member` must read the name too.
-    #[inline(always)]
-    pub fn members(&mut self, member: impl FnMut(&mut Self) -> Result) -> Result {
-        self.list(*b"{}", Problem::NoObject, member)
     }
 
     /// `element` must read each.
@@ -153,19 +132,6 @@ impl<'a> Reader<'a> {
         self.take(b':', Problem::NoColon).map(|()| name)
     }
 
-    /// Reads a name and its colon if they are written just so. False says nothing.
-    #[inline(always)]
-    pub fn take_name(&mut self, name: &Name) -> bool {
-        self.peek();
-        self.take_text(name)
-    }
-
-    /// Reads up to the next member's value if the text is just so. False says nothing.
-    #[inline(always)]
-    pub fn take_gap(&mut self, gap: &Gap) -> bool {
-        self.take_text(&gap.0)
-    }
-
     /// Reads up to the value of an object's first member, or of the one after the last value, and
     /// gives its name. `None` once it has read the object's end.
     #[inline(always)]
@@ -184,16 +150,17 @@ impl<'a> Reader<'a> {
         Ok(Some(name))
     }
 
+    /// Reads up to the next member's value if the text is just so. False says nothing.
     #[inline(always)]
-    fn take_text(&mut self, name: &Name) -> bool {
+    pub fn take_gap(&mut self, gap: &Gap) -> bool {
         let Some(window) = self.buffer.get(self.at..self.at + 32) else { return false };
         let same = |half: usize| {
             let [ours, theirs] =
-                [&name.text, window].map(|all| Lanes::load(&all.as_chunks().0[half]));
+                [&gap.text, window].map(|all| Lanes::load(&all.as_chunks().0[half]));
             u64::from(ours.same_as(theirs).mask()) << (16 * half)
         };
-        let end = self.at + name.length;
-        if !(same(0) | same(1)) & name.mask != 0 || end > self.text.len() {
+        let end = self.at + gap.length;
+        if !(same(0) | same(1)) & gap.mask != 0 || end > self.text.len() {
             return false;
         }
         self.at = end;

@@ -1,10 +1,10 @@
 //! CSV and TSV. NULL is an empty field, and any string that could be taken for it is quoted.
 
-use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray};
+use arrow::array::{Array, ArrayRef, AsArray};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::tz::TimeZone;
-use skep_types::lanes::{self, Lanes};
-use skep_types::text::{Dialect, Printer, formatter};
+use skep_types::lanes::Lanes;
+use skep_types::text::{Dialect, Padded, Printer, Texts, formatter};
 use skep_types::{Batch, Field, HiveType, json};
 
 pub struct Csv {
@@ -15,7 +15,7 @@ pub struct Csv {
 }
 
 enum Column<'a> {
-    Strings(&'a BinaryViewArray),
+    Strings(Texts),
     /// Its text never needs quotes.
     Plain(Printer<'a>),
     Other(Printer<'a>),
@@ -38,7 +38,7 @@ impl Csv {
         let mut out = Vec::new();
         for (index, field) in self.fields.iter().enumerate() {
             out.extend((index > 0).then_some(self.delimiter));
-            self.write_string(field.name.as_bytes(), &mut out);
+            self.write_string(Padded::new(field.name.as_bytes()), &mut out);
         }
         out.push(b'\n');
         out
@@ -48,7 +48,7 @@ impl Csv {
         let is_in_no_number = !b"-+.: ".contains(&self.delimiter) && self.null.is_empty();
         let columns = batch.columns.iter().zip(&self.fields).map(|(array, Field { ty, .. })| {
             let column = match ty {
-                ty if ty.is_text() => Column::Strings(array.as_binary_view()),
+                ty if ty.is_text() => Column::Strings(Texts::of(array.as_binary_view())),
                 HiveType::Boolean | HiveType::Date | HiveType::Timestamp if is_in_no_number => {
                     Column::Plain(as_text(array, ty, &self.zone))
                 }
@@ -65,12 +65,12 @@ impl Csv {
             for (nulls, column) in &columns {
                 match column {
                     _ if nulls.is_some_and(|nulls| nulls.is_null(row)) => out.extend(&self.null),
-                    Column::Strings(values) => self.write_string(values.value(row), out),
+                    Column::Strings(values) => self.write_string(values.value_in_turn(row), out),
                     Column::Plain(print) => print(row, out),
                     Column::Other(print) => {
                         text.clear();
                         print(row, &mut text);
-                        self.write_string(&text, out);
+                        self.write_string(Padded::new(&text), out);
                     }
                 }
                 out.push(self.delimiter);
@@ -85,23 +85,27 @@ impl Csv {
     }
 
     #[inline(always)]
-    fn write_string(&self, text: &[u8], out: &mut Vec<u8>) {
+    fn write_string(&self, padded: Padded, out: &mut Vec<u8>) {
+        let (text, start) = (padded.bytes(), out.len());
         let is_special = |lanes: Lanes| {
             lanes.equal(self.delimiter) | lanes.equal(b'"') | lanes.between(0, b'\r')
         };
         let is_plain = match text {
             [] | [b' ', ..] | [.., b' '] | b"\\N" | [0xEF, 0xBB, 0xBF, ..] => false,
-            [_, _, _, _] if text.eq_ignore_ascii_case(b"null") => false,
+            [b'n' | b'N', _, _, _] if text.eq_ignore_ascii_case(b"null") => false,
             // Nothing else would tell a reader which of them is not the delimiter.
             _ if self.fields.len() == 1 && memchr::memchr3(b',', b';', b'|', text).is_some() => {
                 false
             }
             _ => {
-                !lanes::any(text, is_special)
+                padded.append_until(out, is_special) == text.len()
                     && (text.len() != self.null.len() || text != self.null)
             }
         };
-        if is_plain { out.extend_from_slice(text) } else { write_quoted(text, out) }
+        if !is_plain {
+            out.truncate(start);
+            write_quoted(text, out);
+        }
     }
 }
 

@@ -37,7 +37,7 @@ pub fn open(scan: Arc<Scan>, file: &StoredFile) -> Result<Box<dyn FileReader>> {
             scan.batch(lines.len(), &mut |_, selection| {
                 let cells = Cells::new(&block.bytes, selection.indices().map(|row| lines[row]).collect());
                 let mut misfits = Misfits::default();
-                let array = strings(&cells, &HiveType::String, &mut misfits);
+                let array = strings(&cells, &HiveType::String, Some(&mut misfits));
                 if !misfits.garbled.is_empty() {
                     scan.table.context.warnings.add(format!(
                         "some lines of {} are not UTF-8; an option such as (encoding='windows-1252') decodes them",

@@ -51,7 +51,7 @@ impl Scalars {
 
     pub fn decode(&self, cells: &Cells, ty: &HiveType, misfits: &mut Misfits) -> ArrayRef {
         let array = match *ty {
-            _ if ty.is_text() => return strings(cells, ty, misfits),
+            _ if ty.is_text() => return strings(cells, ty, Some(misfits)),
             HiveType::Void => return new_null_array(&ty.carrier_type(), cells.spans.len()),
             _ if ty.is_numeric() && !Shortcut::PlainNumbers.is_on() => {
                 parse_column(cells.texts(), ty, Dialect::Stored, &self.zone)

@@ -15,7 +15,8 @@ use super::contract::Misfits;
 const INLINE_BYTES: usize = MAX_INLINE_VIEW_LEN as usize;
 const HIGH_BITS: u128 = u128::from_ne_bytes([0x80; 16]);
 
-pub fn strings(cells: &Cells, ty: &HiveType, misfits: &mut Misfits) -> ArrayRef {
+/// Without `misfits`, they are not tested for UTF-8.
+pub fn strings(cells: &Cells, ty: &HiveType, misfits: Option<&mut Misfits>) -> ArrayRef {
     let (bytes, spans) = (&*cells.bytes, &cells.spans[..]);
     let length = |span: &Span| span.end.saturating_sub(span.start) as usize;
     let longest = spans.iter().map(length).max().unwrap_or(0);
@@ -31,7 +32,9 @@ pub fn strings(cells: &Cells, ty: &HiveType, misfits: &mut Misfits) -> ArrayRef 
             |span: &Span| span.of(bytes).map_or(*span, |t| Span::within(bytes, fit(t, ty)));
         copy(bytes, &Vec::from_iter(spans.iter().map(fitted)), longest)
     };
-    if !(is_whole && Shortcut::BulkValidation.is_on() && are_utf8(&views, &long)) {
+    if let Some(misfits) = misfits
+        && !(is_whole && Shortcut::BulkValidation.is_on() && are_utf8(&views, &long))
+    {
         let is_garbled =
             |text: &[u8]| !text.is_ascii() && simdutf8::basic::from_utf8(text).is_err();
         misfits.garbled.extend(spans.iter().filter(|span| span.of(bytes).is_some_and(is_garbled)));

@@ -53,7 +53,8 @@ impl Command<'_> {
         };
         self.site.replace_file(&path, |folder| {
             let staged = folder.join("copy");
-            let writer = format.create(OutputFile::create(&self.job.store, &staged)?, &fields)?;
+            let file = OutputFile::create(&self.job.store, &staged)?.uncached();
+            let writer = format.create(file, &fields)?;
             let file = write_in_order(writer, &storage, &fields, context, &mut |write| {
                 self.job.run(&plan.dag, &mut |batch| write(stored(batch)?)).map(drop)
             });

@@ -1,12 +1,14 @@
 //! Writes values of any type as valid JSON, which Hive's own way of printing them is not.
 
+use std::sync::Arc;
+
 use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::datatypes::Int8Type;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::tz::TimeZone;
 
-use crate::text::{Dialect, Printer, formatter, write_json_string};
-use crate::{Field, HiveType};
+use crate::text::{Dialect, PaddedBuf, Printer, Strings, formatter, write_json_string};
+use crate::{Datum, Field, HiveType};
 
 /// A map's keys, NaN, the infinities, times and intervals are strings, and so is a binary, in
 /// base 64. A union is an object with its tag for a key.
@@ -29,13 +31,13 @@ pub fn object_encoder<'a>(
         let mut name = Vec::from_iter((index > 0).then_some(b','));
         write_json_string(field.name.as_bytes(), &mut name);
         name.push(b':');
-        (name, encoder(array, &field.ty, zone))
+        (PaddedBuf::new(&name), encoder(array, &field.ty, zone))
     };
     let members: Vec<_> = columns.iter().zip(fields).enumerate().map(member).collect();
     Box::new(move |row, out| {
         out.push(b'{');
         for (name, value) in &members {
-            out.extend_from_slice(name);
+            name.get().append_to(out);
             value(row, out);
         }
         out.push(b'}');
@@ -85,7 +87,8 @@ fn present<'a>(array: &'a dyn Array, ty: &'a HiveType, zone: &'a TimeZone) -> Pr
         HiveType::String | HiveType::Varchar(_)
             if let Some(values) = array.as_binary_view_opt() =>
         {
-            Box::new(move |row, out| write_string(values.value(row), out))
+            let values = Strings::new(&Datum::Array(Arc::new(values.clone())));
+            Box::new(move |row, out| values.texts().value_in_turn(row).append_as_json(out))
         }
         HiveType::String | HiveType::Varchar(_)
             if let Some(values) = array.as_string_view_opt() =>
@@ -123,18 +126,9 @@ fn present<'a>(array: &'a dyn Array, ty: &'a HiveType, zone: &'a TimeZone) -> Pr
     }
 }
 
-/// Bytes that are not UTF-8 become U+FFFD, as they do for a client.
-#[inline]
-fn write_string(text: &[u8], out: &mut Vec<u8>) {
-    match text.is_ascii() || simdutf8::basic::from_utf8(text).is_ok() {
-        true => write_json_string(text, out),
-        false => write_json_string(String::from_utf8_lossy(text).as_bytes(), out),
-    }
-}
-
-/// Makes a string of what `out` holds from `start` on.
+/// Makes a string of what `out` holds from `start` on. What is not UTF-8 becomes U+FFFD.
 fn quote(out: &mut Vec<u8>, start: usize) {
-    write_string(&out.split_off(start), out);
+    write_json_string(String::from_utf8_lossy(&out.split_off(start)).as_bytes(), out);
 }
 
 fn list<'a>(array: &'a dyn Array, brackets: [u8; 2], item: Printer<'a>) -> Printer<'a> {

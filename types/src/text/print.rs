@@ -36,9 +36,14 @@ pub fn formatter<'a>(
     let stored = dialect == Dialect::Stored;
     match *ty {
         HiveType::Void | HiveType::Boolean => {
-            let words = if stored { ["false", "true"] } else { ["FALSE", "TRUE"] };
+            let words = if stored { [*b"false", *b"true "] } else { [*b"FALSE", *b"TRUE "] };
             let values = array.as_boolean();
-            Box::new(move |row, out| out.extend(words[usize::from(values.value(row))].as_bytes()))
+            // Neither takes a branch of its own.
+            Box::new(move |row, out| {
+                let value = usize::from(values.value(row));
+                out.extend_from_slice(&words[value]);
+                out.truncate(out.len() - value);
+            })
         }
         HiveType::TinyInt => each::<Int8Type>(array, write_integer),
         HiveType::SmallInt => each::<Int16Type>(array, write_integer),

@@ -7,6 +7,7 @@ use super::digits::Digits;
 use super::padded::Padded;
 use super::plain_numbers::{POWERS_OF_TEN, ZEROS};
 use crate::lanes::Lanes;
+use crate::shortcuts::Shortcut;
 use crate::time::{self, Civil, NANOS_PER_SECOND};
 
 const EIGHT_DIGITS: u64 = POWERS_OF_TEN[8];
@@ -66,11 +67,20 @@ fn write_minus(negative: bool, out: &mut Vec<u8>) {
 
 /// Java's `Double.toString`.
 pub fn write_double(value: f64, out: &mut Vec<u8>) {
-    if is_plain(value) {
-        out.extend_from_slice(ryu::Buffer::new().format_finite(value).as_bytes());
-    } else {
-        write_scientific(value, Digits::of_double(value), out);
+    if !is_plain(value) {
+        return write_scientific(value, Digits::of_double(value), out);
     }
+    // No other number of so few digits is nearest to the same double.
+    let scaled = (value.abs() * 1e6 + 0.5) as i64;
+    if scaled as f64 / 1e6 != value.abs() || !Shortcut::PlainNumbers.is_on() {
+        return out.extend_from_slice(ryu::Buffer::new().format_finite(value).as_bytes());
+    }
+    write_minus(value.is_sign_negative(), out);
+    write_natural(scaled as u64 / 1_000_000, out);
+    let fraction = digits_of(scaled as u64 % 1_000_000) >> 8;
+    let end = out.len() + 8 - (fraction | 1 << 8).leading_zeros() as usize / 8;
+    out.extend_from_slice(&((fraction | ZEROS) ^ u64::from(b'0' ^ b'.')).to_le_bytes());
+    out.truncate(end);
 }
 
 /// Java's `Float.toString`.
@@ -148,8 +158,10 @@ pub fn write_date(days: i32, out: &mut Vec<u8>) {
         out.push(b'+');
         write_integer(year / 10_000, out);
     }
-    let [y1, y2, y3, y4, m1, m2, d1, d2] = (digits | ZEROS).to_le_bytes();
-    out.extend_from_slice(&[y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2]);
+    let month = digits & 0xFFFF << 32;
+    let start = digits & 0xFFFF_FFFF | month << 8 | u64::from_le_bytes(*b"0000-00-");
+    out.extend_from_slice(&start.to_le_bytes());
+    out.extend_from_slice(&(((digits | ZEROS) >> 48) as u16).to_le_bytes());
 }
 
 /// Writes ` HH:mm:ss`, and gives the nanoseconds left.
@@ -251,6 +263,15 @@ mod tests {
     }
 
     proptest! {
+        #[test]
+        fn short_doubles_have_their_shortest_digits(digits: i32, shift in 0..31, scale in 0..9) {
+            let value = f64::from(digits >> shift) / 10f64.powi(scale);
+            prop_assume!(is_plain(value));
+            for value in [value, -value] {
+                prop_assert_eq!(written(|out| write_double(value, out)), format!("{value:?}"));
+            }
+        }
+
         #[test]
         fn numbers_have_the_digits_that_the_standard_library_gives(
             bits: i128,

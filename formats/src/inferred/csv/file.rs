@@ -272,9 +272,16 @@ impl Layout {
         let (mut is_regular, repeated) = (true, self.repeated.as_deref().unwrap_or_default());
         rows.retain(|row| {
             let text = &block.bytes[split.extent(*row).range()];
-            let is_data = !text.is_empty()
-                && text.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(text) != repeated
-                && !split.is_blank_from(*row, 0, self.source);
+            let is_data = match text {
+                [] => false,
+                [first, ..] if first.is_ascii_alphanumeric() && Some(first) != repeated.first() => {
+                    true
+                }
+                _ => {
+                    text.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(text) != repeated
+                        && !split.is_blank_from(*row, 0, self.source)
+                }
+            };
             is_regular &= !is_data || (self.least..=self.most).contains(&(row.fields as usize));
             is_data
         });

@@ -1,10 +1,10 @@
 //! Finds the wanted members of objects, column by column.
 //!
 //! Objects of one file mostly have their keys in one order. So each key remembers which came after it
-//! last time, and the next is first compared with that, without being parsed or hashed.
+//! last time, and what stood between their values. That is tried first, without parsing or hashing.
 
 use foldhash::HashMap;
-use skep_types::json::{self, Invalid, Name, Reader};
+use skep_types::json::{self, Gap, Invalid, Reader};
 
 use crate::serdes::Span;
 
@@ -13,9 +13,10 @@ const MOST_KEYS: usize = 4096;
 
 /// A key as some object has written it.
 struct Key {
-    name: Name,
     member: Option<usize>,
     next: usize,
+    /// All from this key's value to that of the next.
+    gap: Gap,
 }
 
 pub struct Members<'a> {
@@ -55,7 +56,7 @@ impl<'a> Members<'a> {
     pub fn new(wanted: &'a [&'a str], read: impl Iterator<Item = usize>, rows: usize) -> Self {
         let mut values = vec![None; wanted.len()];
         read.for_each(|member| values[member] = Some(Vec::with_capacity(rows)));
-        let keys = vec![Key { name: Name::new(b"\"\\\""), member: None, next: 0 }];
+        let keys = vec![Key { member: None, next: 0, gap: Gap::new(&[]) }];
         Self { wanted, keys, by_text: HashMap::default(), values, rows: 0, stranger: None }
     }
 
@@ -64,33 +65,43 @@ impl<'a> Members<'a> {
     pub fn add(&mut self, bytes: &'a [u8], reader: &mut Reader) -> Result<(), Invalid> {
         let (mut last, row) = (0, self.rows);
         self.rows += 1;
-        reader.members(
-            #[inline(always)]
-            |reader| {
-                let (start, expected) = (reader.position(), self.keys[last].next);
-                if expected == 0 || !reader.take_name(&self.keys[expected].name) {
-                    self.keys[last].next = self.key(&bytes[reader.name()?]);
-                }
-                last = self.keys[last].next;
-                let span = value(reader)?;
-                match self.keys[last].member.map(|member| &mut self.values[member]) {
-                    Some(Some(values)) => {
-                        if values.len() != row {
-                            values.resize(row, Span::NULL);
-                        }
-                        values.push(span);
+        *reader = reader.clone().at_depth(1);
+        loop {
+            let start = reader.position();
+            last = if reader.take_gap(&self.keys[last].gap) {
+                self.keys[last].next
+            } else if let Some(name) = reader.next_member(last == 0)? {
+                self.follow(last, &bytes[name], &bytes[start..reader.position()])
+            } else {
+                return Ok(());
+            };
+            let span = value(reader)?;
+            match self.keys[last].member.map(|member| &mut self.values[member]) {
+                Some(Some(values)) => {
+                    if values.len() != row {
+                        values.resize(row, Span::NULL);
                     }
-                    None if self.stranger.is_none() && !span.is_null() => {
-                        self.stranger = Some(Span::new(start, span.start as usize))
-                    }
-                    _ => {}
+                    values.push(span);
                 }
-                Ok(())
-            },
-        )
+                None if self.stranger.is_none() && !span.is_null() => {
+                    let quote = memchr::memchr(b'"', &bytes[start..]).unwrap_or(0);
+                    self.stranger = Some(Span::new(start + quote, span.start as usize))
+                }
+                _ => {}
+            }
+        }
     }
 
+    /// Gives the key that is written so, and expects it after `last` from now on.
     #[inline(never)]
+    fn follow(&mut self, last: usize, quoted: &'a [u8], gap: &[u8]) -> usize {
+        let next = self.key(quoted);
+        if next < MOST_KEYS {
+            (self.keys[last].next, self.keys[last].gap) = (next, Gap::new(gap));
+        }
+        next
+    }
+
     fn key(&mut self, quoted: &'a [u8]) -> usize {
         if let Some(&known) = self.by_text.get(quoted) {
             return known;
@@ -101,7 +112,7 @@ impl<'a> Members<'a> {
             self.wanted.iter().position(|key| folded(key) == text)
         };
         let member = self.wanted.iter().position(|key| *key == text).or_else(alike);
-        let key = Key { name: Name::new(quoted), member, next: 0 };
+        let key = Key { member, next: 0, gap: Gap::new(&[]) };
         if self.keys.len() < MOST_KEYS {
             self.by_text.insert(quoted, self.keys.len());
         } else {

@@ -15,6 +15,8 @@ use crate::inferred::values::Misfit;
 
 pub const SYNTAX: Syntax = Syntax::NotFinite;
 
+const MARKDOWN_FENCE: &[u8] = b"```";
+
 /// Why a walk stopped.
 pub enum Stop {
     Invalid(Invalid),
@@ -52,13 +54,17 @@ pub fn open(file: &StoredFile, table: &Table) -> Result<(Records, Blocks)> {
         let head = blocks.head(4096)?;
         let start = head.windows(2).position(|pair| matches!(pair, [b'\n' | b'\r', b'[' | b'{']));
         let remedy = match start {
-            Some(at) => {
-                format!("(skip={}) starts below it", input.line(offset + at as u64 + 1) - 1)
+            // No option would skip the line that closes it.
+            Some(at) if memchr::memmem::find(&head[..at], MARKDOWN_FENCE).is_some() => {
+                "The rows are in a Markdown fence: remove the lines around them".into()
             }
-            None => "(format='lines') reads any text".into(),
+            Some(at) => {
+                let lines = input.line(offset + at as u64 + 1) - 1;
+                format!("The option (skip={lines}) starts below it")
+            }
+            None => "The option (format='lines') reads any text".into(),
         };
-        return Err(input
-            .fault(offset, format_args!("starts no JSON object or array. The option {remedy}")));
+        return Err(input.fault(offset, format_args!("starts no JSON object or array. {remedy}")));
     }
     let records = Records { input: blocks.input.clone(), is_array: first == Some(b'[') };
     blocks.skip(usize::from(records.is_array));

@@ -20,7 +20,7 @@ use super::texts::{Cell, Content, Escapes, Texts, boolean};
 use crate::file_options::{FileOptions, Mark, literal, types_option};
 use crate::serdes::numbers;
 use crate::serdes::strings::strings;
-use crate::serdes::{Cells, Misfits, Span};
+use crate::serdes::{Cells, Span};
 
 /// What is wrong at a position in a block. It continues "line 7 ...".
 pub struct Misfit {
@@ -52,7 +52,7 @@ impl Decoder<'_> {
                 HiveType::Binary => {
                     parse_column(cells.texts(), ty, Dialect::Stored, &jiff::tz::TimeZone::UTC)
                 }
-                _ => strings(&cells, ty, &mut Misfits::default()),
+                _ => strings(&cells, ty, None),
             });
         }
         let takes_short_way = self.options.nulls.is_empty() && Shortcut::PlainNumbers.is_on();

@@ -65,12 +65,13 @@ impl Encoder for Strings {
 
     fn write_codes(&mut self, values: &ArrayRef, codes: &mut Vec<u32>, dictionary: &mut Vec<u8>) {
         let values = values.as_binary_view();
+        let texts = Texts::of(values);
         let hash = |(row, &view): (usize, &u128)| match view as u32 {
             ..=INLINE_BYTES => self.hasher.hash_one(view) as u32,
             _ => self.hasher.hash_one(values.value(row)) as u32,
         };
         let hashes: Vec<u32> = values.views().iter().enumerate().map(hash).collect();
-        self.table.assign(&mut StringKeys { values, dictionary }, &hashes, codes);
+        self.table.assign(&mut StringKeys { values, texts: &texts, dictionary }, &hashes, codes);
         // Only a value's first row in a page can widen its bounds.
         self.in_page.resize(self.table.len(), false);
         let (mut firsts, mut count) = (vec![0; values.len()], 0);
@@ -78,7 +79,7 @@ impl Encoder for Strings {
             firsts[count] = row;
             count += usize::from(!std::mem::replace(&mut self.in_page[code as usize], true));
         }
-        self.widen_bounds(&Texts::of(values), firsts[..count].iter().copied());
+        self.widen_bounds(&texts, firsts[..count].iter().copied());
     }
 
     fn dictionary_length(&self) -> usize {
@@ -106,6 +107,7 @@ impl Encoder for Strings {
 
 struct StringKeys<'a> {
     values: &'a BinaryViewArray,
+    texts: &'a Texts,
     dictionary: &'a mut Vec<u8>,
 }
 
@@ -116,13 +118,13 @@ impl Keys<[u64; 2]> for StringKeys<'_> {
         match view as u32 {
             _ if head != view as u64 => false,
             ..=INLINE_BYTES => rest == (view >> 64) as u64,
-            _ => self.dictionary[rest as usize..].starts_with(self.values.value(row)),
+            _ => Padded::new(&self.dictionary[rest as usize..]).has_at(0, self.texts.value(row)),
         }
     }
 
     fn add(&mut self, row: usize) -> [u64; 2] {
         let (view, offset) = (self.values.views()[row], self.dictionary.len() as u64 + 4);
-        write_value(Padded::new(self.values.value(row)), self.dictionary);
+        write_value(self.texts.value(row), self.dictionary);
         [view as u64, if view as u32 <= INLINE_BYTES { (view >> 64) as u64 } else { offset }]
     }
 }

@@ -151,7 +151,7 @@ fn scalars(cells: &Cells, ty: &HiveType, misfits: &mut Misfits) -> Result<ArrayR
     use HiveType::*;
     let int = |bytes: &mut &[u8]| bytes.vlong()?.try_into().ok();
     match ty {
-        String | Char(_) | Varchar(_) => Ok(strings(cells, ty, misfits)),
+        String | Char(_) | Varchar(_) => Ok(strings(cells, ty, Some(misfits))),
         Binary => Ok(Arc::new(cells.texts().collect::<BinaryViewArray>())),
         Boolean => Ok(Arc::new(BooleanArray::from(each(cells, ty, |b| Some(b.array()? != [0]))?))),
         TinyInt => primitives::<Int8Type>(cells, ty, |b| b.array().map(i8::from_be_bytes)),
