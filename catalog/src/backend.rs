@@ -120,6 +120,9 @@ pub(crate) trait Backend: Send {
 
     fn table_names(&self, database: &str) -> Result<Vec<String>>;
 
+    /// Of all databases, in [`Detail::Query`].
+    fn materialized_views(&self) -> Result<Vec<Table>>;
+
     /// See [`crate::Catalog::partition_values`].
     fn partition_values(
         &self,

@@ -129,6 +129,13 @@ impl Catalog {
         ))
     }
 
+    /// Of all databases, by name.
+    pub fn materialized_views(&self) -> Result<Vec<Table>> {
+        let mut views = self.backend.materialized_views()?;
+        views.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(views)
+    }
+
     /// The values of the partitions, in the order of their names, as Hive lists them.
     ///
     /// `allowed` may say, for each key, which values of its type are wanted. An index or a filter

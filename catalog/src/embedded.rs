@@ -17,6 +17,9 @@ use crate::{lookup, names};
 
 const PAGE_NAMES: usize = 4096;
 
+/// The lookup key of a materialized view. Other tables have none.
+const MATERIALIZED: &str = "materialized";
+
 pub(crate) struct Embedded {
     warehouse: PathBuf,
     store: Store,
@@ -76,8 +79,9 @@ impl Embedded {
             ],
             Edit::PutTable { mut table, former } => {
                 table.location = self.relative(&table.location);
-                let put =
-                    Change::put(Kind::Table, &table.name.database, &table.name.table, "", &table);
+                let (name, key) =
+                    (&table.name, table.materialized.as_ref().map_or("", |_| MATERIALIZED));
+                let put = Change::put(Kind::Table, &name.database, &name.table, key, &table);
                 former.into_iter().flat_map(drop_table).chain([put]).collect()
             }
             Edit::DropTable(name) => drop_table(name),
@@ -165,6 +169,11 @@ impl Backend for Embedded {
 
     fn table_names(&self, database: &str) -> Result<Vec<String>> {
         self.store.names(Kind::Table, database)
+    }
+
+    fn materialized_views(&self) -> Result<Vec<Table>> {
+        let views = self.store.tables_with_key(MATERIALIZED)?;
+        Ok(views.into_iter().map(|view| self.located(view)).collect())
     }
 
     fn partition_values(

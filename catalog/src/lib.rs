@@ -15,6 +15,7 @@ mod journal;
 mod last_commit;
 mod lock;
 mod lookup;
+mod materialized;
 mod memory;
 mod metastore;
 mod model;
@@ -24,6 +25,7 @@ mod settings;
 mod spelling;
 mod steps;
 mod store;
+mod table_name;
 mod transaction;
 mod waiting;
 

@@ -167,6 +167,14 @@ impl Backend for Memory {
         Ok(overlaid(self.beneath(|beneath| beneath.table_names(database))?, String::clone, own))
     }
 
+    fn materialized_views(&self) -> Result<Vec<Table>> {
+        let (own, mut all) =
+            (&self.objects.borrow().tables, self.beneath(|b| b.materialized_views())?);
+        all.retain(|view| !own.contains_key(&view.name));
+        all.extend(own.values().flatten().filter(|table| table.is_materialized_view()).cloned());
+        Ok(all)
+    }
+
     fn partition_values(
         &self,
         table: &Table,

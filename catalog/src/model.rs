@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 pub use skep_types::DEFAULT_PARTITION;
 use skep_types::{Error, Field, HiveType, Properties, Result, Storage, Value};
 
+pub use crate::materialized::{Basis, Built, Materialization};
 use crate::names;
-
-pub(crate) const MATERIALIZED_VIEWS: &str = "materialized views";
+pub use crate::table_name::TableName;
 
 /// With this property, Hive 4's Metastore records a table that was created as managed as external.
 pub(crate) const TRANSLATED: &str = "TRANSLATED_TO_EXTERNAL";
@@ -27,28 +27,6 @@ pub struct Database {
     /// `USER`, `ROLE` or `GROUP`.
     pub owner_kind: String,
     pub properties: Properties,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct TableName {
-    pub database: String,
-    pub table: String,
-}
-
-impl TableName {
-    pub fn new(database: impl Into<String>, table: impl Into<String>) -> Self {
-        Self { database: database.into(), table: table.into() }
-    }
-}
-
-impl std::fmt::Display for TableName {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self.database.as_str() {
-            // Files that are read without DDL.
-            "" => write!(f, "'{}'", self.table),
-            database => write!(f, "{database}.{}", self.table),
-        }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -74,6 +52,9 @@ pub struct Table {
     pub created: i64,
     /// For a partitioned table, see each [`Partition`].
     pub statistics: Option<Statistics>,
+    /// For a materialized view, which is otherwise a managed table.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub materialized: Option<Materialization>,
     /// What kind of table it is, if it is another engine's that skep can only describe.
     #[serde(skip)]
     pub unsupported: Option<String>,
@@ -98,6 +79,7 @@ impl Table {
             owner_kind: None,
             created: 0,
             statistics: None,
+            materialized: None,
             unsupported: None,
         }
     }
@@ -113,7 +95,7 @@ impl Table {
     }
 
     pub fn is_materialized_view(&self) -> bool {
-        self.unsupported.as_deref() == Some(MATERIALIZED_VIEWS)
+        self.materialized.is_some()
     }
 
     /// Whether its files move when it, or a partition, is renamed.

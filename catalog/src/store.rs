@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use skep_types::{Error, QueryContext, Result};
 
+use crate::DEFAULT_DATABASE;
 use crate::connections::{Connections, Target};
 use crate::last_commit::LastCommit;
 use crate::lock::{Lock, Locks};
@@ -157,7 +158,18 @@ impl Store {
     /// In the order of their names.
     pub fn all<T: DeserializeOwned>(&self, kind: Kind, parent: &str) -> Result<Vec<T>> {
         let sql = "SELECT body FROM objects WHERE kind = ?1 AND parent = ?2 ORDER BY name";
-        let bodies: Vec<String> = self.select(sql, params![kind as i64, parent], |r| r.get(0))?;
+        self.parsed(self.select(sql, params![kind as i64, parent], |row| row.get(0))?)
+    }
+
+    /// The tables of all databases that have this lookup key. It takes one search for each database.
+    pub fn tables_with_key<T: DeserializeOwned>(&self, key: &str) -> Result<Vec<T>> {
+        let sql = "SELECT body FROM objects INDEXED BY by_lookup WHERE kind = ?1 AND lookup = ?2
+            AND parent IN (SELECT name FROM objects WHERE kind = ?3 UNION SELECT ?4)";
+        let params = params![Kind::Table as i64, key, Kind::Database as i64, DEFAULT_DATABASE];
+        self.parsed(self.select(sql, params, |row| row.get(0))?)
+    }
+
+    fn parsed<T: DeserializeOwned>(&self, bodies: Vec<String>) -> Result<Vec<T>> {
         let parse = |body: &String| serde_json::from_str(body).map_err(|e| self.error("read", e));
         bodies.iter().map(parse).collect()
     }

@@ -14,7 +14,7 @@ use super::fields::{
 use super::objects;
 use super::plan::{Operation, PartitionChange};
 use super::statistics::{self, ACCURATE, Rows};
-use super::{Metastore, constraints, marks};
+use super::{Metastore, constraints, marks, materialized};
 use crate::model::TRANSLATED;
 use crate::{Constraint, Database, Function, Partition, Table, TableName};
 
@@ -177,6 +177,10 @@ impl Metastore {
         if retyped && pass.any_types {
             self.client.ask("setMetaConf", arguments![TYPE_CHECK, "false"])?;
         }
+        let views =
+            delta.before.and_then(|t| t.materialized.as_ref()).zip(after.materialized.as_ref());
+        let rebuilt = views.filter(|(before, after)| materialized::is_rebuilt(before, after));
+        let creation = rebuilt.map(|_| materialized::update(&stored));
         let altered = match after.properties.get(TRANSLATED) {
             Some(value) => self.replace_translated(&name, stored, value, rows),
             None => self.replace_table(&name, stored, rows),
@@ -186,6 +190,9 @@ impl Metastore {
             self.client.disconnect();
         }
         altered?;
+        if let Some(arguments) = creation {
+            self.client.tell("update_creation_metadata", arguments)?;
+        }
         for new in after.constraints.iter().filter(|_| constrained) {
             if !kept.iter().any(|old| same(old, new)) {
                 self.add_constraint(&after.name, new)?;

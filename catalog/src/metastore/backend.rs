@@ -1,14 +1,34 @@
 //! What a catalog asks of its backend, as calls of the Metastore.
 
+use std::collections::BTreeMap;
+
 use skep_types::{QueryContext, Result, Value};
 use skep_wire::{arguments, record};
 
-use super::fields::{missing, reply, response, tables_request};
-use super::{Metastore, capabilities, objects, partitions};
+use super::fields::{missing, reply, response, table_meta, tables_request};
+use super::{Metastore, capabilities, materialized, objects, partitions};
 use crate::backend::{Backend, Changes, Hold, Settled};
 use crate::connections::Connections;
 use crate::journal::Failure;
 use crate::{Database, Detail, Function, Partition, Table, TableName};
+
+impl Metastore {
+    fn tables_named(&self, database: &str, names: &[String]) -> Result<Vec<Table>> {
+        let mut tables = Vec::new();
+        for names in names.chunks(partitions::BATCH) {
+            let request = record! {
+                tables_request::DATABASE => database,
+                tables_request::TABLES => names,
+                tables_request::CAPABILITIES => capabilities(),
+            };
+            let reply = self.client.ask("get_table_objects_by_name_req", arguments![request])?;
+            tables.extend(
+                reply.record(reply::RESULT).records(response::CONTENT).map(objects::read_table),
+            );
+        }
+        Ok(tables)
+    }
+}
 
 impl Backend for Metastore {
     fn attach(&mut self, idle: &Connections, context: &QueryContext) {
@@ -57,24 +77,31 @@ impl Backend for Metastore {
     }
 
     fn tables(&self, database: &str) -> Result<Vec<Table>> {
-        let mut tables = Vec::new();
-        for names in self.table_names(database)?.chunks(partitions::BATCH) {
-            let request = record! {
-                tables_request::DATABASE => database,
-                tables_request::TABLES => names,
-                tables_request::CAPABILITIES => capabilities(),
-            };
-            let reply = self.client.ask("get_table_objects_by_name_req", arguments![request])?;
-            tables.extend(
-                reply.record(reply::RESULT).records(response::CONTENT).map(objects::read_table),
-            );
-        }
+        let mut tables = self.tables_named(database, &self.table_names(database)?)?;
         tables.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(tables)
     }
 
     fn table_names(&self, database: &str) -> Result<Vec<String>> {
         Ok(self.names_in(database, "get_all_tables", arguments![database])?)
+    }
+
+    fn materialized_views(&self) -> Result<Vec<Table>> {
+        let arguments = arguments!["*", "*", &vec![materialized::TYPE.to_owned()]];
+        let reply = match self.client.ask("get_table_meta", arguments) {
+            // It guards its views' tables itself, and no query needs a view.
+            Err(fault) if fault.is_refusal() => return Ok(Vec::new()),
+            reply => reply?,
+        };
+        let mut names = BTreeMap::<_, Vec<_>>::new();
+        for view in reply.records(reply::RESULT) {
+            names
+                .entry(view.text(table_meta::DATABASE))
+                .or_default()
+                .push(view.text(table_meta::TABLE));
+        }
+        let views = names.iter().map(|(database, names)| self.tables_named(database, names));
+        Ok(views.collect::<Result<Vec<_>>>()?.concat())
     }
 
     fn partition_values(

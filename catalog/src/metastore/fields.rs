@@ -60,7 +60,26 @@ pub mod table {
     pub const ORIGINAL_TEXT: i16 = 10;
     pub const EXPANDED_TEXT: i16 = 11;
     pub const TYPE: i16 = 12;
+    pub const REWRITES: i16 = 15;
+    pub const CREATION: i16 = 16;
+    pub const CATALOG: i16 = 17;
     pub const OWNER_KIND: i16 = 18;
+}
+
+/// `CreationMetadata`.
+pub mod creation {
+    pub const CATALOG: i16 = 1;
+    pub const DATABASE: i16 = 2;
+    pub const TABLE: i16 = 3;
+    pub const SOURCES: i16 = 4;
+    pub const WRITE_IDS: i16 = 5;
+    pub const TIME: i16 = 6;
+}
+
+/// `TableMeta`.
+pub mod table_meta {
+    pub const DATABASE: i16 = 1;
+    pub const TABLE: i16 = 2;
 }
 
 /// `Partition`.

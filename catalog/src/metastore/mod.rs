@@ -10,6 +10,7 @@ mod descriptor;
 mod fields;
 mod lease;
 mod marks;
+mod materialized;
 mod objects;
 pub(crate) mod options;
 mod partitions;

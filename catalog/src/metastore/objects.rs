@@ -5,8 +5,8 @@ use skep_wire::{Record, record};
 
 use super::descriptor::{self, Delta, read_location};
 use super::fields::{database, function, partition, resource, table};
-use super::{marks, statistics};
-use crate::{Database, Function, MATERIALIZED_VIEWS, Partition, Table, TableKind, TableName};
+use super::{marks, materialized, statistics};
+use crate::{Database, Function, Partition, Table, TableKind, TableName};
 
 /// The members of two of Thrift's enums, which count from 1.
 const PRINCIPALS: [&str; 3] = ["USER", "ROLE", "GROUP"];
@@ -89,6 +89,7 @@ pub(super) fn read_table(stored: &Record) -> Table {
     let (name, descriptor) = (table_name(stored), stored.record(table::DESCRIPTOR));
     let mut properties = stored.properties(table::PARAMETERS);
     marks::erase(&mut properties);
+    let materialized = materialized::read(stored, &mut properties);
     let mut unsupported = unsupported_kind(stored, &properties);
     let both = [descriptor::read_columns(descriptor), descriptor::read_fields(stored, table::KEYS)];
     let [columns, partition_keys] = both.map(|columns| {
@@ -109,7 +110,7 @@ pub(super) fn read_table(stored: &Record) -> Table {
                 expanded: stored.optional_text(table::EXPANDED_TEXT),
             }
         }
-        "MANAGED_TABLE" => TableKind::Managed,
+        "MANAGED_TABLE" | materialized::TYPE => TableKind::Managed,
         _ => TableKind::External,
     };
     Table {
@@ -123,6 +124,7 @@ pub(super) fn read_table(stored: &Record) -> Table {
         created: stored.integer(table::CREATED).unwrap_or_default(),
         statistics: statistics::read_basic(&properties),
         properties,
+        materialized,
         unsupported,
         ..Table::new(name, columns, descriptor::read_storage(descriptor))
     }
@@ -138,7 +140,6 @@ fn unsupported_kind(stored: &Record, properties: &Properties) -> Option<String> 
     let path = descriptor::read_storage(stored.record(table::DESCRIPTOR)).properties.remove("path");
     let location = stored.record(table::DESCRIPTOR).text(descriptor::LOCATION);
     let kinds = [
-        (stored.text(table::TYPE) == "MATERIALIZED_VIEW", MATERIALIZED_VIEWS),
         (has("transactional", "true"), "transactional tables"),
         (has("table_type", "iceberg"), "Iceberg tables"),
         (has(provider, "delta"), "Delta Lake tables"),
@@ -181,6 +182,9 @@ pub(super) fn patch_table(stored: &mut Record, delta: &Delta<Table>) {
             stored.set(table::EXPANDED_TEXT, expanded.as_ref().unwrap_or(query));
         }
         None => {}
+    }
+    if let Some(Some(view)) = delta.changed(|t| &t.materialized) {
+        materialized::patch(stored, &after.name, view);
     }
     stored.edit(table::DESCRIPTOR, |descriptor| {
         descriptor::patch(descriptor, delta);

@@ -95,6 +95,7 @@ impl Plan {
                 [Operation::Table(change)] => {
                     change.before.as_ref().zip(change.after.as_ref()).is_some_and(|(a, b)| {
                         a.constraints != b.constraints
+                            || a.materialized != b.materialized
                             || (a.name != b.name && b.properties.contains_key(TRANSLATED))
                             || (a.columns != b.columns && !a.constraints.is_empty())
                     })
@@ -160,6 +161,17 @@ impl Metastore {
                 before.into_iter().chain([Operation::Table(Box::new(change))]).chain(after),
             );
         }
+        // The Metastore refuses a materialized view without its tables, which are older than it.
+        let age = |operation: &Operation| match operation {
+            Operation::Table(change) => {
+                let view =
+                    change.before.iter().chain(&change.after).find(|t| t.is_materialized_view());
+                view.map(|view| view.created)
+            }
+            _ => None,
+        };
+        puts.sort_by_key(age);
+        dropped_tables.sort_by_key(|operation| std::cmp::Reverse(age(operation)));
         let mut dropped_partitions = Vec::new();
         for (table, wanted) in partitions {
             let renamed = tables.iter().find(|(_, after)| after.is_some_and(|t| t.name == *table));
