@@ -1,5 +1,6 @@
 //! Everything outside the statement that planning looks at. The session supplies it.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -8,6 +9,8 @@ use skep_dag::{Evaluator, FileInspector};
 use skep_tables::{Listing, ScanRequest};
 use skep_types::function::{Definition, Functions};
 use skep_types::{Field, QueryContext, Result};
+
+use crate::plan::Query;
 
 #[derive(Clone, Copy)]
 pub struct Environment<'a> {
@@ -55,6 +58,17 @@ pub trait Tables {
     /// Asks the snapshot that [`Self::table`] took.
     fn plan_scan(&self, request: &ScanRequest) -> Result<Listing>;
 
+    /// The materialized views that read none but these tables, and may be read in their place while
+    /// they are fresh.
+    fn views_over(&self, _tables: &BTreeSet<&TableName>) -> Result<Vec<BoundView>> {
+        Ok(Vec::new())
+    }
+
+    /// Whether one of [`Self::views_over`] has the rows that its query would give this statement.
+    fn is_fresh(&self, _view: &Table) -> Result<bool> {
+        Ok(false)
+    }
+
     /// No more scans will be planned, so the tables' writers may go ahead.
     fn release(&self) -> Result<()>;
 
@@ -63,6 +77,13 @@ pub trait Tables {
 
     /// What `ADD FILE` added.
     fn added_files(&self) -> Vec<PathBuf>;
+}
+
+/// A materialized view, and its query. That has one output, with the table's columns in order.
+#[derive(Clone, Debug)]
+pub struct BoundView {
+    pub table: Arc<Table>,
+    pub query: Query,
 }
 
 #[derive(Clone, Debug)]

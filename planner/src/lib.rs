@@ -14,6 +14,7 @@ mod rules;
 mod settings;
 mod unset_variables;
 
-pub use environment::{Environment, Tables, UserFunction};
+pub use environment::{BoundView, Environment, Tables, UserFunction};
 pub use physical::{ExplainFormat, PhysicalPlan, plan_for_explain, plan_query};
+pub use rules::materialized;
 pub use settings::SETTINGS;

@@ -71,7 +71,8 @@ fn plan(
         })?;
     }
     planning.estimator.inspect = explained || planning.any(&|node| matches!(node, Plan::Join(_)));
-    let Lowered { dag, outputs, notes } = lower(&mut planning, sinks)?;
+    let Lowered { dag, outputs, mut notes } = lower(&mut planning, sinks)?;
+    notes.views = planning.views_read;
     environment.tables.release()?;
     Ok(PhysicalPlan { dag, outputs, names: planning.names, notes })
 }

@@ -1,5 +1,8 @@
 //! A query on its way to a DAG, and what every step of that way shares.
 
+use std::sync::Arc;
+
+use skep_catalog::Table;
 use skep_dag::{Column, ColumnId, Expr, ExprKind, Named};
 use skep_types::Result;
 use skep_types::function::Call;
@@ -16,6 +19,8 @@ pub(crate) struct Planning<'a> {
     pub shared: Vec<Plan>,
     pub outputs: Vec<Output>,
     pub estimator: Estimator<'a>,
+    /// The materialized views that stand in for tables.
+    pub views_read: Vec<Arc<Table>>,
 }
 
 impl<'a> Planning<'a> {
@@ -26,6 +31,7 @@ impl<'a> Planning<'a> {
             shared: query.shared,
             outputs: query.outputs,
             estimator: Estimator::new(environment),
+            views_read: Vec::new(),
         }
     }
 

@@ -66,6 +66,13 @@ pub const NO_PARTITION_FILTER: Setting = Setting::new(
     "Whether reading a partitioned table without a filter on a partition key is an error.",
 );
 
+pub const VIEW_REWRITING: Setting = Setting::new(
+    "hive.materializedview.rewriting",
+    Kind::Boolean,
+    "true",
+    "Whether a query may read a fresh materialized view in place of its tables.",
+);
+
 pub const SETTINGS: &[Setting] = &[
     skep_types::shortcuts::RULES,
     skep_types::shortcuts::SWITCHED_OFF,
@@ -78,4 +85,5 @@ pub const SETTINGS: &[Setting] = &[
     DYNAMIC_PARTITION_PRUNING,
     PROBE_DECODE,
     NO_PARTITION_FILTER,
+    VIEW_REWRITING,
 ];

@@ -16,6 +16,7 @@ type Words = (&'static str, Vec<(&'static str, String)>);
 
 struct Describer<'a> {
     dag: &'a Dag,
+    notes: &'a Notes,
     printer: Printer<'a>,
     /// For each edge.
     producers: Vec<Vec<usize>>,
@@ -41,7 +42,8 @@ pub(crate) fn describe<'a>(
         }
         vertex.edges_read().for_each(|edge| readers[edge.0].push(index));
     }
-    let describer = Describer { dag, printer: Printer::new(names, aliases), producers, readers };
+    let describer =
+        Describer { dag, notes, printer: Printer::new(names, aliases), producers, readers };
 
     let mut order: Vec<_> = dag.vertices.iter().enumerate().collect();
     order.sort_by_key(|(_, vertex)| {
@@ -127,8 +129,12 @@ impl Describer<'_> {
         let size = bytes(files().map(|file| file.bytes as f64).sum::<f64>().abs());
         let is_partitioned = !matches!(&scan.partitions[..], [only] if only.values.is_empty());
         let alias = note.remark.iter().filter(|alias| !scan.table.ends_with(&format!(".{alias}")));
+        let view = self.notes.views.iter().find(|view| view.name.to_string() == scan.table);
+        let replaced =
+            view.iter().flat_map(|view| &view.materialized).flat_map(|view| &view.sources);
         let mut details = vec![
             ("table", scan.table.clone()),
+            ("materialized view in place of", list(replaced, ToString::to_string)),
             ("alias", list(alias, String::clone)),
             ("columns", list(&scan.output, |&id| self.printer.column(id))),
             (

@@ -1,5 +1,9 @@
 //! What the planner notes about a DAG for EXPLAIN to show.
 
+use std::sync::Arc;
+
+use skep_catalog::Table;
+
 /// What the planner believed and decided, in the order of the DAG's vertices and edges.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Notes {
@@ -7,6 +11,8 @@ pub(crate) struct Notes {
     pub vertices: Vec<Vec<Note>>,
     /// The rows that each edge takes in.
     pub edge_rows: Vec<f64>,
+    /// The materialized views that stand in for tables.
+    pub views: Vec<Arc<Table>>,
 }
 
 #[derive(Clone, Debug)]

@@ -42,7 +42,9 @@ impl Lowering<'_, '_> {
                 format!("{}=true", NO_PARTITION_FILTER.key),
             ),
         };
-        if !strict || !scan.table.is_partitioned() || !pruning_terms(scan).is_empty() {
+        let is_unnamed = self.planning.views_read.iter().any(|view| view.name == scan.table.name);
+        if !strict || is_unnamed || !scan.table.is_partitioned() || !pruning_terms(scan).is_empty()
+        {
             return Ok(());
         }
         let keys: Vec<_> = scan.table.partition_keys.iter().map(|key| &*key.name).collect();

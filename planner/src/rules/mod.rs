@@ -16,6 +16,7 @@ mod imply_column_filters;
 mod inline_shared;
 mod late_columns;
 mod many_sets;
+pub mod materialized;
 mod merge_projections;
 mod merge_scalar_aggregates;
 mod number_group_keys;
@@ -47,6 +48,7 @@ pub(crate) fn optimize(planning: &mut Planning) -> Result<()> {
         })?;
     }
     inline_shared::read_once(planning)?;
+    materialized::apply(planning)?;
     prune_columns::apply(planning);
     planning.rewrite_nodes(&scalar_joins::apply)?;
     if Shortcut::DroppedSorts.is_on() {

@@ -89,7 +89,7 @@ fn share(plan: &mut Plan, found: &mut dyn FnMut(u64, &mut Plan)) -> Shape {
 }
 
 /// A copy that differs from that of an equal plan in neither ids nor aliases.
-fn canonical(plan: &Plan) -> Plan {
+pub(super) fn canonical(plan: &Plan) -> Plan {
     let mut copy = plan.clone();
     let mut numbers = HashMap::default();
     copy.rename(&mut |id| {

@@ -80,7 +80,7 @@ fn rewrite(kind: ExprKind, ty: HiveType, environment: Environment) -> Expr {
 }
 
 /// What `expr` casts, if the cast loses nothing.
-fn uncast(expr: &Expr) -> Option<&Expr> {
+pub(super) fn uncast(expr: &Expr) -> Option<&Expr> {
     let ExprKind::Cast(inner) = &expr.kind else { return None };
     let plain = equal_means_same(&inner.ty) && inner.ty != HiveType::Void;
     (plain && is_lossless(&inner.ty, &expr.ty)).then_some(inner)
