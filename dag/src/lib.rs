@@ -3,6 +3,7 @@
 //! Operators name columns by [`ColumnId`]. The executor finds their positions.
 
 mod edge_id;
+pub mod events;
 mod expr;
 mod graph;
 mod join;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 pub use skep_types::DataFile;
 use skep_types::{Field, Storage, Value, Wanted};
 
+use crate::events::History;
 use crate::{Column, ColumnId, EdgeId, Expr};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -42,6 +43,10 @@ pub enum ScanSource {
     FileName,
     /// `BLOCK__OFFSET__INSIDE__FILE`
     BlockOffset,
+    /// This part of what tells a row from the others of its place, where a table has that.
+    RowId(usize),
+    /// A text that names the row's partition exactly, however its values are spelled.
+    RowPlace,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -54,6 +59,15 @@ pub struct ScanPartition {
     /// The partition's own columns, if an ALTER has made the table's differ from them.
     pub own_schema: Option<Arc<[Field]>>,
     pub files: Vec<DataFile>,
+    /// If the files hold events, and not just rows.
+    pub history: Option<Arc<History>>,
+}
+
+impl ScanPartition {
+    /// Its files, and those that say which of their rows are deleted.
+    pub fn all_files(&self) -> impl Iterator<Item = &DataFile> {
+        self.files.iter().chain(self.history.iter().flat_map(|history| &history.deletions))
+    }
 }
 
 /// Allows the scan to drop the rows whose `column` is not among the values of one key of a

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use skep_types::{Field, Location, Storage};
 
 use crate::SortKey;
+use crate::events::Events;
 
 /// The edge's columns are the data columns, of `schema`'s types, and then one string for each
 /// dynamic partition key.
@@ -24,6 +25,15 @@ pub struct Sink {
     pub sort_by: Vec<SortKey>,
     /// The query has an ORDER BY or SORT BY, whose order the files must keep.
     pub ordered: bool,
+    /// If the files are to hold events. Each then has a bucket, also without `buckets`.
+    pub events: Option<Events>,
+}
+
+impl Sink {
+    /// Whether each row brings the key that says which bucket it is in.
+    pub fn is_keyed(&self) -> bool {
+        self.events.as_ref().is_some_and(Events::are_keyed)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

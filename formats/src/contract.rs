@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use skep_dag::events::Events;
 use skep_dag::{DataFile, FileSummary};
 use skep_store::OutputFile;
 use skep_types::settings::Setting;
@@ -17,6 +18,16 @@ pub trait Format: Send + Sync {
 
     /// Begins an empty `file`, for batches of `schema`.
     fn create(&self, file: OutputFile, schema: &[Field]) -> Result<Box<dyn FileWriter>>;
+
+    /// Begins an empty `file` of a transactional table, for the events of one bucket.
+    fn create_events(
+        &self,
+        _: OutputFile,
+        _: &Events,
+        _bucket: u32,
+    ) -> Result<Box<dyn FileWriter>> {
+        Err(Error::unsupported("fully transactional tables that are not stored as ORC"))
+    }
 
     /// What the names of written files must end in, such as `.gz`.
     fn extension(&self) -> &str {

@@ -66,8 +66,12 @@ impl Filter {
 
     /// Which of the `rows` rows of `columns` pass.
     pub fn apply(&self, rows: usize, columns: &mut dyn Columns) -> Result<Selection> {
-        let mut selection = Selection::all(rows);
-        for index in self.order(rows) {
+        self.narrow(Selection::all(rows), columns)
+    }
+
+    /// Which of the selected rows of `columns` pass.
+    pub fn narrow(&self, mut selection: Selection, columns: &mut dyn Columns) -> Result<Selection> {
+        for index in self.order(selection.rows()) {
             let (predicate, tested) = (&self.predicates[index], selection.count());
             if tested == 0 {
                 break;

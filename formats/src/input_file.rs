@@ -46,6 +46,11 @@ impl InputFile {
         Ok(Self { source, path: file.path.clone(), length })
     }
 
+    /// Leaves out what follows so many bytes.
+    pub fn cut_to(self, length: u64) -> Self {
+        Self { length: self.length.min(length), ..self }
+    }
+
     pub fn is_remote(&self) -> bool {
         matches!(self.source, Source::Remote(_))
     }

@@ -103,6 +103,9 @@ pub fn partition_scanner(
     request: ReadRequest,
     context: &QueryContext,
 ) -> Result<Box<dyn Scanner>> {
+    if partition.history.is_some() && !partition.storage.has_serde("OrcSerde") {
+        return Err(Error::unsupported("fully transactional tables that are not stored as ORC"));
+    }
     caveats::heed(&partition.storage, &request, context)?;
     let format = format(&partition.storage, context)?;
     partition_columns::partition_scanner(&*format, partition, request, context)

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 use arrow::buffer::BooleanBuffer;
+use skep_dag::events::History;
 use skep_types::encoded::{Encoded, EncodedBatch};
 use skep_types::{Batch, Field, HiveType, Result, Value, Wanted};
 
@@ -17,6 +18,10 @@ pub struct ReadRequest {
     pub output: Vec<usize>,
     /// Only the rows that pass all of these are returned.
     pub predicates: Vec<Arc<dyn Predicate>>,
+    /// Also return, after those, the three parts of each row's key. Its file needs a history.
+    pub row_ids: bool,
+    /// Those of the partitions that have one.
+    pub histories: Vec<Arc<History>>,
     /// Also return, as a last BIGINT column, `BLOCK__OFFSET__INSIDE__FILE`.
     pub offsets: bool,
     /// By position, the nested columns that are not wanted whole. A reader may ignore it.

@@ -94,6 +94,12 @@ impl Selection {
         }
     }
 
+    /// Without the rows whose bits are set in `bitmap`.
+    pub fn without(mut self, bitmap: &[u64]) -> Self {
+        self.bitmap.iter_mut().zip(bitmap).for_each(|(word, unwanted)| *word &= !unwanted);
+        Self::from_bitmap(self.bitmap, self.rows)
+    }
+
     /// Moves out the first `count` selected rows, and the few that share a word with the last.
     pub fn split_off_first(&mut self, count: usize) -> Self {
         let mut first = Self::from_bitmap(Vec::new(), self.rows);

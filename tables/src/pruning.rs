@@ -131,7 +131,14 @@ impl Pruning<'_> {
             listing.bytes += files.iter().map(|file| file.bytes).sum::<u64>();
             files.shrink_to_fit();
             let schema = schema.clone();
-            listing.partitions.push(ScanPartition { values, storage, schema, own_schema, files });
+            listing.partitions.push(ScanPartition {
+                values,
+                storage,
+                schema,
+                own_schema,
+                files,
+                history: None,
+            });
         }
         listing.has_other_bucketing |=
             entries.iter().any(|entry| entry.bucketing != table.bucketing);

@@ -92,6 +92,7 @@ impl TableTarget {
             }),
             sort_by: bucketing.iter().flat_map(|b| &b.sorted_by).filter_map(sort_key).collect(),
             ordered: self.ordered,
+            events: None,
         }
     }
 }

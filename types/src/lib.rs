@@ -31,6 +31,7 @@ pub mod time;
 mod type_name;
 mod value;
 mod wanted;
+mod write_ids;
 
 pub use batch::{BATCH_ROWS, Batch, Datum};
 pub use context::{Listener, QueryContext, Warnings};
@@ -43,5 +44,6 @@ pub use policy::{Access, Policy, Privilege};
 pub use storage::{DEFAULT_PARTITION, Properties, Storage};
 pub use value::{TotalF64, Value};
 pub use wanted::Wanted;
+pub use write_ids::WriteIds;
 
 pub const SETTINGS: &[settings::Setting] = &[cast::INTEGERS_ARE_SECONDS];

@@ -100,6 +100,8 @@ shortcuts! {
     Scan LineSieve "line-sieve" "Only the lines that hold the text of a wanted value are split.";
     Scan LineCounts "line-counts" "Lines are counted without being split.";
     Scan TextRanges "text-ranges" "Threads read a plain text file by ranges of bytes.";
+    Scan KeyStatistics "key-statistics" "A transactional table's row ids are not decoded where statistics say what they are, or that none is deleted.";
+    Cache DeletionCache "deletion-cache" "Which rows of a transactional table are deleted is kept between statements.";
     Cache FooterCache "footer-cache" "Parquet footers are kept between scans.";
     Cache ColumnCache "column-cache" "Decoded columns of Parquet and ORC files are kept between statements.";
     Cache HashTableCache "hash-table-cache" "Small tables' hash tables are kept between statements.";

@@ -93,6 +93,9 @@ impl Cutter<'_> {
                         let tasks = self.reducers(&opens).min(buckets.count as usize);
                         let handover = Handover::by(Route::Buckets(buckets.clone()));
                         opens = vec![self.hand_over(opens, id, handover, tasks)?];
+                    } else if sink.events.is_some() {
+                        // A partition's files need different numbers, which only one task can give.
+                        opens = vec![self.hand_over(opens, id, Handover::by(Route::Whole), 1)?];
                     }
                     for open in opens {
                         senders.push(self.close(open, to_one())?);

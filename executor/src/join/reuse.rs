@@ -115,7 +115,7 @@ impl Recipe {
 }
 
 fn files(partitions: &[ScanPartition]) -> impl Iterator<Item = &DataFile> {
-    partitions.iter().flat_map(|partition| &partition.files)
+    partitions.iter().flat_map(ScanPartition::all_files)
 }
 
 impl Eq for Recipe {}

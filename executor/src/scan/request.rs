@@ -9,7 +9,7 @@ use skep_dag::{Column, DataFile, Expr, Scan, ScanColumn, ScanSource};
 use skep_formats::{Predicate, ReadRequest};
 use skep_types::encoded::{Encoded, EncodedBatch};
 use skep_types::shortcuts::Shortcut;
-use skep_types::{Field, Result, Value};
+use skep_types::{Error, Field, Result, Value};
 
 use super::predicate::{FilterPredicate, KeyPredicate};
 use crate::expr::{Expression, position};
@@ -96,7 +96,7 @@ impl<'a> Request<'a> {
                     predicates.push(Arc::new(KeyPredicate { position: [position], filter }));
                 }
                 ScanSource::Partition(_) => pruning.push((column, filter)),
-                ScanSource::FileName | ScanSource::BlockOffset => {}
+                _ => {}
             }
         }
         let late_filter =
@@ -130,6 +130,8 @@ impl<'a> Request<'a> {
             output: self.assembled.iter().filter_map(|column| data_position(column)).collect(),
             predicates: self.predicates.clone(),
             offsets: self.assembled.iter().any(|column| column.source == ScanSource::BlockOffset),
+            row_ids: self.assembled.iter().any(|c| matches!(c.source, ScanSource::RowId(_))),
+            histories: self.scan.partitions.iter().filter_map(|p| p.history.clone()).collect(),
             wanted: self.scan.wanted.clone(),
             statement: self.statement,
         }
@@ -143,6 +145,11 @@ impl<'a> Request<'a> {
             match column.source {
                 ScanSource::Data(_) => columns.extend(data.next().cloned()),
                 ScanSource::BlockOffset => columns.extend(read.columns.last().cloned()),
+                ScanSource::RowId(part) => {
+                    let width = self.assembled.iter().filter_map(|c| data_position(c)).count();
+                    let missing = || Error::internal("a file was read without its rows' ids");
+                    columns.push(read.columns.get(width + part).ok_or_else(missing)?.clone());
+                }
                 _ => columns.push(Encoded::Constant(self.constant(index, constants), read.rows)),
             }
         }
@@ -165,6 +172,10 @@ impl<'a> Request<'a> {
         let value = || match column.source {
             ScanSource::Partition(key) => {
                 self.scan.partitions[constants.partition].values[key].clone()
+            }
+            ScanSource::RowPlace => {
+                let history = self.scan.partitions[constants.partition].history.as_ref();
+                history.map_or(Value::Null, |history| Value::string(&history.place))
             }
             _ => Value::string(constants.file.path.uri()),
         };

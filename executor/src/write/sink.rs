@@ -77,7 +77,7 @@ impl<'a> WriteSink<'a> {
     /// Whether further rows should go to a new file. A bucket has only one.
     pub(super) fn is_full(&self, file: &StagedFile) -> bool {
         let most = self.step.working_share().max(LEAST_FOOTER_BYTES);
-        self.spec.buckets.is_none() && file.footer_bytes() > most
+        self.spec.buckets.is_none() && !self.spec.is_keyed() && file.footer_bytes() > most
     }
 
     pub(super) fn close(&self, file: StagedFile, position: Position) -> Result<()> {

@@ -1,8 +1,10 @@
 //! The files in a write's staging folder.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use parking_lot::Mutex;
 use skep_dag::{Sink, WrittenFile};
 use skep_formats::{FilePart, FileWriter, Format};
 use skep_store::{Closing, OutputFile, Store};
@@ -17,6 +19,8 @@ pub struct Staging<'a> {
     /// A cluster's tasks share the folder, also with runs of themselves that were given up.
     prefix: u128,
     created: AtomicUsize,
+    /// How many files of events each partition has, where their table has no buckets.
+    numbered: Mutex<HashMap<Vec<Option<String>>, u32>>,
     closing: Closing,
 }
 
@@ -28,20 +32,31 @@ impl<'a> Staging<'a> {
             store: Store::new(context),
             prefix: fastrand::u128(..),
             created: 0.into(),
+            numbered: Mutex::default(),
             closing: Closing::default(),
         })
     }
 
-    pub fn create(&self, Target { partition, bucket }: Target) -> Result<StagedFile> {
+    pub fn create(&self, Target { partition, mut bucket }: Target) -> Result<StagedFile> {
         let extension = self.format.extension().to_owned();
         let number = self.created.fetch_add(1, Ordering::Relaxed);
         let path = self.spec.staging.join(format!("{:x}-{number}{extension}", self.prefix));
-        let writer =
-            self.format.create(OutputFile::create(&self.store, &path)?, &self.spec.schema)?;
+        let output = OutputFile::create(&self.store, &path)?;
+        let writer = match &self.spec.events {
+            None => self.format.create(output, &self.spec.schema)?,
+            Some(events) => {
+                let bucket = bucket.get_or_insert_with(|| self.next_number(&partition));
+                self.format.create_events(output, events, *bucket)?
+            }
+        };
         Ok(StagedFile {
             writer,
             file: WrittenFile { path, partition, bucket, extension, rows: 0, bytes: 0 },
         })
+    }
+
+    fn next_number(&self, partition: &[Option<String>]) -> u32 {
+        *self.numbered.lock().entry(partition.into()).and_modify(|last| *last += 1).or_default()
     }
 
     /// The file is whole only after [`Self::wait`].

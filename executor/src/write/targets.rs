@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 
 use arrow::array::{Array, AsArray, Int32Array};
+use arrow::datatypes::Int32Type;
+use skep_dag::events::bucket_in_field;
 use skep_dag::{Buckets, Sink};
 use skep_types::hash::{bucket_hashes, bucket_of};
 use skep_types::settings::Settings;
@@ -61,6 +63,10 @@ impl Targets {
         let buckets = spec.buckets.as_ref().map(|buckets| {
             let buckets = buckets_of(buckets, |column| &spec.schema[column].ty, batch, context);
             Int32Array::from_iter_values(buckets.map(|bucket| bucket as i32))
+        });
+        let buckets = buckets.or_else(|| {
+            let fields = spec.is_keyed().then(|| batch.columns[1].as_primitive::<Int32Type>())?;
+            Some(fields.unary(|field| bucket_in_field(field) as i32))
         });
         keys.extend(buckets.as_ref().map(|buckets| Key::new(buckets)).transpose()?);
         let targets = self.groups.assign(&keys, batch.rows);

@@ -11,6 +11,7 @@ mod tail;
 mod types;
 mod write;
 
+use skep_dag::events::Events;
 use skep_dag::{DataFile, FileSummary};
 use skep_store::{OutputFile, StoredFile};
 use skep_types::{Field, Result};
@@ -29,7 +30,21 @@ impl Format for Orc {
     }
 
     fn create(&self, file: OutputFile, schema: &[Field]) -> Result<Box<dyn FileWriter>> {
-        write::create(file, schema, &self.context.settings)
+        write::create(file, schema, None, &self.context.settings)
+    }
+
+    fn create_events(
+        &self,
+        file: OutputFile,
+        events: &Events,
+        bucket: u32,
+    ) -> Result<Box<dyn FileWriter>> {
+        let (schema, index) = (write::event_schema(events), Some(Default::default()));
+        write::as_events(
+            write::create(file, &schema, index, &self.context.settings)?,
+            events,
+            bucket,
+        )
     }
 
     fn divides(&self, _: &DataFile) -> bool {
@@ -37,8 +52,10 @@ impl Format for Orc {
     }
 
     fn summary(&self, file: &DataFile, schema: &[Field], columns: &[usize]) -> Result<FileSummary> {
-        let file = OrcFile::open(&self.store.file(file))?;
-        file.check_plain(schema)?;
+        let mut file = OrcFile::open(&self.store.file(file))?;
+        if file.check_plain(schema).is_err() {
+            file.unwrap_rows();
+        }
         read::summary(self, &file, schema, columns).map_err(|error| file.blame(error))
     }
 
@@ -49,8 +66,8 @@ impl Format for Orc {
 
 /// For a file that is read without DDL. Names are as it spells them.
 pub fn file_columns(file: &StoredFile) -> Result<Vec<Field>> {
-    let file = OrcFile::open(file)?;
-    file.check_plain(&[])?;
+    let mut file = OrcFile::open(file)?;
+    file.unwrap_rows();
     Ok(file.columns.iter().map(|node| Field::new(&node.name, node.ty.clone())).collect())
 }
 

@@ -33,6 +33,8 @@ pub struct Footer {
     pub stripes: Vec<Stripe>,
     #[prost(message, repeated, tag = "4")]
     pub types: Vec<Type>,
+    #[prost(message, repeated, tag = "5")]
+    pub notes: Vec<Note>,
     #[prost(uint64, required, tag = "6")]
     pub rows: u64,
     #[prost(message, repeated, tag = "7")]
@@ -48,6 +50,15 @@ pub struct Footer {
     pub calendar: u32,
     #[prost(bytes = "vec", required, tag = "12")]
     pub software_version: Vec<u8>,
+}
+
+/// ORC's "user metadata".
+#[derive(Clone, PartialEq, Message)]
+pub struct Note {
+    #[prost(bytes = "vec", required, tag = "1")]
+    pub name: Vec<u8>,
+    #[prost(bytes = "vec", required, tag = "2")]
+    pub value: Vec<u8>,
 }
 
 #[derive(Clone, PartialEq, Message)]

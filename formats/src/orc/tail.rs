@@ -14,8 +14,11 @@ use super::types::{self, Node};
 use crate::input_file::InputFile;
 
 /// The columns around each row of a transactional table's files.
-const EVENT_COLUMNS: [&str; 6] =
+pub(super) const EVENT_COLUMNS: [&str; 6] =
     ["operation", "originalTransaction", "bucket", "rowId", "currentTransaction", "row"];
+/// Two values of `operation`. Before version 3, Hive also wrote 1, for an update.
+pub(super) const INSERTS: i32 = 0;
+pub(super) const DELETES: i32 = 2;
 /// For a postscript that names none.
 const DEFAULT_CHUNK_SIZE: u64 = 256 << 10;
 
@@ -30,7 +33,15 @@ pub struct OrcFile {
 
 impl OrcFile {
     pub fn open(path: &StoredFile) -> Result<Self> {
-        let file = InputFile::open(path)?;
+        Self::read(InputFile::open(path)?)
+    }
+
+    /// A file that is being streamed has a tail after each commit, and is read up to one of those.
+    pub fn open_as_listed(path: &StoredFile) -> Result<Self> {
+        Self::read(InputFile::open(path)?.cut_to(path.bytes))
+    }
+
+    fn read(file: InputFile) -> Result<Self> {
         let _tail = file.hold_tail();
         let read = read_postscript(&file).and_then(|(postscript, start)| {
             Ok((Codec::from_id(postscript.compression)?, postscript, start))
@@ -68,11 +79,22 @@ impl OrcFile {
     /// Fails for a file of a transactional table, unless `schema` declares its very columns.
     pub fn check_plain(&self, schema: &[Field]) -> Result<()> {
         let is_declared = |name: &&str| schema.iter().any(|f| f.name.eq_ignore_ascii_case(name));
-        let has_events = self.columns.iter().map(|column| &column.name).eq(EVENT_COLUMNS);
-        if has_events && !EVENT_COLUMNS.iter().all(is_declared) {
-            return Err(self.blame(Error::unsupported("the files of transactional tables")));
+        if self.has_events() && !EVENT_COLUMNS.iter().all(is_declared) {
+            let feature = "the files of transactional tables, apart from their table's folder";
+            return Err(self.blame(Error::unsupported(feature)));
         }
         Ok(())
+    }
+
+    pub fn has_events(&self) -> bool {
+        self.columns.iter().map(|column| &column.name).eq(EVENT_COLUMNS)
+    }
+
+    /// Makes the columns of a file of events those of the rows within them.
+    pub fn unwrap_rows(&mut self) {
+        if self.has_events() {
+            self.columns = self.columns.pop().map(|row| row.children).unwrap_or_default();
+        }
     }
 
     pub fn metadata(&self) -> Result<Metadata> {

@@ -62,7 +62,7 @@ impl Lowering<'_, '_> {
         let setting = match column.source {
             ScanSource::Data(_) => &PROBE_DECODE,
             ScanSource::Partition(_) => &DYNAMIC_PARTITION_PRUNING,
-            ScanSource::FileName | ScanSource::BlockOffset => return None,
+            _ => return None,
         };
         if !self.planning.settings().boolean(setting) || column.column.ty.is_complex() {
             return None;

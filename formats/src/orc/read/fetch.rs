@@ -6,6 +6,7 @@ use std::ops::Range;
 use skep_store::{Held, RemoteFile};
 use skep_types::{HiveType, Result};
 
+use super::keys::Values;
 use super::stripe::StripeScan;
 use crate::orc::proto::{Encoding, StreamKind};
 use crate::orc::types::Node;
@@ -35,7 +36,12 @@ impl StripeScan {
         let (file, mut ranges) = (&self.file.file, Vec::new());
         let unkept =
             self.file.sources.iter().enumerate().filter(|(slot, _)| self.kept(*slot, 0).is_none());
-        let ids: Vec<usize> = unkept.flat_map(|(_, source)| source.ids()).collect();
+        let mut ids: Vec<usize> = unkept.flat_map(|(_, source)| source.ids()).collect();
+        if let Some(keys) = &self.file.keys {
+            let (own, reads) = (&keys.stripes[self.index], keys.past.history.reads);
+            let stored = |(part, _): &(usize, _)| own.values(*part, reads) == Values::Stored;
+            ids.extend(keys.sources.iter().enumerate().filter(stored).filter_map(|(_, s)| s.id));
+        }
         if ids.is_empty() {
             return Ok(Default::default());
         }

@@ -1,10 +1,15 @@
 //! Scans: opens each file, rules out its stripes by statistics, and cuts the rest into morsels.
 
+mod column;
 mod conversion;
 mod decoded;
 mod decoder;
+mod deleted;
 mod fetch;
+mod keys;
+mod liveness;
 mod morsel;
+mod past;
 mod scan;
 mod source;
 mod statistics;
@@ -15,9 +20,12 @@ mod warm;
 use std::sync::Arc;
 
 use skep_dag::DataFile;
+use skep_dag::events::{History, Reads};
 use skep_types::{Part, Result};
 
+use self::keys::FileKeys;
 use self::morsel::OrcMorsel;
+use self::past::Past;
 use self::scan::{Count, FileScan, Scan};
 use self::source::Source;
 pub use self::statistics::summary;
@@ -36,7 +44,11 @@ use crate::{FileReader, Morsel, ReadRequest};
 const MORSEL_ROWS: (usize, usize) = (30_000, 500_000);
 
 pub fn scanner(format: &Orc, request: ReadRequest) -> Box<dyn Scanner> {
+    let past = |history: &Arc<History>| {
+        (history.directory.clone(), Arc::new(Past::new(history.clone(), scanner)))
+    };
     Box::new(Arc::new(Scan {
+        pasts: request.histories.iter().map(past).collect(),
         warm: WarmScan::new(request.statement, &format.context),
         format: format.clone(),
         columns: request.columns(),
@@ -51,13 +63,12 @@ pub fn scanner(format: &Orc, request: ReadRequest) -> Box<dyn Scanner> {
 impl Scanner for Arc<Scan> {
     fn open(&self, version: &DataFile) -> Result<Box<dyn FileReader>> {
         let at_rest = self.warm.version(version);
-        let file = OrcFile::open(&self.format.store.file(version))?;
-        file.check_plain(&self.request.schema)?;
+        let (file, keys) = self.open_file(version)?;
         let (schema, request) = (&self.request.schema, &self.request);
         let source = |&at| Source::new(&self.format, &file, schema, at, request.wanted_of(at));
         let sources = self.columns.iter().map(source).collect::<Result<_>>();
         let sources = sources.map_err(|error| file.blame(error))?;
-        let scan = FileScan { scan: self.clone(), file, version: at_rest, sources };
+        let scan = FileScan { scan: self.clone(), file, version: at_rest, sources, keys };
         let stripes = scan.passing_stripes(version.part).map_err(|error| scan.file.blame(error))?;
         let rows = stripes.iter().map(|&(index, _)| scan.file.footer.stripes[index].rows as usize);
         let rows_left = rows.sum();
@@ -71,6 +82,26 @@ impl Scanner for Arc<Scan> {
     fn finish(&self) -> Vec<String> {
         let (stripes, groups) = (self.stripes.phrase("stripes"), self.groups.phrase("row groups"));
         [stripes, groups, self.filter.report(), self.warm.report()].into_iter().flatten().collect()
+    }
+}
+
+impl Scan {
+    /// Its columns are those that the request's are looked for among.
+    fn open_file(&self, version: &DataFile) -> Result<(OrcFile, Option<FileKeys>)> {
+        let stored = self.format.store.file(version);
+        let mut folders = version.path.ancestors().take_while(|_| !self.pasts.is_empty());
+        let Some(past) = folders.find_map(|folder| self.pasts.get(&folder)) else {
+            let file = OrcFile::open(&stored)?;
+            return file.check_plain(&self.request.schema).map(|()| (file, None));
+        };
+        let mut file = OrcFile::open_as_listed(&stored)?;
+        let keys =
+            FileKeys::new((&self.format, past), (&file, &version.path), self.request.row_ids);
+        let keys = keys.map_err(|error| file.blame(error))?;
+        if past.history.reads == Reads::Rows {
+            file.unwrap_rows();
+        }
+        Ok((file, keys))
     }
 }
 

@@ -7,9 +7,10 @@ use arrow::array::{Array, ArrayRef, AsArray, Int64Array};
 use skep_types::encoded::{Encoded, EncodedBatch};
 use skep_types::{BATCH_ROWS, Batch, Error, Result};
 
+use super::column::Column;
 use super::decoded::Decoded;
-use super::decoder::Decoder;
-use super::source::Source;
+use super::keys::PARTS;
+use super::liveness::KeyWindow;
 use super::stripe::StripeScan;
 use crate::Morsel;
 use crate::filter::Columns;
@@ -29,66 +30,15 @@ pub struct OrcMorsel {
     window: Range<usize>,
     /// One for each slot.
     columns: Vec<Column>,
+    key_columns: [Column; PARTS],
     scratch: Vec<u32>,
-}
-
-#[derive(Default)]
-struct Column {
-    /// With its next row.
-    decoder: Option<(Decoder, usize)>,
-    /// The window, once it is loaded.
-    decoded: Option<Decoded>,
-}
-
-impl Column {
-    fn read(
-        &mut self,
-        stripe: &StripeScan,
-        source: &Source,
-        rows: Range<usize>,
-    ) -> Result<Decoded> {
-        // Seeking decompresses chunks again, so decoding through a small gap is cheaper.
-        let near = self.decoder.take_if(|(_, next)| rows.start - *next < WINDOW_ROWS);
-        let (mut decoder, mut next) = match near {
-            Some(near) => near,
-            None => self.seek(stripe, source, rows.start)?,
-        };
-        while next < rows.start {
-            let skipped = BATCH_ROWS.min(rows.start - next);
-            decoder.read(source, skipped, stripe.context())?;
-            next += skipped;
-        }
-        let decoded = decoder.read(source, rows.len(), stripe.context())?;
-        self.decoder = Some((decoder, rows.end));
-        Ok(decoded)
-    }
-
-    /// The decoder that is nearest before `row`.
-    fn seek(
-        &mut self,
-        stripe: &StripeScan,
-        source: &Source,
-        row: usize,
-    ) -> Result<(Decoder, usize)> {
-        let stride = stripe.stride().unwrap_or(usize::MAX);
-        let mut group = row / stride;
-        for id in source.ids() {
-            if group > 0 && stripe.group(id, group)?.is_none() {
-                group = 0;
-            }
-        }
-        match self.decoder.take().filter(|(_, next)| *next >= group * stride) {
-            Some(current) => Ok(current),
-            None => Ok((Decoder::open(stripe, source, group)?, group * stride)),
-        }
-    }
 }
 
 impl OrcMorsel {
     pub fn new(stripe: Arc<StripeScan>, rows: Range<usize>) -> Self {
         let columns = stripe.file.sources.iter().map(|_| Column::default()).collect();
-        let (ranges, scratch) = (Vec::new(), Vec::new());
-        Self { stripe, unpruned: Some(rows), ranges, window: 0..0, columns, scratch }
+        let (ranges, key_columns, scratch) = Default::default();
+        Self { stripe, unpruned: Some(rows), ranges, window: 0..0, columns, key_columns, scratch }
     }
 
     /// The rows that pass in the next window that has any.
@@ -102,7 +52,9 @@ impl OrcMorsel {
         while let Some(range) = self.ranges.pop() {
             stripe.context().check_cancelled()?;
             // Rows without columns, as `count(*)` reads, take no memory.
-            let aim = match scan.columns.is_empty() && !scan.request.offsets {
+            let is_bare = scan.columns.is_empty() && !scan.request.offsets && !scan.request.row_ids;
+            let aim = match is_bare {
+                true if stripe.file.keys.is_some() => 1 << 16,
                 true => 1 << 20,
                 false => (WINDOW_ROWS.min((BATCH_ROWS as f32 / scan.filter.pass_rate()) as usize)
                     & !63)
@@ -110,13 +62,33 @@ impl OrcMorsel {
             };
             self.window = range.start..range.end.min(range.start + aim);
             self.ranges.extend(Some(self.window.end..range.end).filter(|rest| !rest.is_empty()));
-            self.columns.iter_mut().for_each(|column| column.decoded = None);
-            let passed = scan.filter.apply(self.window.len(), self)?;
+            self.columns.iter_mut().chain(&mut self.key_columns).for_each(|c| c.decoded = None);
+            let passed = self.passing(stripe)?;
             if passed.count() > 0 {
                 return self.materialize(stripe, &passed).map(Some);
             }
         }
         Ok(None)
+    }
+
+    /// Predicates are fastest on all rows, and may leave none whose deletion must be looked up. But
+    /// one that fails is tried again without the deleted rows, which must not fail a statement.
+    fn passing(&mut self, stripe: &StripeScan) -> Result<Selection> {
+        let (filter, rows) = (&stripe.scan().filter, self.window.len());
+        let passed = filter.apply(rows, self);
+        match (passed, self.keys(stripe)) {
+            (Ok(passed), Some(mut keys)) if passed.count() > 0 => keys.live(passed),
+            (Err(_), Some(mut keys)) => {
+                let live = keys.live(Selection::all(rows))?;
+                filter.narrow(live, self)
+            }
+            (passed, _) => passed,
+        }
+    }
+
+    fn keys<'a>(&'a mut self, stripe: &'a StripeScan) -> Option<KeyWindow<'a>> {
+        let (keys, rows) = (stripe.file.keys.as_ref()?, self.window.clone());
+        Some(KeyWindow { stripe, keys, rows, columns: &mut self.key_columns })
     }
 
     fn materialize(&mut self, stripe: &StripeScan, passed: &Selection) -> Result<EncodedBatch> {
@@ -132,6 +104,9 @@ impl OrcMorsel {
                 }
                 values => values,
             });
+        }
+        if let Some(mut keys) = self.keys(stripe).filter(|_| request.row_ids) {
+            columns.extend(keys.key(passed)?);
         }
         if request.offsets {
             let first = stripe.first_row as i64 + self.window.start as i64;
@@ -165,8 +140,7 @@ impl Columns for OrcMorsel {
         let (stripe, slot) = (&*self.stripe, self.stripe.scan().slot(column));
         let column = &mut self.columns[slot];
         if column.decoded.is_none() && stripe.kept(slot, self.window.len()).is_none() {
-            let decoded = column.read(stripe, &stripe.file.sources[slot], self.window.clone());
-            column.decoded = Some(decoded.map_err(|error| stripe.file.file.blame(error))?);
+            column.load(stripe, &stripe.file.sources[slot], self.window.clone())?;
         }
         Ok(())
     }

@@ -1,10 +1,13 @@
 //! What the stripes of a scan, and those of one file, share.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use skep_types::DataFile;
+use skep_types::{DataFile, Location};
 
+use super::keys::FileKeys;
+use super::past::Past;
 use super::source::Source;
 use crate::ReadRequest;
 use crate::filter::Filter;
@@ -19,6 +22,8 @@ pub(super) struct Scan {
     /// position here is its slot.
     pub(super) columns: Vec<usize>,
     pub(super) filter: Filter,
+    /// By directory, those of a transactional table's partitions.
+    pub(super) pasts: HashMap<Location, Arc<Past>>,
     pub(super) threads: usize,
     pub(super) warm: WarmScan,
     pub(super) stripes: Count,
@@ -58,4 +63,6 @@ pub(super) struct FileScan {
     pub(super) version: Option<Arc<DataFile>>,
     /// One for each slot.
     pub(super) sources: Vec<Source>,
+    /// If it is a transactional table's, and its rows' keys matter.
+    pub(super) keys: Option<FileKeys>,
 }

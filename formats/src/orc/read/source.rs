@@ -48,7 +48,12 @@ impl Source {
         Self::matching(node, ty, name, wanted)
     }
 
-    fn matching(node: Option<&Node>, ty: &HiveType, column: &str, wanted: &Wanted) -> Result<Self> {
+    pub fn matching(
+        node: Option<&Node>,
+        ty: &HiveType,
+        column: &str,
+        wanted: &Wanted,
+    ) -> Result<Self> {
         let data_type = ty.carrier_type();
         let Some(node) = node.filter(|_| *wanted != Wanted::Nothing) else {
             return Ok(Self { id: None, data_type, shape: Shape::Missing });

@@ -2,6 +2,8 @@
 
 mod column;
 mod encode;
+mod events;
+mod key_index;
 mod statistics;
 mod streams;
 mod stripes;
@@ -14,6 +16,8 @@ use skep_types::settings::Settings;
 use skep_types::{Batch, Field, HiveType, Result};
 
 use self::column::Column;
+pub use self::events::{as_events, event_schema};
+use self::key_index::KeyIndex;
 use self::statistics::Tally;
 use self::streams::Compression;
 use self::stripes::{Plan, Stripe, Stripes};
@@ -42,11 +46,14 @@ struct OrcWriter {
     metadata: Metadata,
     /// For the whole file, by id.
     tallies: Vec<(HiveType, Tally)>,
+    key_index: Option<KeyIndex>,
 }
 
+/// A file of events gets a `key_index`.
 pub fn create(
     mut file: OutputFile,
     schema: &[Field],
+    key_index: Option<KeyIndex>,
     settings: &Settings,
 ) -> Result<Box<dyn FileWriter>> {
     let compression = Compression {
@@ -74,6 +81,7 @@ pub fn create(
         compression,
         stripe_bytes: settings.bytes(&STRIPE_SIZE).min(1 << 30) as usize,
         stride: (stride > 0).then_some(stride as usize),
+        has_events: key_index.is_some(),
     };
     file.write_all(MAGIC).map_err(|error| plan.failure(error))?;
     Ok(Box::new(OrcWriter {
@@ -83,6 +91,7 @@ pub fn create(
         tallies: columns.map(|column| (column.ty, Tally::default())).collect(),
         footer,
         metadata: Metadata::default(),
+        key_index,
     }))
 }
 
@@ -95,6 +104,7 @@ impl OrcWriter {
 
     fn write_stripe(&mut self, mut stripe: Stripe) -> io::Result<()> {
         self.zone = stripe.follow(self.zone, &self.stripes.plan)?;
+        self.key_index.iter_mut().for_each(|index| index.append(&stripe.key_index));
         let mut footer = StripeFooter { time_zone: self.zone.name(), ..StripeFooter::default() };
         let (mut indexes, mut data, mut statistics) = (Vec::new(), Vec::new(), Vec::new());
         for (id, column) in stripe.columns.into_iter().enumerate() {
@@ -141,6 +151,7 @@ impl OrcWriter {
         let (mut footer, compression) =
             (std::mem::take(&mut self.footer), self.stripes.plan.compression);
         footer.statistics = self.tallies.iter().map(|(ty, tally)| tally.statistics(ty)).collect();
+        footer.notes.extend(self.key_index.iter().flat_map(KeyIndex::notes));
         footer.content_length = self.file.position();
         let metadata = std::mem::take(&mut self.metadata);
         let postscript = PostScript {

@@ -6,6 +6,7 @@ use skep_types::{BATCH_ROWS, Batch, Error, HiveType, Location, Result};
 
 use super::column::Column;
 use super::encode::encode;
+use super::key_index::KeyIndex;
 use super::statistics::Tally;
 use super::streams::Compression;
 use crate::orc::clock::WriterZone;
@@ -22,6 +23,7 @@ pub struct Plan {
     pub stripe_bytes: usize,
     /// The rows of a row group, if there is an index.
     pub stride: Option<usize>,
+    pub has_events: bool,
 }
 
 impl Plan {
@@ -40,6 +42,8 @@ pub struct Stripe {
     pub rows: u64,
     /// By id.
     pub columns: Vec<Encoded>,
+    /// Empty unless its rows are events.
+    pub key_index: KeyIndex,
     zone: WriterZone,
     /// These depend on the zone, and that on the stripes before. Each has its id.
     timestamps: Vec<(usize, Column)>,
@@ -70,8 +74,12 @@ impl Encoded {
 impl Stripe {
     fn new(root: Column, plan: &Plan) -> io::Result<Self> {
         let (rows, zone) = (root.present.len() as u64, WriterZone::default());
-        let mut stripe = Self { rows, columns: Vec::new(), zone, timestamps: Vec::new() };
-        for (id, column) in root.into_list().into_iter().enumerate() {
+        let all = root.into_list();
+        let key_index =
+            if plan.has_events { KeyIndex::of_stripe(&all) } else { Default::default() };
+        let mut stripe =
+            Self { rows, columns: Vec::new(), key_index, zone, timestamps: Vec::new() };
+        for (id, column) in all.into_iter().enumerate() {
             stripe.columns.push(Encoded::new(&column, plan, zone)?);
             stripe.timestamps.extend((column.ty == HiveType::Timestamp).then_some((id, column)));
         }

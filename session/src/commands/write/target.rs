@@ -43,6 +43,7 @@ impl Target {
                     buckets: None,
                     sort_by: Vec::new(),
                     ordered: target.ordered,
+                    events: None,
                 })
             }
             Self::Client(_) => None,
