@@ -5,6 +5,7 @@ use skep_types::{QueryContext, Result, Value};
 use crate::connections::Connections;
 use crate::journal::Failure;
 use crate::steps::Step;
+use crate::txn::contract::Manager;
 use crate::{Database, Function, Partition, Table, TableName};
 
 /// Up to so many of a table's partitions are each looked for on the disk, where one may be a link.
@@ -56,6 +57,9 @@ pub(crate) struct Changes<'a> {
     pub counted: bool,
     /// The tables that are held.
     pub tables: &'a [TableName],
+    /// Those whose rows a Metastore's transaction writes. Its locks stand in for a lease, and their
+    /// entries need no journal.
+    pub in_txn: &'a [TableName],
     pub lease: Option<&'a dyn Hold>,
     pub context: &'a QueryContext,
 }
@@ -182,6 +186,11 @@ pub(crate) trait Backend: Send {
     /// stays. The caller holds the commit lock.
     fn finish_journals(&self, _needed: &[TableName], _: &QueryContext) -> Result<()> {
         Ok(())
+    }
+
+    /// What keeps its transactions, if it has any.
+    fn manager(&self) -> Option<Box<dyn Manager>> {
+        None
     }
 
     /// Whether an unfinished commit needs the files of the workspace of this id.

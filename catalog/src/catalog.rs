@@ -1,7 +1,8 @@
 //! Reading the catalog. Changes go through a [`crate::Transaction`].
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
+use std::sync::Weak;
 
 use skep_types::{QueryContext, Result, Value};
 
@@ -10,6 +11,7 @@ use crate::connections::Connections;
 use crate::embedded::Embedded;
 use crate::memory::Memory;
 use crate::metastore::Metastore;
+use crate::txn::state::Txn;
 use crate::{
     Database, Detail, Function, HOME, MetastoreOptions, Partition, Table, TableName, names,
 };
@@ -25,6 +27,10 @@ pub struct Catalog {
     pub(crate) rehearsing: bool,
     /// Whether the session has locked a table to read it.
     pub(crate) has_read: Cell<bool>,
+    /// That of the running statement, for as long as any part of it holds on to that.
+    pub(crate) txn: RefCell<Weak<Txn>>,
+    /// The tables that the session has reserved.
+    pub(crate) reserved: RefCell<Vec<TableName>>,
 }
 
 impl Catalog {
@@ -37,6 +43,8 @@ impl Catalog {
             is_metastore: false,
             rehearsing: false,
             has_read: Cell::new(false),
+            txn: RefCell::default(),
+            reserved: RefCell::default(),
         }
     }
 
@@ -74,6 +82,7 @@ impl Catalog {
 
     /// A statement begins. It may use an idle connection.
     pub fn attach(&mut self, idle: &Connections, context: &QueryContext) {
+        self.txn.take();
         self.backend.attach(idle, context);
     }
 

@@ -11,6 +11,8 @@ use crate::journal::{self, Failure, Ledger, checkpoint};
 use crate::lock::{Lock, Locks};
 use crate::steps::{self, Step};
 use crate::store::{Change, Kind, Store};
+use crate::txn::contract::Manager;
+use crate::txn::registry::Registry;
 use crate::waiting::Wait;
 use crate::{DEFAULT_DATABASE, Database, Detail, Function, HOME, Partition, Table, TableName};
 use crate::{lookup, names};
@@ -82,7 +84,9 @@ impl Embedded {
                 let (name, key) =
                     (&table.name, table.materialized.as_ref().map_or("", |_| MATERIALIZED));
                 let put = Change::put(Kind::Table, &name.database, &name.table, key, &table);
-                former.into_iter().flat_map(drop_table).chain([put]).collect()
+                let upgrade = Some(table.format_version()).filter(|needed| *needed > 1);
+                let changes = former.into_iter().flat_map(drop_table).chain([put]);
+                changes.chain(upgrade.map(Change::Upgrade)).collect()
             }
             Edit::DropTable(name) => drop_table(name),
             Edit::PutPartition { table, name, lookup, mut partition, .. } => {
@@ -281,6 +285,10 @@ impl Backend for Embedded {
         Ok(())
     }
 
+    fn manager(&self) -> Option<Box<dyn Manager>> {
+        Some(Box::new(Registry::new(&self.warehouse.join(HOME))))
+    }
+
     fn has_journal(&self, workspace: &str) -> Result<bool> {
         Ok(self.store.names(Kind::Journal, "")?.iter().any(|id| id == workspace))
     }
@@ -294,7 +302,9 @@ impl Backend for Embedded {
         let (store, tables) = (&self.store, &String::from_iter(tables.iter().map(mention)));
         if needs_record {
             checkpoint()?;
-            store.apply([&Change::put(Kind::Journal, "", id, tables, &journal)])?;
+            // An older skep must not come to finish it.
+            let upgrades = journal.changes.iter().filter(|c| matches!(c, Change::Upgrade(_)));
+            store.apply(upgrades.chain([&Change::put(Kind::Journal, "", id, tables, &journal)]))?;
         }
         let entry = Entry { store, id, tables, changes: &journal.changes };
         journal::complete(&journal.steps, &entry, false, context)

@@ -27,6 +27,7 @@ mod steps;
 mod store;
 mod table_name;
 mod transaction;
+mod txn;
 mod waiting;
 
 pub use backend::{Detail, Page, Settled};
@@ -45,6 +46,9 @@ pub use names::HOME;
 pub use reader::Reader;
 pub use settings::SETTINGS;
 pub use spelling::{spelled, unspelled};
-pub use steps::{Step, Transfer, remove_directories};
+pub use steps::{Step, Transfer, remove_directories, take_unrecorded};
 pub use store::FORMAT_VERSION;
 pub use transaction::{Reservation, Transaction};
+pub use txn::contract::{Claim, Horizon};
+pub use txn::reports::{CompactionReport, LockReport, TxnReport};
+pub use txn::state::Txn;

@@ -55,6 +55,9 @@ pub struct Table {
     /// For a materialized view, which is otherwise a managed table.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub materialized: Option<Materialization>,
+    /// Of a transactional table in the embedded catalog, the highest id that a write has committed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_write: Option<i64>,
     /// What kind of table it is, if it is another engine's that skep can only describe.
     #[serde(skip)]
     pub unsupported: Option<String>,
@@ -80,6 +83,7 @@ impl Table {
             created: 0,
             statistics: None,
             materialized: None,
+            last_write: None,
             unsupported: None,
         }
     }
@@ -96,6 +100,23 @@ impl Table {
 
     pub fn is_materialized_view(&self) -> bool {
         self.materialized.is_some()
+    }
+
+    pub fn transactional(&self) -> Option<Transactional> {
+        let says = |wanted: &str, value: &str| {
+            let same = |a: &str, b: &str| a.trim().eq_ignore_ascii_case(b);
+            self.properties.iter().any(|(key, found)| same(key, wanted) && same(found, value))
+        };
+        let kind = match says("transactional_properties", "insert_only") {
+            true => Transactional::InsertOnly,
+            false => Transactional::Full,
+        };
+        (says("transactional", "true") && !self.is_view()).then_some(kind)
+    }
+
+    /// The first version of the embedded catalog's format whose readers understand this entry.
+    pub fn format_version(&self) -> i64 {
+        if self.transactional().is_some() { 2 } else { 1 }
     }
 
     /// Whether its files move when it, or a partition, is renamed.
@@ -158,6 +179,13 @@ impl Table {
             statistics: None,
         }
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Transactional {
+    /// Its rows have ids, and can be deleted. It is stored as ORC.
+    Full,
+    InsertOnly,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

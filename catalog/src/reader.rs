@@ -43,6 +43,12 @@ impl Reader<'_> {
         }
         self.lock(name)?;
         let mut settled = catalog.backend.settled_table(name, self.detail, self.context)?;
+        // The Metastore's locks guard it, and one may have to wait for a writer who waits for this.
+        if let Some(locks) = self.locks.get().filter(|_| catalog.is_metastore())
+            && settled.table.as_ref().is_some_and(|table| table.transactional().is_some())
+        {
+            locks.release(&[Lock::Data(name)])?;
+        }
         settled.is_untidy |= !catalog.has_read.replace(true);
         Ok(settled)
     }

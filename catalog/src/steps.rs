@@ -8,7 +8,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use skep_store::{Remembered, Store, concurrently};
-use skep_types::{DataFile, Error, Location, Result};
+use skep_types::{DataFile, Error, ErrorKind, Location, Result};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Step {
@@ -173,6 +173,26 @@ fn list_parents<'a, 'p>(
     paths: impl Iterator<Item = &'p Location>,
 ) -> Result<Remembered<'a>> {
     store.list_ahead(paths.filter_map(Location::parent))
+}
+
+/// Takes steps that need no journal, since what they move in counts for nothing until `commit` has
+/// succeeded. They are undone if it has plainly failed.
+pub fn take_unrecorded(
+    steps: &[Step],
+    store: &Store,
+    commit: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let undo = |steps: &[Step]| steps.iter().rev().for_each(|step| _ = step.undo(store));
+    for (index, step) in steps.iter().enumerate() {
+        step.take(store, false).inspect_err(|_| undo(&steps[..index]))?;
+    }
+    sync(steps).inspect_err(|_| undo(steps))?;
+    note_added(steps, store);
+    commit().inspect_err(|error| {
+        if error.kind == ErrorKind::Conflict {
+            undo(steps);
+        }
+    })
 }
 
 /// Removes those that are empty, deepest first.

@@ -17,8 +17,10 @@ use crate::last_commit::LastCommit;
 use crate::lock::{Lock, Locks};
 use crate::waiting::{SOMEONE, Wait};
 
-/// The layout of the file and of the objects in it. It is SQLite's `user_version`.
-pub const FORMAT_VERSION: i64 = 1;
+/// The newest layout of the file and of the objects in it. It is SQLite's `user_version`. Each so
+/// far only adds to the one before, so a file is given a version when it first holds what needs that.
+pub const FORMAT_VERSION: i64 = 2;
+const FIRST_VERSION: i64 = 1;
 
 const SCHEMA: &str = "
     CREATE TABLE objects (kind INTEGER, parent TEXT, name TEXT, lookup TEXT, body TEXT);
@@ -42,9 +44,24 @@ pub(crate) enum Kind {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Change {
-    Put { kind: Kind, parent: String, name: String, lookup: String, body: String },
-    Delete { kind: Kind, parent: String, name: String },
-    DeleteAll { kind: Kind, parent: String },
+    Put {
+        kind: Kind,
+        parent: String,
+        name: String,
+        lookup: String,
+        body: String,
+    },
+    Delete {
+        kind: Kind,
+        parent: String,
+        name: String,
+    },
+    DeleteAll {
+        kind: Kind,
+        parent: String,
+    },
+    /// Raises the file's version to this one.
+    Upgrade(i64),
 }
 
 impl Change {
@@ -236,7 +253,7 @@ impl Store {
         let run = || {
             // Only the holder of the commit lock comes here, so no other makes the schema.
             if is_new {
-                let sql = format!("{SCHEMA} PRAGMA user_version = {FORMAT_VERSION}");
+                let sql = format!("{SCHEMA} PRAGMA user_version = {FIRST_VERSION}");
                 connection.execute_batch(&sql)?;
             }
             for change in changes {
@@ -252,6 +269,10 @@ impl Store {
                     Change::DeleteAll { kind, parent } => connection
                         .prepare_cached("DELETE FROM objects WHERE kind = ? AND parent = ?")?
                         .execute(params![*kind as i64, parent]),
+                    Change::Upgrade(needed) if version_of(connection)? < *needed => {
+                        connection.pragma_update(None, "user_version", needed).map(|()| 0)
+                    }
+                    Change::Upgrade(_) => Ok(0),
                 }?;
             }
             Ok::<_, rusqlite::Error>(())
@@ -289,9 +310,10 @@ impl Store {
         let attempt = |connection: &Connection| {
             let version = match self.is_ready.get() {
                 true => FORMAT_VERSION,
-                false => connection.query_row("PRAGMA user_version", [], |row| row.get(0))?,
+                false => version_of(connection)?,
             };
-            Ok((version, (version == FORMAT_VERSION).then(|| work(connection)).transpose()?))
+            let is_known = (FIRST_VERSION..=FORMAT_VERSION).contains(&version);
+            Ok((version, is_known.then(|| work(connection)).transpose()?))
         };
         let (connection, context) = (self.connect(OpenFlags::empty())?, self.context.borrow());
         let wait = Wait::brief(&context);
@@ -311,7 +333,7 @@ impl Store {
             })?;
         };
         let (version, found) = outcome.map_err(|e| self.error("read", e))?;
-        if version != 0 && version != FORMAT_VERSION {
+        if version != 0 && found.is_none() {
             let cause = format_args!(
                 "it has format version {version}, and this skep reads version {FORMAT_VERSION}; \
                  use a newer skep"
@@ -340,6 +362,10 @@ impl Store {
     fn error(&self, action: &str, cause: impl std::fmt::Display) -> Error {
         Error::file(&format!("{action} the catalog"), &self.path, cause)
     }
+}
+
+fn version_of(connection: &Connection) -> rusqlite::Result<i64> {
+    connection.query_row("PRAGMA user_version", [], |row| row.get(0))
 }
 
 fn is_busy(error: &rusqlite::Error) -> bool {

@@ -61,6 +61,7 @@ impl Catalog {
             tables.iter().try_for_each(|name| locks.take_in_turn(Lock::Writer(name), &wait))?;
         }
         let lease = self.backend.reserve(&tables, context)?;
+        self.reserved.borrow_mut().extend_from_slice(&tables);
         Ok(Reservation { catalog: self, context, tables, lease, locks })
     }
 
@@ -116,6 +117,12 @@ impl<'a> Reservation<'a> {
             }
             locks.release(&[Lock::Commit])?;
         }
+    }
+}
+
+impl Drop for Reservation<'_> {
+    fn drop(&mut self) {
+        self.catalog.reserved.borrow_mut().retain(|table| !self.tables.contains(table));
     }
 }
 
@@ -232,7 +239,9 @@ impl Transaction<'_> {
         let Reservation { catalog, context, ref tables, ref lease, .. } = self.reservation;
         let (edits, counted) = (std::mem::take(&mut self.edits), self.counted);
         let lease = lease.as_deref().map(|lease| lease as &dyn Hold);
-        catalog.backend.commit(Changes { id, edits, steps, counted, tables, lease, context })?;
+        let in_txn = &catalog.written_apart();
+        let changes = Changes { id, edits, steps, counted, tables, in_txn, lease, context };
+        catalog.backend.commit(changes)?;
         Ok(catalog.temporary.apply(std::mem::take(&mut self.temporary_edits))?)
     }
 }

@@ -86,3 +86,16 @@ impl dyn RowSink + '_ {
         self.send_text(&[name], &rows, context)
     }
 }
+
+/// For a statement that is known to give none.
+pub(crate) struct NoRows;
+
+impl RowSink for NoRows {
+    fn start(&mut self, _: &[Field], _: &QueryContext) -> Result<()> {
+        Ok(())
+    }
+
+    fn rows(&mut self, _: Batch) -> Result<()> {
+        Ok(())
+    }
+}

@@ -12,8 +12,10 @@
 use std::collections::HashMap;
 use std::fs;
 use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
 
-use skep_catalog::{Database, Failure, Reservation, TableName, Transaction, remove_directories};
+use skep_catalog::{Database, Failure, Reservation, TableName, Transaction, Txn};
+use skep_catalog::{remove_directories, take_unrecorded};
 use skep_store::Store;
 use skep_types::{Error, Location, Result};
 
@@ -30,11 +32,23 @@ pub struct Commit<'a> {
     pub(crate) site: Site<'a>,
     transaction: Transaction<'a>,
     pub(crate) files: FileChanges,
+    /// That of a write to transactional tables.
+    pub(crate) txn: Option<Arc<Txn>>,
+    pub(crate) apart: Apart,
     pub(crate) losses: Note,
     /// Whether each of some directories may be emptied.
     pub(crate) expendable: HashMap<Location, bool>,
     /// The files that skep did not write in each directory that is overwritten.
     pub(crate) strangers: Vec<(Location, Vec<Location>)>,
+}
+
+/// What a Metastore's transaction does to files, after the catalog has changed.
+#[derive(Default)]
+pub(crate) struct Apart {
+    /// These count for nothing until it commits. No journal may move them in after it was aborted.
+    pub unseen: FileChanges,
+    /// These are made only once it has committed.
+    pub afterwards: FileChanges,
 }
 
 impl<'a> Site<'a> {
@@ -44,11 +58,13 @@ impl<'a> Site<'a> {
     }
 
     pub fn begin_reserved(self, reservation: Reservation<'a>) -> Result<Commit<'a>> {
-        let (files, losses, expendable, strangers) = Default::default();
+        let (files, txn, apart, losses, expendable, strangers) = Default::default();
         Ok(Commit {
             site: self,
             transaction: reservation.begin()?,
             files,
+            txn,
+            apart,
             losses,
             expendable,
             strangers,
@@ -92,7 +108,9 @@ impl Commit<'_> {
     }
 
     fn make(self, mut workspace: Workspace) -> Result<()> {
-        let Self { site, mut transaction, mut files, mut losses, strangers, .. } = self;
+        let Self {
+            site, mut transaction, mut files, txn, mut apart, mut losses, strangers, ..
+        } = self;
         // The statement's own store may remember listings that are about to go out of date.
         let site = Site { store: &Store::new(site.context), ..site };
         let (context, home) = (site.context, site.catalog.home());
@@ -102,6 +120,7 @@ impl Commit<'_> {
             return transaction.finish("", Vec::new()).map_err(|f| report(f, &mut workspace));
         };
         site.guard(&mut files, &transaction.intent())?;
+        site.guard(&mut apart.unseen, &transaction.intent())?;
         // A path that the statement names may lie in any table.
         let owners = if files.named.is_empty() { transaction.held() } else { &[] };
         let readers = match files.removed().next() {
@@ -126,10 +145,14 @@ impl Commit<'_> {
             // A full disk must not keep a table from being dropped.
             losses.write(path).unwrap_or_else(|error| context.warnings.add(error.message));
         }
+        txn.iter().try_for_each(|txn| txn.seal(context))?;
         transaction.finish(workspace.id(), steps).map_err(|f| report(f, &mut workspace))?;
         remove_directories(site.store, &vacated);
         // Deleting files may take long, so it waits until the locks are gone.
         drop(transaction);
+        if let Some(txn) = txn.filter(|_| !site.catalog.written_apart().is_empty()) {
+            site.finish_apart(&txn, apart, &mut workspace)?;
+        }
         let ending = workspace.close();
         if let (Some(path), Ending::Empty) = (note, &ending) {
             let mut bare = path.clone().into_os_string();
@@ -143,6 +166,21 @@ impl Commit<'_> {
 }
 
 impl Site<'_> {
+    fn finish_apart(&self, txn: &Txn, apart: Apart, workspace: &mut Workspace) -> Result<()> {
+        let steps = apart.unseen.into_steps(workspace, Readers::None, self.context)?;
+        txn.seal(self.context)?;
+        take_unrecorded(&steps, &self.store.uncancellable(), || txn.commit())?;
+        if apart.afterwards.removed().next().is_some() {
+            let made = self
+                .begin(&[])
+                .and_then(|rest| Commit { files: apart.afterwards, ..rest }.finish());
+            made.unwrap_or_else(|error| {
+                self.context.warnings.add(format!("files were left: {error}"))
+            });
+        }
+        Ok(())
+    }
+
     /// Says what became of the files that skep did not write in a directory that it overwrote.
     fn tell_of(&self, directory: &Location, files: &[Location], ending: &Ending) {
         let Some(name) = files.first().and_then(Location::file_name) else { return };

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use skep_catalog::{Partition, Table};
-use skep_dag::{Column, Sink, WrittenFile};
-use skep_types::Result;
+use skep_dag::{Column, Dag, Sink, WrittenFile};
+use skep_types::{DataFile, Location, Result};
 
 use crate::{Bin, Commit, Contents, Load, Snapshot, TableTarget, Workspace};
 
@@ -33,6 +33,17 @@ pub trait TableFormat<'a> {
         workspace: Option<&mut Workspace>,
     ) -> Result<Sink>;
 
+    /// How to put the rows of these partitions, or with `None` of an unpartitioned table, into fewer
+    /// files. Those that would gain nothing are left out. A reading must hold the table.
+    fn plan_compaction(
+        &self,
+        _: Compaction,
+        _: &[Option<&Partition>],
+        _: &mut Workspace,
+    ) -> Result<Vec<Rewrite>> {
+        self.require(Ability::Compact).map(|()| Vec::new())
+    }
+
     /// Adds a change to a commit that holds the table, and which makes all of its changes or none.
     /// If another statement has made this one impossible, the error is a
     /// [`skep_types::ErrorKind::Conflict`].
@@ -49,6 +60,31 @@ pub enum Ability {
     Compact,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Compaction {
+    /// Merges the recent changes.
+    Minor,
+    /// Rewrites all rows, without those that are deleted.
+    Major,
+    /// Whichever is worth its cost, after a write.
+    AsNeeded,
+}
+
+/// The compaction of one partition. What its DAG writes is committed as a [`Change::Compact`].
+pub struct Rewrite {
+    /// It may be empty, if there is only something to clear away.
+    pub dag: Dag,
+    pub kind: Compaction,
+    /// Its partition's.
+    pub values: Vec<String>,
+    pub(crate) directory: Location,
+    /// The staged folders, which have their final names.
+    pub(crate) folders: Vec<Location>,
+    /// What they take the place of, and the files that were read there.
+    pub(crate) replaced: Vec<Location>,
+    pub(crate) read: Vec<DataFile>,
+}
+
 /// Each is made to the table's entries in the catalog too.
 #[allow(clippy::large_enum_variant, reason = "one is made for each commit, and none is stored")]
 pub enum Change<'c> {
@@ -61,6 +97,10 @@ pub enum Change<'c> {
     /// The files that each of a statement's sinks has staged for the table.
     Write(Vec<(&'c TableTarget, &'c [WrittenFile])>),
     Load(Load<'c>),
+    /// They were planned for the table as it was then.
+    Compact(&'c Table, Vec<(Rewrite, Vec<WrittenFile>)>),
+    /// The table was this one, of another format, until now.
+    Convert(&'c Table),
     /// Of these partitions, or of an unpartitioned table.
     Truncate(Vec<Partition>),
     /// The table becomes this one, whose location may differ too.

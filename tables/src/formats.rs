@@ -2,6 +2,7 @@
 
 use skep_catalog::Table;
 
+use crate::acid::Acid;
 use crate::directory::Directory;
 use crate::{Site, TableFormat};
 
@@ -10,6 +11,9 @@ impl<'a> Site<'a> {
     where
         'a: 't,
     {
-        Box::new(Directory::new(self, table))
+        match table.transactional() {
+            Some(kind) => Box::new(Acid::new(self, table, kind)),
+            None => Box::new(Directory::new(self, table)),
+        }
     }
 }

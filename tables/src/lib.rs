@@ -6,6 +6,7 @@
 
 #![cfg_attr(test, allow(clippy::disallowed_methods))]
 
+mod acid;
 mod areas;
 mod commit;
 mod directory;
@@ -36,21 +37,26 @@ mod target;
 mod tests;
 mod tidying;
 mod trash;
+mod turn;
+mod version;
 mod workspace;
 
+pub use acid::copied_partitions;
 pub use commit::Commit;
 pub use fixed_files::FixedFiles;
-pub use format::{Ability, Change, Placed, Survey, TableFormat};
+pub use format::{Ability, Change, Compaction, Placed, Rewrite, Survey, TableFormat};
 pub use loading::{Load, Sources};
 pub use losses::{Item, Loss};
 pub use overlay::Overlay;
 pub use partitions::{RENAMED_IN_PLACE, named, whole_match};
-pub use pruning::named_bucket;
+pub use pruning::{Files, named_bucket};
 pub use reading::{Pin, Reading};
 pub use records::moves_folder;
 pub use recovery::{Discarded, Recovery};
 pub use site::{Locator, Scratch, Site};
-pub use snapshot::{BucketSample, Contents, Listing, Part, ScanRequest, Snapshot};
+pub use snapshot::{BucketSample, Contents, Listing, Part, ScanRequest, Since, Snapshot};
 pub use target::{FORMER_NAMES, Layout, TableTarget};
 pub use trash::Bin;
+pub use turn::{Claims, Turn};
+pub use version::Version;
 pub use workspace::Workspace;

@@ -4,6 +4,8 @@ pub use skep_catalog::names::{is_hidden, is_hidden_name};
 use skep_store::Store;
 use skep_types::{DataFile, Error, Location, Result};
 
+use crate::acid::folder::Folder;
+
 /// The files in a directory and its subdirectories that are not hidden, in the order of their
 /// names. Links are followed. As in Hive, a location may also be one file.
 pub fn data_files(store: &Store, directory: &Location) -> Result<Vec<DataFile>> {
@@ -25,9 +27,10 @@ pub fn data_files(store: &Store, directory: &Location) -> Result<Vec<DataFile>> 
             return Err(Error::file("read", &path, "it is not a regular file"));
         } else if !status.is_directory {
             files.push(status.file(path));
-        } else if is_transactional(&path) {
+        } else if Folder::parse(&path).is_some() {
             return Err(Error::unsupported(format_args!(
-                "Hive's transactional table layout, found in {path}"
+                "Hive's transactional table layout, found in {path}, for a table that is not \
+                 transactional"
             )));
         } else {
             files.extend(data_files(store, &path)?);
@@ -40,15 +43,6 @@ pub fn data_files(store: &Store, directory: &Location) -> Result<Vec<DataFile>> 
 pub(crate) fn lone_file(store: &Store, location: &Location) -> Result<Option<DataFile>> {
     let status = store.status(location)?.filter(|s| !s.is_directory && !s.is_special);
     Ok(status.map(|status| status.file(location.clone())))
-}
-
-/// `base_0000005`, `delta_0000006_0000006_0000`, `delete_delta_...`, perhaps ending in `_v12`.
-fn is_transactional(directory: &Location) -> bool {
-    let name = directory.file_name().unwrap_or_default().to_string_lossy();
-    ["base_", "delta_", "delete_delta_"]
-        .iter()
-        .filter_map(|p| name.strip_prefix(p))
-        .any(|ids| ids.split('_').all(|id| id.trim_start_matches('v').parse::<i64>().is_ok()))
 }
 
 /// The files that a path or pattern names. Empty ones are left out, as are

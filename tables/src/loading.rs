@@ -45,7 +45,7 @@ impl Sources {
 
     /// For reading their rows. The files then stay where they are.
     pub fn into_part(self) -> Part {
-        FixedFiles::part(self.files)
+        FixedFiles::part(self.files.into())
     }
 }
 
@@ -132,7 +132,9 @@ impl Site<'_> {
             };
             // A link would lead nowhere once moved, so it gives way to a copy of its file.
             let is_link = path.local().is_some_and(|path| path.is_symlink());
-            let staged = stays || is_link || !store.is_one(&path, &directory);
+            // A transaction may be aborted after the files have gone in, and they are then deleted.
+            let is_at_risk = self.catalog.commits_apart(&target.table);
+            let staged = stays || is_link || is_at_risk || !store.is_one(&path, &directory);
             if staged {
                 load.left.extend((!stays).then(|| path.clone()));
                 // Files from several folders may have one name.

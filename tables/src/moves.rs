@@ -26,6 +26,8 @@ pub(crate) struct FileChanges {
     changed: Vec<Location>,
     /// Whether it takes files out of the trash, which no policy lets a statement name.
     pub is_recovery: bool,
+    /// Whether the old files stay until the new are there, none of which then has an old one's name.
+    pub arrives_first: bool,
 }
 
 /// Why a statement names a path, and not a table.
@@ -175,7 +177,7 @@ impl FileChanges {
                 None => {}
             }
         }
-        plan.finish(self.directories)
+        plan.finish(self.directories, self.arrives_first)
     }
 
     fn plan_move(
@@ -262,7 +264,7 @@ impl Plan<'_> {
         [top].into_iter().chain(beneath).map(object).collect()
     }
 
-    fn finish(mut self, directories: BTreeSet<Location>) -> Result<Vec<Step>> {
+    fn finish(mut self, directories: BTreeSet<Location>, arrives_first: bool) -> Result<Vec<Step>> {
         let (real, mut marked): (Vec<_>, Vec<_>) = directories.into_iter().partition(has_renames);
         let mut missing = BTreeSet::new();
         for ancestors in real.iter().map(Location::ancestors) {
@@ -288,9 +290,10 @@ impl Plan<'_> {
             Vec::from_iter((!self.to_trash.is_empty()).then_some(Step::Copy(self.to_trash)));
         steps.extend((!marked.is_empty()).then_some(Step::Mark(marked)));
         steps.extend((!self.landings.is_empty()).then_some(Step::Copy(self.landings)));
-        steps.extend(self.departures);
+        steps.extend(self.departures.extract_if(.., |_| !arrives_first));
         steps.extend(missing.into_iter().map(Step::CreateDirectory));
         steps.extend(self.arrivals);
+        steps.extend(self.departures);
         let deletes = !files.is_empty() || !directories.is_empty();
         steps.extend(deletes.then_some(Step::Delete { files, directories }));
         Ok(steps)

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::Path;
 
+use skep_catalog::Statistics;
 use skep_dag::WrittenFile;
 use skep_store::has_renames;
 use skep_types::{Location, Result};
@@ -122,6 +123,22 @@ pub(crate) fn incoming(file: &WrittenFile, index: usize) -> Incoming {
         staged: true,
         counts: Some((file.rows, file.bytes)),
     }
+}
+
+/// The rows and bytes of them all, if skep wrote them all.
+pub(crate) fn counts(files: &[Incoming]) -> Option<(u64, u64)> {
+    files.iter().try_fold((0, 0), |(rows, bytes), file| {
+        file.counts.map(|(more_rows, more_bytes)| (rows + more_rows, bytes + more_bytes))
+    })
+}
+
+/// The statistics once so many rows and bytes have been added.
+pub(crate) fn grown(mut before: Statistics, (rows, bytes): (u64, u64)) -> Statistics {
+    // A few more rows leave the columns' figures good enough for estimates.
+    if rows > before.rows / 10 {
+        before.columns.clear();
+    }
+    Statistics { rows: before.rows + rows, bytes: before.bytes + bytes, ..before }
 }
 
 /// Whether it is named as [`incoming`] names a file.

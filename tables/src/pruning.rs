@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray};
 use skep_catalog::{DEFAULT_PARTITION, Page, Partition, Table};
+use skep_dag::events::History;
 use skep_dag::{Column, ColumnId, Expr, ScanPartition};
 use skep_types::cast::cast;
 use skep_types::{Batch, DataFile, Error, Field, HiveType, Result, Storage, Value};
@@ -19,6 +20,20 @@ use crate::{BucketSample, Listing, ScanRequest};
 const ENTRIES_AT_ONCE: usize = 4096;
 /// How many partitions are listed before a request is first asked whether that is enough.
 const FIRST_FEW: usize = 64;
+
+/// What a scan of one partition reads.
+#[derive(Clone, Default)]
+pub struct Files {
+    /// Those that hold rows.
+    pub data: Vec<DataFile>,
+    pub history: Option<Arc<History>>,
+}
+
+impl From<Vec<DataFile>> for Files {
+    fn from(data: Vec<DataFile>) -> Self {
+        Self { data, history: None }
+    }
+}
 
 /// Where a table's partitions, and their files, come from.
 pub(crate) trait Partitions {
@@ -31,8 +46,7 @@ pub(crate) trait Partitions {
     fn entries(&self, table: &Table, values: &[Vec<String>]) -> Result<Vec<Partition>>;
 
     /// Those of each partition, or of an unpartitioned table, in the order of their names.
-    fn files(&self, table: &Table, partitions: &[Option<&Partition>])
-    -> Result<Vec<Vec<DataFile>>>;
+    fn files(&self, table: &Table, partitions: &[Option<&Partition>]) -> Result<Vec<Files>>;
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -113,7 +127,8 @@ impl Pruning<'_> {
         let whole_table = table.partition_keys.is_empty().then_some(None);
         let listed: Vec<_> = entries.iter().map(Some).chain(whole_table).collect();
         let (files, listing) = (self.source.files(table, &listed)?, &mut self.listing);
-        for (row, (entry, mut files)) in listed.into_iter().zip(files).enumerate() {
+        for (row, (entry, found)) in listed.into_iter().zip(files).enumerate() {
+            let Files { data: mut files, history } = found;
             context.check_cancelled()?;
             let declared = entry.map_or(&table.storage, |entry| &entry.storage);
             let storage = match last_storage.take() {
@@ -137,7 +152,7 @@ impl Pruning<'_> {
                 schema,
                 own_schema,
                 files,
-                history: None,
+                history,
             });
         }
         listing.has_other_bucketing |=
@@ -160,9 +175,11 @@ impl Pruning<'_> {
     }
 }
 
-/// The number that a name such as `000003_0` starts with.
+/// The number in a name such as `000003_0` or `bucket_00003`.
 pub fn named_bucket(file: &DataFile) -> Option<u32> {
-    file.path.file_name()?.to_str()?.split_once('_')?.0.parse().ok()
+    let name = file.path.file_name()?.to_str()?;
+    let number = name.strip_prefix("bucket_").and_then(|rest| rest.split('_').next());
+    number.or(name.split_once('_').map(|(number, _)| number))?.parse().ok()
 }
 
 /// A file's bucket is the number that its name starts with, or else its position.

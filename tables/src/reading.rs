@@ -10,8 +10,9 @@
 //! 4. The reader ends, and deletes the record and the workspace. If it dies, a later statement does.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use skep_catalog::{Detail, Locks, Reader, Table, TableName};
+use skep_catalog::{Detail, Locks, Reader, Table, TableName, Txn};
 use skep_store::Store;
 use skep_types::Result;
 
@@ -25,6 +26,8 @@ pub struct Reading<'a> {
 /// While it lives, the files that its statement listed can be read.
 pub struct Pin {
     locks: Option<Locks>,
+    /// In a Metastore, its locks keep other machines from clearing files away.
+    _txn: Option<Arc<Txn>>,
     home: PathBuf,
     store: Store,
 }
@@ -51,7 +54,8 @@ impl<'a> Reading<'a> {
     /// For rows that are read after the statement's other parts have gone.
     pub fn take_pin(&mut self) -> Option<Pin> {
         let (locks, home) = (self.reader.take_locks()?, self.site.catalog.home().into());
-        Some(Pin { locks: Some(locks), home, store: self.site.store.uncancellable() })
+        let (_txn, store) = (self.site.catalog.held_txn(), self.site.store.uncancellable());
+        Some(Pin { locks: Some(locks), _txn, home, store })
     }
 }
 

@@ -1,4 +1,4 @@
-//! The settings of partitions, shared files and the trash.
+//! The settings of partitions, compaction, shared files and the trash.
 
 use skep_types::settings::{Kind, Setting};
 
@@ -36,6 +36,20 @@ pub const MSCK_VALIDATION: Setting = Setting::new(
     Kind::Text,
     "throw",
     "What MSCK does about a directory that is not a partition: `throw`, `skip` or `ignore`.",
+);
+
+pub const MOST_DELTAS: Setting = Setting::new(
+    "hive.compactor.delta.num.threshold",
+    Kind::Integer,
+    "10",
+    "A write to the embedded catalog compacts a transactional partition that has more deltas.",
+);
+
+pub const DELTA_SHARE: Setting = Setting::new(
+    "hive.compactor.delta.pct.threshold",
+    Kind::Text,
+    "0.1",
+    "That compaction may be a major one if the deltas are larger than this share of the base.",
 );
 
 pub const PROTECT_SHARED: Setting = Setting::new(

@@ -1,8 +1,9 @@
 //! What one statement works with: its catalog, its stores, and the way from a location to a path.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 
-use skep_catalog::{Catalog, Database, HOME, Table, names};
+use skep_catalog::{Catalog, Database, HOME, Partition, Table, TableName, names};
 use skep_store::{Remembered, Store};
 use skep_types::settings::Setting;
 use skep_types::{Access, DataFile, Error, Location, Privilege, Properties, QueryContext, Result};
@@ -33,6 +34,10 @@ pub struct Scratch {
     pub(crate) workspace: RefCell<Option<Workspace>>,
     /// What a check has pretended to drop, the oldest first.
     pub(crate) rehearsed: RefCell<Vec<Note>>,
+    /// Write ids that tables have turned out to have folders of, which their entries did not know.
+    pub(crate) used_ids: RefCell<BTreeMap<TableName, i64>>,
+    /// The partitions, by their values, in which the statement's commit has found many folders.
+    pub(crate) crowded: RefCell<BTreeMap<TableName, Vec<Vec<String>>>>,
 }
 
 #[derive(Clone, Copy)]
@@ -108,6 +113,18 @@ impl<'a> Site<'a> {
     pub fn is_occupied(&self, location: &str) -> Result<bool> {
         let Some(directory) = self.directory(location)? else { return Ok(false) };
         Ok(self.store.entries(&directory)?.iter().any(|entry| !listing::is_hidden(&entry.path)))
+    }
+
+    pub(crate) fn warn_of_missing(
+        &self,
+        table: &Table,
+        partition: Option<&Partition>,
+        at: &Location,
+    ) {
+        let (what, name) = (if partition.is_some() { "a partition of " } else { "" }, &table.name);
+        self.context
+            .warnings
+            .add(format!("{what}{name} reads as empty, because {at} does not exist"));
     }
 
     pub(crate) fn is_directory(&self, location: &str) -> Result<bool> {

@@ -5,7 +5,9 @@ use std::rc::Rc;
 
 use skep_catalog::{Partition, Statistics, Table};
 use skep_dag::{Evaluator, Expr, ScanPartition};
-use skep_types::{DataFile, QueryContext, Result, Value};
+use skep_types::{DataFile, Field, QueryContext, Result, Value};
+
+use crate::version::Version;
 
 type IsEnough<'a> = &'a dyn Fn(&[ScanPartition]) -> bool;
 
@@ -15,6 +17,32 @@ pub trait Snapshot {
 
     /// Each partition by itself, or with `None` the whole of an unpartitioned table.
     fn parts(&self, table: &Table, partitions: &[Option<&Partition>]) -> Result<Vec<Part>>;
+
+    /// The parts of a row's id, as [`skep_dag::ScanSource::RowId`] gives them. Most tables have none.
+    fn row_id(&self) -> Vec<Field> {
+        Vec::new()
+    }
+
+    /// That of exactly the rows that it gives, if the table has versions.
+    fn version(&self, _: &Table) -> Result<Option<Version>> {
+        Ok(None)
+    }
+
+    fn since(&self, _: &Table, _: &Version) -> Result<Since> {
+        Ok(Since::Changed)
+    }
+}
+
+/// How a table's rows differ from those of an earlier version.
+pub enum Since {
+    Same,
+    /// It has the rows that it had `before`, and those that were `added`.
+    Added {
+        before: Rc<dyn Snapshot>,
+        added: Rc<dyn Snapshot>,
+    },
+    /// In another way, or in one that can no longer be told.
+    Changed,
 }
 
 pub struct ScanRequest<'a> {

@@ -26,6 +26,10 @@ pub struct TableTarget {
     pub ordered: bool,
     /// The same commit creates the table.
     pub new: bool,
+    /// It is one of the targets of an UPDATE, DELETE or MERGE.
+    pub changes_rows: bool,
+    /// It takes the ids of rows that go, and for a partitioned table their places.
+    pub deletes: bool,
 }
 
 /// What a table or partition says of its files.
@@ -57,7 +61,13 @@ impl TableTarget {
             if_not_exists: false,
             ordered: false,
             new: false,
+            changes_rows: false,
+            deletes: false,
         }
+    }
+
+    pub fn deleting(table: Arc<Table>) -> Self {
+        Self { changes_rows: true, deletes: true, ..Self::new(table, None, Vec::new(), false) }
     }
 
     pub fn dynamic_keys(&self) -> &[TableColumn] {

@@ -24,8 +24,7 @@ impl WriteIds {
     }
 
     pub fn has_any(&self, ids: RangeInclusive<i64>) -> bool {
-        let begun = *ids.start()..=self.highest.min(*ids.end());
-        !begun.is_empty() && self.exceptions_among(&begun) <= begun.end().abs_diff(*begun.start())
+        self.count(*ids.start(), *ids.end()) > 0
     }
 
     /// The highest id up to which every write has ended, one way or the other.
@@ -33,9 +32,11 @@ impl WriteIds {
         self.open.first().map_or(self.highest, |first| self.highest.min(first - 1))
     }
 
-    /// How many writes are seen.
-    pub fn count(&self) -> i64 {
-        self.highest - self.exceptions_among(&(0..=self.highest)) as i64
+    /// How many of the writes from `first` to `last` are seen.
+    pub fn count(&self, first: i64, last: i64) -> u64 {
+        let begun = first..=self.highest.min(last);
+        let all = if begun.is_empty() { 0 } else { begun.end().abs_diff(first).saturating_add(1) };
+        all.saturating_sub(self.exceptions_among(&begun))
     }
 
     fn exceptions_among(&self, ids: &RangeInclusive<i64>) -> u64 {

@@ -6,10 +6,12 @@ use skep_types::{QueryContext, Result, Value};
 use skep_wire::{arguments, record};
 
 use super::fields::{missing, reply, response, table_meta, tables_request};
+use super::txn::Transactions;
 use super::{Metastore, capabilities, materialized, objects, partitions};
 use crate::backend::{Backend, Changes, Hold, Settled};
 use crate::connections::Connections;
 use crate::journal::Failure;
+use crate::txn::contract::Manager;
 use crate::{Database, Detail, Function, Partition, Table, TableName};
 
 impl Metastore {
@@ -165,6 +167,10 @@ impl Backend for Metastore {
 
     fn finish_journals(&self, needed: &[TableName], context: &QueryContext) -> Result<()> {
         self.local.finish_journals(needed, context)
+    }
+
+    fn manager(&self) -> Option<Box<dyn Manager>> {
+        Some(Box::new(Transactions { client: self.client.sibling(), home: self.home.clone() }))
     }
 
     fn has_journal(&self, workspace: &str) -> Result<bool> {

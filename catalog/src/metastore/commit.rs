@@ -66,7 +66,8 @@ pub(super) struct Progress<'a> {
 impl Metastore {
     pub(super) fn make(&self, changes: Changes) -> Result<(), Failure> {
         let (id, plan) = (changes.id, self.plan(&changes)?);
-        let tables = plan.tables();
+        let mut tables = plan.tables();
+        tables.retain(|names| !changes.in_txn.contains(&names[0]));
         let (moves_files, lease, context) = (changes.moves_files(), changes.lease, changes.context);
         if self.lockless.get() && !tables.is_empty() && !context.settings.boolean(&WITHOUT_LOCKS) {
             return Err(Error::execution(format!(

@@ -281,6 +281,7 @@ pub mod foreign_key {
 /// `LockRequest`.
 pub mod lock_request {
     pub const COMPONENTS: i16 = 1;
+    pub const TXN: i16 = 2;
     pub const USER: i16 = 3;
     pub const HOST: i16 = 4;
     pub const AGENT: i16 = 5;
@@ -293,6 +294,8 @@ pub mod lock_component {
     pub const DATABASE: i16 = 3;
     pub const TABLE: i16 = 4;
     pub const OPERATION: i16 = 6;
+    pub const IS_TRANSACTIONAL: i16 = 7;
+    pub const IS_DYNAMIC: i16 = 8;
 }
 
 /// `LockResponse`. The requests to check, renew and release a lock have its `ID`.
@@ -310,8 +313,18 @@ pub mod show_locks {
 /// `ShowLocksResponseElement`.
 pub mod shown_lock {
     pub const ID: i16 = 1;
+    pub const DATABASE: i16 = 2;
+    pub const TABLE: i16 = 3;
+    pub const PARTITION: i16 = 4;
+    pub const STATE: i16 = 5;
+    pub const TYPE: i16 = 6;
+    pub const TXN: i16 = 7;
     pub const LAST_HEARTBEAT: i16 = 8;
+    pub const ACQUIRED: i16 = 9;
     pub const USER: i16 = 10;
     pub const HOST: i16 = 11;
     pub const AGENT: i16 = 13;
+    pub const BLOCKED_BY: i16 = 14;
+    pub const BLOCKED_BY_PART: i16 = 15;
+    pub const PART: i16 = 16;
 }

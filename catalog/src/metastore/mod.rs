@@ -9,6 +9,7 @@ mod constraints;
 mod descriptor;
 mod fields;
 mod lease;
+mod locking;
 mod marks;
 mod materialized;
 mod objects;
@@ -19,6 +20,9 @@ mod recovery;
 mod statistics;
 #[cfg(test)]
 mod tests;
+mod txn;
+mod txn_fields;
+mod txn_reports;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;

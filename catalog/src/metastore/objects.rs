@@ -140,7 +140,6 @@ fn unsupported_kind(stored: &Record, properties: &Properties) -> Option<String> 
     let path = descriptor::read_storage(stored.record(table::DESCRIPTOR)).properties.remove("path");
     let location = stored.record(table::DESCRIPTOR).text(descriptor::LOCATION);
     let kinds = [
-        (has("transactional", "true"), "transactional tables"),
         (has("table_type", "iceberg"), "Iceberg tables"),
         (has(provider, "delta"), "Delta Lake tables"),
         (has(provider, "hudi"), "Hudi tables"),

@@ -114,7 +114,8 @@ impl Metastore {
         // Each table as it is to be, by the name that it has now.
         let mut tables: BTreeMap<&TableName, Option<&Table>> = BTreeMap::new();
         let mut partitions: BTreeMap<&TableName, BTreeMap<&String, Wanted>> = BTreeMap::new();
-        let mut rows = if changes.moves_files() { Rows::Written } else { Rows::Kept };
+        let is_written = changes.moves_files() || !changes.in_txn.is_empty();
+        let mut rows = if is_written { Rows::Written } else { Rows::Kept };
         let function = |before, after| Operation::Function(Box::new(Change { before, after }));
         for edit in &changes.edits {
             match edit {

@@ -98,7 +98,6 @@ fn an_alteration_keeps_what_it_does_not_change() {
 #[test]
 fn tables_of_other_kinds_are_listed_but_not_supported() {
     for (key, value, kind) in [
-        ("transactional", "TRUE", "transactional tables"),
         ("storage_handler", "a.Handler", "the storage handler a.Handler"),
         ("table_type", "ICEBERG", "Iceberg tables"),
     ] {

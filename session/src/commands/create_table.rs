@@ -1,5 +1,6 @@
 //! CREATE TABLE: with columns, LIKE a table or a file, or AS a query.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use skep_catalog::{Table, TableKind};
@@ -12,6 +13,7 @@ use super::names::already_exists;
 use super::settings::{CREATE_AS_EXTERNAL, DEFAULT_PROPERTIES, LIKE_PROPERTIES, PURGE_EXTERNAL};
 use super::write::{Target, Write, fit};
 use super::{Command, StatementTables, columns, storage};
+use crate::rows::NoRows;
 
 /// The table properties, by how they start, that say how to read the files. LIKE copies them.
 const FORMAT_PROPERTIES: [&str; 6] =
@@ -57,10 +59,16 @@ impl Command<'_> {
                 }
                 table
             }
-            TableSource::Query(query) => return self.create_as(create, query, tables),
+            TableSource::Query(query) => {
+                drop(tables);
+                return self.create_as(create, query);
+            }
         };
         drop(tables);
-        let Some(mut commit) = self.begin_creating(create, &table)? else { return Ok(()) };
+        let mut commit = self.begin(std::slice::from_ref(&table.name))?;
+        if !self.add_new(&mut commit, create, &table)? {
+            return Ok(());
+        }
         if matches!(create.source, TableSource::LikeFile { .. }) && create.location.is_some() {
             let declared = !create.partition_columns.is_empty();
             self.change(&mut commit, &table, Change::AdoptFiles { declared })?;
@@ -68,27 +76,35 @@ impl Command<'_> {
         commit.finish()
     }
 
-    fn create_as(
-        &self,
-        create: &CreateTable,
-        query: &ast::Query,
-        tables: StatementTables,
-    ) -> Result<()> {
-        let (table, write) = self.bind_create(create, query, &tables)?;
-        let leftovers = self.site.is_occupied(&table.location)?;
-        if leftovers && create.location.is_some() {
-            let message =
-                format!("CREATE TABLE AS needs an empty LOCATION, and {} is not", table.location);
-            return Err(Error::semantic(message).with_code(codes::CTAS_EXTTBL_COEXISTENCE));
-        }
-        let staged = self.stage(write, tables, &mut |_| Ok(()))?;
-        let Some(mut commit) = self.begin_creating(create, &table)? else { return Ok(()) };
-        self.publish(&mut commit, &staged)?;
-        commit.finish_with(staged.workspace)?;
-        if leftovers && !table.is_partitioned() && self.job.overlay.is_none() {
-            let warning = format!("the files that were in {} are in the trash", table.location);
-            self.context.warnings.add(warning);
-        }
+    fn create_as(&self, create: &CreateTable, query: &ast::Query) -> Result<()> {
+        let (bound, warning) = (RefCell::new(None), RefCell::new(None));
+        let bind = |tables: &StatementTables| {
+            let (table, write) = self.bind_create(create, query, tables)?;
+            let leftovers = self.site.is_occupied(&table.location)?;
+            if leftovers && create.location.is_some() {
+                let message = format!(
+                    "CREATE TABLE AS needs an empty LOCATION, and {} is not",
+                    table.location
+                );
+                return Err(Error::semantic(message).with_code(codes::CTAS_EXTTBL_COEXISTENCE));
+            }
+            bound.replace(Some((table, leftovers)));
+            Ok(write)
+        };
+        self.write_with(&bind, &mut NoRows, &|commit, staged| {
+            let Some((table, leftovers)) = bound.take() else { return Ok(false) };
+            if !self.add_new(commit, create, &table)? {
+                return Ok(false);
+            }
+            if leftovers && !table.is_partitioned() && self.job.overlay.is_none() {
+                warning.replace(Some(format!(
+                    "the files that were in {} are in the trash",
+                    table.location
+                )));
+            }
+            self.publish(commit, staged).map(|()| true)
+        })?;
+        warning.take().into_iter().for_each(|warning| self.context.warnings.add(warning));
         Ok(())
     }
 
@@ -139,15 +155,14 @@ impl Command<'_> {
         }
     }
 
-    fn begin_creating(&self, create: &CreateTable, table: &Table) -> Result<Option<Commit<'_>>> {
-        let mut commit = self.begin(std::slice::from_ref(&table.name))?;
+    /// False if another statement has made the table since, and this one says IF NOT EXISTS.
+    fn add_new(&self, commit: &mut Commit, create: &CreateTable, table: &Table) -> Result<bool> {
         if !self.is_new(create)? {
-            return Ok(None);
+            return Ok(false);
         }
         self.check_changeable(table)?;
         let placed = create.location.as_ref().map_or(Placed::AsUsual, |_| Placed::ByUser);
-        self.change(&mut commit, table, Change::Create(placed))?;
-        Ok(Some(commit))
+        self.change(commit, table, Change::Create(placed)).map(|()| true)
     }
 
     /// A table of these columns with the session's default storage and properties.

@@ -3,11 +3,12 @@
 mod piped;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use skep_catalog::{DEFAULT_PARTITION, Table, TableColumn, TableKind, TableName, names};
-use skep_dag::DataFile;
 use skep_tables::listing::matching;
-use skep_types::{Error, HiveType, Location, Result};
+use skep_tables::{Files, copied_partitions};
+use skep_types::{Error, ErrorKind, HiveType, Location, Result};
 
 pub(crate) use self::piped::Pipes;
 use crate::job::Job;
@@ -15,7 +16,7 @@ use crate::job::Job;
 pub(crate) struct FileTable {
     pub table: Table,
     /// The files under each list of partition values, which is empty if there are no keys.
-    pub partitions: BTreeMap<Vec<String>, Vec<DataFile>>,
+    pub partitions: BTreeMap<Vec<String>, Files>,
 }
 
 /// It has no database. The same files under other options are another table.
@@ -31,10 +32,14 @@ pub(crate) fn infer(
     pipes: &Pipes,
     job: &Job,
 ) -> Result<FileTable> {
-    let files = match pipes.copy_of(pattern, job)? {
-        Some(copy) => Vec::from_iter(Some(job.store.find(&copy)?).filter(|file| file.bytes > 0)),
-        None => job.listed(&job.resolve(pattern)?, |pattern| matching(&job.store, pattern))?,
+    let groups = match pipes.copy_of(pattern, job)? {
+        Some(copy) => {
+            vec![Vec::from_iter(Some(job.store.find(&copy)?).filter(|file| file.bytes > 0)).into()]
+        }
+        None => listed(pattern, job)?,
     };
+    let files =
+        Vec::from_iter(groups.iter().flat_map(|group| &group.data).filter(|file| file.bytes > 0));
     let paths: Vec<_> = files.iter().map(|file| job.store.sample(file)).collect();
     let Some(first) = files.first() else {
         return Err(Error::semantic(format!("no file with data matches '{pattern}'")));
@@ -46,8 +51,9 @@ pub(crate) fn infer(
         Ok(pairs.filter(|(key, _)| fields.iter().all(|field| field.name != *key)).unzip())
     };
     let keys = keys_of(&first.path)?.0;
-    let mut partitions = BTreeMap::<_, Vec<_>>::new();
-    for file in &files {
+    let mut partitions = BTreeMap::<_, Files>::new();
+    for (file, history) in groups.iter().flat_map(|g| g.data.iter().map(|file| (file, &g.history)))
+    {
         let (own_keys, values) = keys_of(&file.path)?;
         if own_keys != keys {
             let other = &first.path;
@@ -57,7 +63,14 @@ pub(crate) fn infer(
                 format_args!("its folders name other partition keys than those of {other}"),
             ));
         }
-        partitions.entry(values).or_default().push(file.clone());
+        let partition = partitions.entry(values).or_default();
+        if !partition.data.is_empty()
+            && partition.history.as_ref().map(Arc::as_ptr) != history.as_ref().map(Arc::as_ptr)
+        {
+            return Err(Error::unsupported("reading several transactional tables' folders as one"));
+        }
+        partition.data.push(file.clone());
+        partition.history.clone_from(history);
     }
 
     let columns = fields.into_iter().map(|field| TableColumn::new(field.name, field.ty)).collect();
@@ -68,6 +81,22 @@ pub(crate) fn infer(
         table.partition_keys.push(TableColumn::new(key, ty));
     }
     Ok(FileTable { table, partitions })
+}
+
+/// The files that a pattern names. Those of a transactional table come by partition.
+fn listed(pattern: &str, job: &Job) -> Result<Vec<Files>> {
+    let path = job.resolve(pattern)?;
+    match job.listed(&path, |pattern| matching(&job.store, pattern)) {
+        Err(error) if error.kind == ErrorKind::Unsupported => {
+            let partitions = copied_partitions(&job.store, &path)?;
+            job.context.warnings.add(format!(
+                "{path} is a transactional table's folder. Only its Metastore knows which writes \
+                 were open or aborted, so all are taken to have been committed"
+            ));
+            Ok(partitions)
+        }
+        files => Ok(vec![files?.into()]),
+    }
 }
 
 /// The `key=value` folders above a file.

@@ -27,7 +27,7 @@ impl Directory<'_, '_> {
         }
         let name =
             format!("the partition {} of {}", table.partition_name(&partition.values), table.name);
-        let is_replaced = delivery.overwrite || self.data_files(&partition.location)?.is_empty();
+        let is_replaced = delivery.overwrite || self.is_empty(&partition.location)?;
         // Files that skep wrote are known to have the table's columns. Loaded ones are not.
         let is_written = delivery.files.iter().all(|file| file.counts.is_some());
         // Who turns the check off takes on that columns may not hold their values.

@@ -18,18 +18,27 @@ use skep_catalog::Table;
 use skep_dag::{Column, Sink};
 use skep_types::{Error, Result, codes};
 
+pub(crate) use self::publish::{Delivery, Filling};
 use self::scan::Listed;
+pub(crate) use self::scan::of_table;
+pub(crate) use self::upkeep::skips_trash;
 use crate::{Ability, Change, Commit, Contents, Site, Snapshot, Survey};
 use crate::{TableFormat, TableTarget, Workspace};
 
 pub(crate) struct Directory<'a, 't> {
     site: Site<'a>,
     table: &'t Table,
+    /// Where another format keeps its own layout within the directories.
+    filling: Option<&'t dyn Filling>,
 }
 
 impl<'a, 't> Directory<'a, 't> {
     pub fn new(site: Site<'a>, table: &'t Table) -> Self {
-        Self { site, table }
+        Self { site, table, filling: None }
+    }
+
+    pub fn filled_by(self, filling: &'t dyn Filling) -> Self {
+        Self { filling: Some(filling), ..self }
     }
 
     /// The Metastore would tell everyone of files that only this machine has.
@@ -111,6 +120,8 @@ impl<'a> TableFormat<'a> for Directory<'a, '_> {
             Change::AdoptFiles { declared } => self.add_found_partitions(commit, declared),
             Change::Write(written) => self.publish(commit, written),
             Change::Load(load) => self.load(commit, load),
+            Change::Compact(..) => self.require(Ability::Compact),
+            Change::Convert(_) => Err(Error::unsupported("making a transactional table plain")),
             Change::Truncate(partitions) => self.truncate(commit, partitions),
             Change::Rename(renamed) => self.rename(commit, renamed),
             Change::Drop { purge } => self.drop_table(commit, purge),

@@ -9,15 +9,32 @@ use skep_types::{Error, Result, codes};
 use super::Directory;
 use super::upkeep::skips_trash;
 use crate::moves::Named;
-use crate::placing::{Incoming, OldFiles, incoming};
+use crate::placing::{Incoming, OldFiles, counts, grown, incoming};
 use crate::settings::NULL_PARTITION;
 use crate::{Commit, FORMER_NAMES, Load, Loss, TableTarget, listing};
 
 /// All that a statement adds to one partition, or to an unpartitioned table.
-pub(super) struct Delivery<'a> {
+pub(crate) struct Delivery<'a> {
     pub target: &'a TableTarget,
     pub overwrite: bool,
     pub files: Vec<Incoming>,
+}
+
+/// How a format that has Hive's partitions, but not its plain files, puts files into a directory.
+pub(crate) trait Filling {
+    /// A file with its path within the directory. `index` counts the partition's new files.
+    fn incoming(&self, file: &WrittenFile, index: usize) -> Incoming;
+
+    fn is_empty(&self, location: &str) -> Result<bool>;
+
+    /// See [`Directory::fill`].
+    fn fill(
+        &self,
+        commit: &mut Commit,
+        place: (&[String], &str),
+        statistics: Option<Statistics>,
+        delivery: Delivery,
+    ) -> Result<Option<Statistics>>;
 }
 
 impl Directory<'_, '_> {
@@ -28,8 +45,12 @@ impl Directory<'_, '_> {
     ) -> Result<()> {
         let (mut deliveries, null_name) =
             (BTreeMap::new(), self.context.settings.text(&NULL_PARTITION));
+        let name = |file: &_, index| match self.filling {
+            Some(filling) => filling.incoming(file, index),
+            None => incoming(file, index),
+        };
         for (target, files) in written {
-            add_deliveries(&mut deliveries, target, files, null_name)?;
+            add_deliveries(&mut deliveries, (target, files), null_name, &name)?;
         }
         self.deliver(commit, deliveries)
     }
@@ -63,7 +84,8 @@ impl Directory<'_, '_> {
             }
             let (statistics, discards) = (table.statistics.take(), commit.files.discards());
             let is_new = delivery.target.new;
-            table.statistics = self.fill(commit, &table, &table.location, statistics, delivery)?;
+            table.statistics =
+                self.fill(commit, &table, (&[], &table.location), statistics, delivery)?;
             if self.has_trashed(commit, discards) && !is_new {
                 commit.losses.add_table(Loss::Overwritten, self.table, Vec::new());
             }
@@ -79,10 +101,11 @@ impl Directory<'_, '_> {
     }
 
     /// Fails unless files that were staged for the table as it was still suit it.
-    fn check_suits(&self, bound: &Table) -> Result<()> {
+    pub(crate) fn check_suits(&self, bound: &Table) -> Result<()> {
         let shape = |table: &Table| {
             let keys: Vec<_> = table.partition_keys.iter().map(|key| key.field()).collect();
-            (table.schema(), keys, table.storage.clone(), table.bucketing.clone(), table.is_view())
+            let kind = (table.is_view(), table.transactional());
+            (table.schema(), keys, table.storage.clone(), table.bucketing.clone(), kind)
         };
         match shape(self.table) == shape(bound) {
             true => Ok(()),
@@ -93,15 +116,31 @@ impl Directory<'_, '_> {
         }
     }
 
-    /// Moves the files in, and gives the statistics of what the directory will then hold.
+    pub(super) fn is_empty(&self, location: &str) -> Result<bool> {
+        match self.filling {
+            Some(filling) => filling.is_empty(location),
+            None => Ok(self.data_files(location)?.is_empty()),
+        }
+    }
+
+    /// Moves the files into the location of the partition that has these values, and gives the
+    /// statistics of what it will then hold.
     pub(super) fn fill(
         &self,
         commit: &mut Commit,
         table: &Table,
-        location: &str,
+        (values, location): (&[String], &str),
         statistics: Option<Statistics>,
-        Delivery { overwrite, mut files, .. }: Delivery,
+        delivery: Delivery,
     ) -> Result<Option<Statistics>> {
+        if !delivery.overwrite && table.flag("immutable") && !self.is_empty(location)? {
+            let message =
+                format!("{} is immutable and has rows, so it can only be overwritten", table.name);
+            return Err(Error::semantic(message).with_code(codes::INSERT_INTO_IMMUTABLE_TABLE));
+        } else if let Some(filling) = self.filling {
+            return filling.fill(commit, (values, location), statistics, delivery);
+        }
+        let Delivery { overwrite, mut files, .. } = delivery;
         let Some(directory) = self.directory(location)? else { return Ok(None) };
         let old = if overwrite { Vec::new() } else { listing::data_files(self.store, &directory)? };
         if !overwrite && (old.is_empty() || old[0].path == directory) {
@@ -109,20 +148,11 @@ impl Directory<'_, '_> {
             self.destination(location)?;
         }
         if !old.is_empty() {
-            if table.flag("immutable") {
-                let message = format!(
-                    "{} is immutable and has rows, so it can only be overwritten",
-                    table.name
-                );
-                return Err(Error::semantic(message).with_code(codes::INSERT_INTO_IMMUTABLE_TABLE));
-            }
             // An empty file only stands in for a bucket.
             files.retain(|file| !matches!(file.counts, Some((0, _))));
         }
         let old_bytes: u64 = old.iter().map(|file| file.bytes).sum();
-        let added = files.iter().try_fold((0, 0), |(rows, bytes), file| {
-            file.counts.map(|(more_rows, more_bytes)| (rows + more_rows, bytes + more_bytes))
-        });
+        let added = counts(&files);
         let old_files = match overwrite {
             false => OldFiles::Keep,
             true if skips_trash(table) => OldFiles::Purge,
@@ -132,13 +162,7 @@ impl Directory<'_, '_> {
 
         let before = if old.is_empty() { Some(Statistics::default()) } else { statistics };
         Ok(match (before, added) {
-            (Some(mut before), Some((rows, bytes))) if before.bytes == old_bytes => {
-                // A few more rows leave the columns' figures good enough for estimates.
-                if rows > before.rows / 10 {
-                    before.columns.clear();
-                }
-                Some(Statistics { rows: before.rows + rows, bytes: before.bytes + bytes, ..before })
-            }
+            (Some(before), Some(added)) if before.bytes == old_bytes => Some(grown(before, added)),
             (before, _) => before.filter(|before| before.bytes > 0),
         })
     }
@@ -161,9 +185,9 @@ impl Delivery<'_> {
 
 fn add_deliveries<'a>(
     deliveries: &mut BTreeMap<Vec<String>, Delivery<'a>>,
-    target: &'a TableTarget,
-    files: &[WrittenFile],
+    (target, files): (&'a TableTarget, &[WrittenFile]),
     null_name: &str,
+    incoming: &dyn Fn(&WrittenFile, usize) -> Incoming,
 ) -> Result<()> {
     let mut add = |values: Vec<String>, file: Option<&WrittenFile>| {
         let blank = || Delivery { target, overwrite: false, files: Vec::new() };

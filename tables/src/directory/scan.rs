@@ -4,7 +4,7 @@ use skep_catalog::{Detail, Page, Partition, Table};
 use skep_types::{DataFile, Error, Result, Value};
 
 use super::manifests::listed_in;
-use crate::pruning::{self, DefaultText, Partitions};
+use crate::pruning::{self, DefaultText, Files, Partitions};
 use crate::{FixedFiles, Listing, Part, ScanRequest, Site, Snapshot, listing};
 
 /// It lists only what it is asked for, and so must be asked before its reading is released.
@@ -33,14 +33,13 @@ impl Partitions for Listed<'_> {
         self.0.catalog.partitions_in(Detail::Query, table, values)
     }
 
-    fn files(
-        &self,
-        table: &Table,
-        partitions: &[Option<&Partition>],
-    ) -> Result<Vec<Vec<DataFile>>> {
+    fn files(&self, table: &Table, partitions: &[Option<&Partition>]) -> Result<Vec<Files>> {
         let locations = partitions.iter().map(|p| p.map_or(&table.location, |p| &p.location));
         let _ahead = self.0.list_ahead(locations).map_err(|error| of_table(error, table))?;
-        partitions.iter().map(|partition| self.files_of(table, *partition)).collect()
+        partitions
+            .iter()
+            .map(|partition| self.files_of(table, *partition).map(Files::from))
+            .collect()
     }
 }
 
@@ -61,11 +60,7 @@ impl Listed<'_> {
             files.extend(listing::lone_file(store, &directory)?);
         }
         if is_missing && files.is_empty() {
-            let what = if partition.is_some() { "a partition of " } else { "" };
-            site.context.warnings.add(format!(
-                "{what}{} reads as empty, because {directory} does not exist",
-                table.name
-            ));
+            site.warn_of_missing(table, partition, &directory);
         }
         if partition.map_or(&table.storage, |p| &p.storage).has_manifests() {
             return listed_in(&files, site).map_err(|error| of_table(error, table));
@@ -74,6 +69,6 @@ impl Listed<'_> {
     }
 }
 
-fn of_table(error: Error, table: &Table) -> Error {
+pub(crate) fn of_table(error: Error, table: &Table) -> Error {
     Error { message: format!("{error} (table {})", table.name), ..error }
 }

@@ -134,6 +134,6 @@ impl Directory<'_, '_> {
     }
 }
 
-pub(super) fn skips_trash(table: &Table) -> bool {
+pub(crate) fn skips_trash(table: &Table) -> bool {
     table.flag("auto.purge") || table.flag("skip.trash")
 }

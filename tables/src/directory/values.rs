@@ -62,8 +62,8 @@ impl Directory<'_, '_> {
             let discards = commit.files.discards();
             self.adopt_layout(table, &mut partition, &delivery)?;
             let statistics = partition.statistics.take();
-            partition.statistics =
-                self.fill(commit, table, &partition.location, statistics, delivery)?;
+            let place = (&partition.values[..], &*partition.location);
+            partition.statistics = self.fill(commit, table, place, statistics, delivery)?;
             if let Some(former) = former.filter(|_| self.has_trashed(commit, discards)) {
                 commit.losses.add_partition(Loss::Overwritten, table, former);
             }
@@ -135,7 +135,7 @@ impl Directory<'_, '_> {
         if directory != self.directory(&new.location)? {
             let nothing = Delivery { target: delivery.target, overwrite: true, files: Vec::new() };
             let discards = commit.files.discards();
-            self.fill(commit, table, &old.location, None, nothing)?;
+            self.fill(commit, table, (&old.values, &old.location), None, nothing)?;
             if self.has_trashed(commit, discards) {
                 commit.losses.add_partition(Loss::Overwritten, table, old.clone());
             }

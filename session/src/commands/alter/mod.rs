@@ -10,7 +10,7 @@ mod statistics;
 use skep_catalog::{Partition, Table, TableKind};
 use skep_parser::ast::{Alter, AlterAction, PartitionSpec, RelationKind};
 use skep_planner::bind::settings::DYNAMIC_PARTITION;
-use skep_tables::{Ability, Commit};
+use skep_tables::Commit;
 use skep_types::{Error, Result, codes};
 
 pub(super) use self::partitions::partition_exists;
@@ -31,6 +31,9 @@ impl Command<'_> {
             }
             AlterAction::SetQuery(query) => return self.redefine_view(name, query),
             AlterAction::Concatenate => return self.concatenate(name, spec),
+            AlterAction::Compact { kind, properties } => {
+                return self.compact(name, spec, kind, properties);
+            }
             _ => {}
         }
         let (mut commit, mut table) = self.change_table(name)?;
@@ -54,10 +57,6 @@ impl Command<'_> {
             }
             (AlterAction::RenamePartition(new), Some(old)) => {
                 self.rename_partition(&mut commit, &table, old, new)?;
-            }
-            (AlterAction::Compact { .. }, _) => {
-                self.site.format(&table).require(Ability::Compact)?;
-                return Err(Error::unsupported("COMPACT"));
             }
             (action, Some(spec)) => {
                 for mut partition in self.altered_partitions(&table, spec, action)? {

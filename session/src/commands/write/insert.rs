@@ -1,9 +1,8 @@
 //! INSERT in all its forms.
 
-use skep_catalog::{TableKind, TableName};
+use skep_catalog::TableKind;
 use skep_parser::ast;
 use skep_planner::bind::{self, Destination};
-use skep_planner::plan::Plan;
 use skep_tables::TableTarget;
 use skep_types::{Error, Field, Result, Storage, codes};
 
@@ -19,29 +18,7 @@ impl Command<'_> {
         insert: &ast::Insert,
         rows: &mut dyn RowSink,
     ) -> Result<()> {
-        let mut tables = self.tables();
-        let mut write = self.bind_insert(insert, &tables)?;
-        let targets = write.targets.iter().filter_map(Target::as_table);
-        let names: Vec<TableName> = targets.map(|target| target.table.name.clone()).collect();
-        let mut reservation = None;
-        if write.replaces_its_input() {
-            tables = self.tables();
-            reservation = Some(self.catalog.reserve(&names, self.context)?);
-            write = self.bind_insert(insert, &tables)?;
-        }
-        if write.targets.is_empty() {
-            return Ok(());
-        }
-        for target in &write.targets {
-            if let Target::Client(columns) = target {
-                rows.start(columns, self.context)?;
-            }
-        }
-        let staged = self.stage(write, tables, &mut |batch| rows.rows(batch))?;
-        let mut commit = reservation
-            .map_or_else(|| self.begin(&names), |held| self.site.begin_reserved(held))?;
-        self.publish(&mut commit, &staged)?;
-        commit.finish_with(staged.workspace)
+        self.write(&|tables| self.bind_insert(insert, tables), rows)
     }
 
     pub(in crate::commands) fn bind_insert(
@@ -64,7 +41,7 @@ impl Command<'_> {
     }
 
     /// `None` if the branch says IF NOT EXISTS, and its partition does.
-    fn target(&self, bound: bind::Target) -> Result<Option<Target>> {
+    pub(super) fn target(&self, bound: bind::Target) -> Result<Option<Target>> {
         let bind::Target { destination, overwrite, ordered } = bound;
         Ok(Some(match destination {
             Destination::Table { table, static_values, dynamic_keys, if_not_exists } => {
@@ -103,17 +80,5 @@ impl Command<'_> {
                 Target::Client(fields.into_iter().zip(headers).map(named).collect())
             }
         }))
-    }
-}
-
-impl Write {
-    fn replaces_its_input(&self) -> bool {
-        let targets = || self.targets.iter().filter_map(Target::as_table);
-        let is_replaced = |plan: &Plan| match plan {
-            Plan::Scan(scan) => targets().any(|t| t.overwrite && t.table.name == scan.table.name),
-            _ => false,
-        };
-        let outputs = self.query.outputs.iter().map(|output| &output.plan);
-        outputs.chain(&self.query.shared).any(|plan| plan.any(&is_replaced))
     }
 }

@@ -5,7 +5,7 @@ use skep_catalog::Table;
 use skep_parser::ast::{Load, RelationKind};
 use skep_planner::Tables;
 use skep_planner::bind::settings::MAPRED_MODE;
-use skep_tables::{Change, Sources, TableTarget};
+use skep_tables::{Change, Claims, Sources, TableTarget, Turn};
 use skep_types::{Error, Result, codes};
 
 use super::{Staged, Target, Write, fit};
@@ -15,8 +15,27 @@ use crate::commands::{Command, StatementTables, generated};
 
 impl Command<'_> {
     pub(in crate::commands) fn load(&self, load: &Load) -> Result<()> {
-        let tables = self.tables();
-        let table = self.read_table(&tables, &load.table)?;
+        self.in_turn(&mut |turn| self.load_in(turn, load))
+    }
+
+    fn load_in(&self, turn: &mut Turn, load: &Load) -> Result<()> {
+        let mut tables = self.tables();
+        let mut table = self.read_table(&tables, &load.table)?;
+        let claims = |table| {
+            Claims::of(
+                [&TableTarget::new(table, None, Vec::new(), load.overwrite)].into_iter(),
+                false,
+            )
+        };
+        let wanted = claims(table.clone());
+        if wanted.come_first() {
+            tables = self.tables();
+        }
+        turn.take(&wanted)?;
+        table = self.read_table(&tables, &load.table)?;
+        if !wanted.cover(&claims(table.clone())) {
+            return Err(turn.lose());
+        }
         expect_kind(&table, RelationKind::Table, &load.table)?;
         if table.skew.as_ref().is_some_and(|skew| skew.as_directories) {
             let message = format!("{} is STORED AS DIRECTORIES; fill it with INSERT", table.name);
@@ -38,10 +57,10 @@ impl Command<'_> {
         };
         if load.input_format.is_none() && parts.iter().all(is_ready) {
             drop(tables);
-            self.load_files(&table, &parts)
+            self.load_files(turn, &parts)
         } else {
             tables.release()?;
-            self.load_rows(load, parts, tables)
+            self.load_rows(turn, load, parts, tables)
         }
     }
 
@@ -66,7 +85,7 @@ impl Command<'_> {
         !strict && files.are_buckets(bucketing.count)
     }
 
-    fn load_files(&self, table: &Table, parts: &[(TableTarget, Sources)]) -> Result<()> {
+    fn load_files(&self, turn: &mut Turn, parts: &[(TableTarget, Sources)]) -> Result<()> {
         let (mut workspace, mut load) = (self.site.workspace(), skep_tables::Load::default());
         for (target, files) in parts {
             let format = skep_formats::format(&target.effective_storage(), self.context);
@@ -74,7 +93,7 @@ impl Command<'_> {
             let check = |file: &_| format.as_ref().map_or(Ok(()), |format| format.check(file));
             self.site.bring(&mut load, (target, files), &mut workspace, &check)?;
         }
-        let mut commit = self.begin(std::slice::from_ref(&table.name))?;
+        let mut commit = turn.begin()?;
         if let Some((target, _)) = parts.first() {
             let table = self.written_table(&commit, target)?;
             self.change(&mut commit, &table, Change::Load(load))?;
@@ -85,6 +104,7 @@ impl Command<'_> {
     /// The files hold the table's columns, and then the partition keys that have no value.
     fn load_rows(
         &self,
+        turn: &mut Turn,
         load: &Load,
         parts: Vec<(TableTarget, Sources)>,
         held: StatementTables,
@@ -105,7 +125,7 @@ impl Command<'_> {
             self.stage_more(&mut staged, write, &tables, &mut |_| Ok(()))?;
         }
         drop(held);
-        let mut commit = self.begin(&[self.table_name(&load.table)])?;
+        let mut commit = turn.begin()?;
         self.publish(&mut commit, &staged)?;
         commit.finish_with(staged.workspace)
     }

@@ -1,8 +1,10 @@
 //! Statements that write rows: a query's output is staged in files, which one commit publishes.
 
+mod compact;
 mod insert;
 mod load;
 mod rewrite;
+mod run;
 mod target;
 
 use std::collections::{BTreeMap, HashSet};
@@ -55,12 +57,7 @@ impl Command<'_> {
     }
 
     /// Runs the query, and then lets go of the tables that it read.
-    pub(super) fn stage(
-        &self,
-        write: Write,
-        tables: StatementTables,
-        rows: RowConsumer,
-    ) -> Result<Staged> {
+    fn stage(&self, write: Write, tables: StatementTables, rows: RowConsumer) -> Result<Staged> {
         let mut staged = Staged { workspace: self.site.workspace(), written: Vec::new() };
         self.stage_more(&mut staged, write, &tables, rows)?;
         Ok(staged)
@@ -160,6 +157,7 @@ impl Command<'_> {
 
     fn check_has_partitions(&self, target: &Target, files: &[WrittenFile]) -> Result<()> {
         let dynamic = target.as_table().filter(|target| !target.dynamic_keys().is_empty());
+        let dynamic = dynamic.filter(|target| !target.changes_rows);
         let refused = files.is_empty() && self.flag(&REFUSE_NO_PARTITIONS) && !self.job.checking;
         dynamic.filter(|_| refused).map_or(Ok(()), |target| {
             let (name, key) = (&target.table.name, REFUSE_NO_PARTITIONS.key);
@@ -176,7 +174,7 @@ impl Command<'_> {
         files: &mut Vec<WrittenFile>,
     ) -> Result<()> {
         let buckets: Vec<_> = match (&sink.buckets, target) {
-            _ if self.job.checking => return Ok(()),
+            _ if self.job.checking || sink.events.is_some() => return Ok(()),
             (Some(buckets), _) => (0..buckets.count).map(Some).collect(),
             (None, Target::Directory(_)) => vec![None],
             (None, _) => return Ok(()),

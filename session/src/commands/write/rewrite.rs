@@ -3,7 +3,7 @@
 use skep_catalog::{Partition, Table, TableColumn, owns_data};
 use skep_parser::ast::{Ident, ObjectName, PartitionSpec, RelationKind};
 use skep_planner::Tables;
-use skep_tables::TableTarget;
+use skep_tables::{Ability, TableTarget};
 use skep_types::{Error, Result, codes};
 
 use super::{Staged, Target, Write, fit};
@@ -17,6 +17,10 @@ impl Command<'_> {
         name: &ObjectName,
         spec: Option<&PartitionSpec>,
     ) -> Result<()> {
+        let table = self.read_table(&self.tables(), name)?;
+        if self.site.format(&table).require(Ability::Compact).is_ok() {
+            return self.compact(name, spec, "major", &[]);
+        }
         self.rewrite(name, spec, |table, target, files| {
             let format = &target.layout.storage;
             // Text that does not parse would be written back as NULL.
@@ -68,6 +72,9 @@ impl Command<'_> {
         let held = self.tables();
         let table = self.read_table(&held, name)?;
         expect_kind(&table, RelationKind::Table, name)?;
+        if self.site.format(&table).require(Ability::Compact).is_ok() {
+            return Err(Error::unsupported("truncating the columns of a transactional table"));
+        }
         let partitions: Vec<Option<Partition>> = match spec {
             Some(_) => self.selected_partitions(&table, spec)?.into_iter().map(Some).collect(),
             None if table.is_partitioned() => {
