@@ -117,7 +117,7 @@ fn check_not_transactional(table: &Table) -> Result<()> {
             "{} is external, so it cannot be transactional",
             table.name
         ))),
-        true => Err(Error::unsupported("transactional tables")),
+        true => Ok(()),
     }
 }
 
