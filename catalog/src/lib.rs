@@ -39,6 +39,7 @@ pub use journal::CHECKPOINT;
 pub use journal::Failure;
 pub use lock::{Locks, Moment};
 pub use metastore::STATISTICS_PROPERTIES;
+pub use metastore::export::Exported;
 pub use metastore::options::{MetastoreOptions, URIS as METASTORE_URIS};
 pub use model::owns_data;
 pub use model::*;

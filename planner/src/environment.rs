@@ -69,6 +69,9 @@ pub trait Tables {
         Ok(false)
     }
 
+    /// The parts of the id that each of the table's rows has. None if rows have no ids.
+    fn row_id(&self, table: &Table) -> Result<Vec<Field>>;
+
     /// No more scans will be planned, so the tables' writers may go ahead.
     fn release(&self) -> Result<()>;
 

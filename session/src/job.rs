@@ -151,12 +151,7 @@ impl Job {
         if self.checking {
             return crate::rehearsal::rehearse(dag, &self.context).map(|()| Outcome::default());
         }
-        let outcome = self.runner.run(dag, &self.context, &self.progress, rows)?;
-        if !outcome.written.is_empty() && !self.explaining {
-            let rows: u64 = outcome.written.values().flatten().map(|file| file.rows).sum();
-            *self.rows_written.lock().get_or_insert(0) += rows;
-        }
-        Ok(outcome)
+        self.runner.run(dag, &self.context, &self.progress, rows)
     }
 }
 

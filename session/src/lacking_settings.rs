@@ -22,8 +22,6 @@ enum Affected {
     PrintedQueries,
     Descriptions,
     DoubleQuotes,
-    NewManagedTables,
-    NewManagedOrcTables,
     NewExternalTablesWithoutLocation,
     NewTablesWithoutFormat,
     TablesLikeFiles,
@@ -46,8 +44,6 @@ const CLOCKS: &[&str] = &["current_date", "current_timestamp", "unix_timestamp"]
 #[rustfmt::skip]
 const LACKING: &[(&str, &[&str], Affected)] = &[
     ("hive.avro.timestamp.write.legacy.conversion.enabled", &["false"], TimestampWrites("Avro")),
-    ("hive.create.as.acid", &["false"], NewManagedOrcTables),
-    ("hive.create.as.insert.only", &["false"], NewManagedTables),
     ("hive.datetime.formatter", &["simple"], CallsOnText(DATE_FORMATTERS)),
     ("hive.ddl.output.format", &["text"], Descriptions),
     ("hive.default.storage.handler.class", &[], NewTablesWithoutFormat),
@@ -60,7 +56,6 @@ const LACKING: &[(&str, &[&str], Affected)] = &[
     ("hive.parquet.infer.binary.as", &["binary"], TablesLikeFiles),
     ("hive.parquet.timestamp.write.legacy.conversion.enabled", &["false"], TimestampWrites("Parquet")),
     ("hive.parquet.write.int64.timestamp", &["false"], TimestampWrites("Parquet")),
-    ("hive.strict.managed.tables", &["false"], NewManagedTables),
     ("hive.support.quoted.identifiers", &["column", "none"], DoubleQuotes),
     ("hive.test.currenttimestamp", &[], Calls(CLOCKS)),
     ("hive.test.mode", &["false"], Plans),
@@ -68,8 +63,6 @@ const LACKING: &[(&str, &[&str], Affected)] = &[
     ("mapred.linerecordreader.maxlength", &["2147483647"], Reads("TextInput")),
     ("mapreduce.input.linerecordreader.line.maxlength", &["2147483647"], Reads("TextInput")),
     ("mapreduce.input.pathFilter.class", &[], Reads("")),
-    ("metastore.create.as.acid", &["false"], NewManagedOrcTables),
-    ("metastore.strict.managed.tables", &["false"], NewManagedTables),
     ("metastore.warehouse.external.dir", &[], NewExternalTablesWithoutLocation),
     ("orc.bloom.filter.columns", &[], Writes("Orc")),
     ("orc.encrypt", &[], Encryption("Orc")),
@@ -121,11 +114,7 @@ pub(crate) fn check_new_table(
     settings: &Settings,
 ) -> Result<()> {
     let is_external = table.kind == TableKind::External;
-    let is_left_open = !table.properties.contains_key("transactional");
-    let is_managed = !is_external && !table.temporary && is_left_open;
     refuse(settings, |affected| match affected {
-        NewManagedTables => is_managed,
-        NewManagedOrcTables => is_managed && is(&table.storage, "Orc"),
         NewExternalTablesWithoutLocation => is_external && create.location.is_none(),
         NewTablesWithoutFormat => create.storage == ast::Storage::default(),
         TablesLikeFiles => matches!(create.source, TableSource::LikeFile { .. }),
@@ -192,8 +181,6 @@ impl Affected {
             PrintedQueries => "printed rows".into(),
             Descriptions => "SHOW and DESCRIBE".into(),
             DoubleQuotes => "text in double quotes".into(),
-            NewManagedTables => "new managed tables".into(),
-            NewManagedOrcTables => "new managed ORC tables".into(),
             NewExternalTablesWithoutLocation => "new external tables without a LOCATION".into(),
             NewTablesWithoutFormat => "new tables without STORED AS".into(),
             Calls(names) => names.join(", "),

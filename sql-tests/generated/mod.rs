@@ -2,10 +2,12 @@
 //!
 //! `README.md`, one folder up, says how to run more seeds.
 
+mod changes;
 mod draw;
 mod engine;
 mod expressions;
 mod foreign;
+mod model;
 mod nested;
 mod queries;
 mod round;
@@ -22,6 +24,8 @@ use self::round::{Checked, Round};
 
 /// How many seeds an ordinary run takes.
 const SEEDS: u64 = 24;
+/// How many of those also draw the history of a transactional table.
+const HISTORIES: u64 = 8;
 /// A long run stops at this many faults, which are by then repeats.
 const MOST_FAULTS: usize = 20;
 
@@ -36,7 +40,10 @@ pub fn trials() -> Vec<Trial> {
         return vec![Trial::test("generated/long", run)];
     }
     let trial = |seed| Trial::test(format!("generated/{seed}:"), move || Ok(run(seed).map(drop)?));
-    (first..first + SEEDS).map(trial).collect()
+    let history = |seed| {
+        Trial::test(format!("generated/changes/{seed}:"), move || Ok(changes::run(seed).map(drop)?))
+    };
+    (first..first + SEEDS).map(trial).chain((first..first + HISTORIES).map(history)).collect()
 }
 
 /// Gives the number of comparisons.
@@ -49,7 +56,7 @@ fn run(seed: u64) -> Checked<usize> {
 fn run_for(first: u64, time: Duration) -> Checked {
     let (start, mut seed, mut comparisons, mut faults) = (Instant::now(), first, 0, Vec::new());
     while start.elapsed() < time && faults.len() < MOST_FAULTS {
-        match run(seed) {
+        match run(seed).and_then(|count| Ok(count + changes::run(seed)?)) {
             Ok(count) => comparisons += count,
             Err(fault) => {
                 println!("\n== seed {seed}\n{fault}");

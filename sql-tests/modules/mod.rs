@@ -35,6 +35,7 @@ mod searched_joins;
 mod sessions;
 mod snapshots;
 mod terminal;
+mod transfers;
 mod trash;
 mod variations;
 mod warehouse;
@@ -65,6 +66,7 @@ const MODULES: &[&[Test]] = &[
     sessions::TESTS,
     snapshots::TESTS,
     terminal::TESTS,
+    transfers::TESTS,
     trash::TESTS,
     variations::TESTS,
     warehouse::TESTS,

@@ -10,6 +10,7 @@ mod acid;
 mod areas;
 mod commit;
 mod directory;
+mod exporting;
 mod fixed_files;
 mod folder_partitions;
 mod format;

@@ -9,7 +9,7 @@ use skep_types::{DataFile, Error, Location, Result, codes};
 use crate::folder_partitions::group_by_folders;
 use crate::listing::{self, before_wildcards, is_hidden};
 use crate::placing::Incoming;
-use crate::{FixedFiles, Part, Site, TableTarget, Workspace};
+use crate::{Contents, FixedFiles, Part, Site, TableTarget, Workspace};
 
 /// A local copy waits for the disk. A remote one has several requests in flight, and their memory.
 const COPIES_AT_ONCE: usize = 8;
@@ -33,6 +33,10 @@ pub struct Load<'a> {
 }
 
 impl Sources {
+    pub fn copies_of(Contents(files): Contents) -> Self {
+        Self { values: Vec::new(), files, moved_from: None }
+    }
+
     /// Whether each is named for another of so many buckets.
     pub fn are_buckets(&self, count: u32) -> bool {
         let bucket = |file: &DataFile| {

@@ -30,6 +30,8 @@ pub struct TableTarget {
     pub changes_rows: bool,
     /// It takes the ids of rows that go, and for a partitioned table their places.
     pub deletes: bool,
+    /// Each of its rows takes the place of one that the statement deletes.
+    pub is_new_version: bool,
 }
 
 /// What a table or partition says of its files.
@@ -63,6 +65,7 @@ impl TableTarget {
             new: false,
             changes_rows: false,
             deletes: false,
+            is_new_version: false,
         }
     }
 

@@ -71,6 +71,10 @@ impl Record {
         self.0.get(&id)
     }
 
+    pub fn fields(&self) -> impl Iterator<Item = (i16, &Node)> {
+        self.0.iter().map(|(id, node)| (*id, node))
+    }
+
     /// The one field of a union or of a reply.
     pub fn first(&self) -> Option<(i16, &Node)> {
         self.0.first_key_value().map(|(id, node)| (*id, node))
@@ -201,7 +205,7 @@ impl Node {
         self.items().iter().filter_map(Self::text).collect()
     }
 
-    fn kind(&self) -> TType {
+    pub fn kind(&self) -> TType {
         match self {
             Self::Bool(_) => TType::Bool,
             Self::I8(_) => TType::I08,

@@ -7,6 +7,7 @@ mod commit;
 mod connection;
 mod constraints;
 mod descriptor;
+pub(crate) mod export;
 mod fields;
 mod lease;
 mod locking;
@@ -20,6 +21,7 @@ mod recovery;
 mod statistics;
 #[cfg(test)]
 mod tests;
+mod thrift_json;
 mod txn;
 mod txn_fields;
 mod txn_reports;

@@ -14,6 +14,8 @@ pub enum StatementKind {
     Insert(Box<Insert>),
     Load(Box<Load>),
     Copy(Box<CopyTo>),
+    Export(Box<Export>),
+    Import(Box<Import>),
     Update(Box<Update>),
     Delete(Box<Delete>),
     Merge(Box<Merge>),

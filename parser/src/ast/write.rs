@@ -67,6 +67,24 @@ pub struct Load {
     pub input_format: Option<(String, String)>,
 }
 
+/// `EXPORT TABLE table [PARTITION (...)] TO 'path'`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Export {
+    pub table: ObjectName,
+    pub partition: Option<PartitionSpec>,
+    pub path: String,
+}
+
+/// `IMPORT [[EXTERNAL] TABLE table [PARTITION (...)]] FROM 'path' [LOCATION 'location']`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Import {
+    pub external: bool,
+    pub table: Option<ObjectName>,
+    pub partition: Option<PartitionSpec>,
+    pub path: String,
+    pub location: Option<String>,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Update {
     pub table: ObjectName,
@@ -112,6 +130,7 @@ pub enum MergeAction {
     /// The action for rows that are not matched.
     Insert {
         columns: Vec<Ident>,
-        values: Vec<Expr>,
+        /// `None` for `INSERT *`, which takes the source's columns of the same names.
+        values: Option<Vec<Expr>>,
     },
 }

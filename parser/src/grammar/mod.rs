@@ -8,6 +8,7 @@ mod create;
 mod create_table;
 mod cursor;
 mod data_type;
+mod export;
 mod files;
 mod from;
 mod hint;

@@ -155,8 +155,10 @@ impl Parser<'_> {
         let action = if !matched {
             self.expect("INSERT")?;
             let columns = self.optional_ident_list()?;
-            self.expect("VALUES")?;
-            MergeAction::Insert { columns, values: self.values_row()? }
+            let is_by_name = columns.is_empty() && self.eat_quietly("*");
+            let values =
+                (!is_by_name).then(|| self.expect("VALUES").and_then(|_| self.values_row()));
+            MergeAction::Insert { columns, values: values.transpose()? }
         } else if self.eat("DELETE") {
             MergeAction::Delete
         } else {

@@ -46,13 +46,20 @@ impl Binder<'_> {
         for join in joins {
             let right = self.table_ref(&join.table, hints, Purpose::Subquery)?;
             check_aliases(&left.scope, &right.scope, &join.table)?;
-            left = self.join(left, right, join).map_err(|error| error.at(join.span.clone()))?;
+            let joined = self.join(left, right, join.kind, &join.condition);
+            left = joined.map_err(|error| error.at(join.span.clone()))?;
         }
         Ok(left)
     }
 
-    fn join(&mut self, left: Relation, right: Relation, join: &ast::Join) -> Result<Relation> {
-        let kind = match join.kind {
+    pub(super) fn join(
+        &mut self,
+        left: Relation,
+        right: Relation,
+        kind: ast::JoinKind,
+        condition: &JoinCondition,
+    ) -> Result<Relation> {
+        let kind = match kind {
             ast::JoinKind::Inner | ast::JoinKind::Cross => JoinKind::Inner,
             ast::JoinKind::Left => JoinKind::Left,
             ast::JoinKind::Right => JoinKind::Right,
@@ -60,7 +67,7 @@ impl Binder<'_> {
             ast::JoinKind::LeftSemi => JoinKind::Semi,
             ast::JoinKind::LeftAnti => JoinKind::Anti,
         };
-        let on = match &join.condition {
+        let on = match condition {
             JoinCondition::Using(names) => return self.join_using(kind, left, right, names),
             JoinCondition::On(condition) => Some(condition),
             JoinCondition::None => None,
@@ -189,7 +196,7 @@ impl Binder<'_> {
     }
 }
 
-fn check_aliases(left: &Scope, right: &Scope, place: &ast::TableRef) -> Result<()> {
+pub(super) fn check_aliases(left: &Scope, right: &Scope, place: &ast::TableRef) -> Result<()> {
     match right.tables().find(|alias| left.has_table(alias)) {
         Some(alias) => {
             let message = format!("two tables are called '{alias}': give one another alias");

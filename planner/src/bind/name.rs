@@ -6,6 +6,7 @@ use skep_types::{Error, HiveType, Result, Value, codes};
 
 use super::binder::{Binder, VirtualColumns};
 use super::errors::{mistake, nearest};
+use super::row_id::ROW_ID;
 use super::scope::Scope;
 use super::state::{Aliases, Block};
 use super::table::VIRTUAL_COLUMNS;
@@ -67,13 +68,14 @@ impl Binder<'_> {
 
     fn unknown_column(&mut self, names: &[String]) -> Error {
         let is_named = |name: &str| names.iter().take(2).any(|part| part == name);
-        if VIRTUAL_COLUMNS.iter().any(|(name, ..)| is_named(name))
+        if (is_named(ROW_ID) || VIRTUAL_COLUMNS.iter().any(|(name, ..)| is_named(name)))
             && self.virtual_columns == VirtualColumns::Absent
         {
             self.virtual_columns = VirtualColumns::Wanted;
         }
-        if is_named("row__id") {
-            return Error::unsupported("ROW__ID, which only transactional tables have");
+        if is_named(ROW_ID) {
+            let message = "only the rows of a fully transactional table have a ROW__ID";
+            return mistake(codes::INVALID_TABLE_OR_COLUMN, message);
         }
         let (first, written) = (&names[0], names.join("."));
         if let Some(parameters) = self.macros.parameters() {

@@ -137,11 +137,18 @@ pub const SCRIPT_WRITER: Setting = Setting::new(
     "What sends rows to a TRANSFORM without RECORDWRITER. No other is supported.",
 );
 
+pub const CARDINALITY_CHECK: Setting = Setting::new(
+    "hive.merge.cardinality.check",
+    Kind::Boolean,
+    "true",
+    "Whether MERGE fails if two source rows match one row. If not, each makes a new version of it.",
+);
+
 pub const ENFORCE_CONSTRAINTS: Setting = Setting::new(
     "hive.constraint.notnull.enforce",
     Kind::Boolean,
     "true",
-    "Whether an INSERT enforces NOT NULL and CHECK constraints.",
+    "Whether INSERT, UPDATE and MERGE enforce NOT NULL and CHECK constraints.",
 );
 
 pub const STRICT_TIMESTAMPS: Setting = Setting::new(
@@ -197,5 +204,6 @@ pub const SETTINGS: &[Setting] = &[
     SCRIPT_READER,
     SCRIPT_WRITER,
     ENFORCE_CONSTRAINTS,
+    CARDINALITY_CHECK,
     STRICT_TIMESTAMPS,
 ];

@@ -10,6 +10,7 @@ use skep_types::{Error, HiveType, Result, codes};
 use super::binder::{Binder, VirtualColumns};
 use super::errors::{inside, mistake, nearest, parse_stored};
 use super::join::Hints;
+use super::row_id::ROW_ID;
 use super::scope::{Entry, Reach, Relation};
 use super::state::{OutputColumn, Purpose, Selection};
 use crate::plan::{Plan, Scan};
@@ -53,7 +54,7 @@ impl Binder<'_> {
             }
             Syntax::Files { pattern, properties } => {
                 let files = self.env.tables.file_table(pattern, properties)?;
-                return renamed(self.scan(files, &Vec::new(), alias), &table.column_aliases);
+                return renamed(self.scan(files, &Vec::new(), alias)?, &table.column_aliases);
             }
             Syntax::Subquery(query) => self.with_parent(None, |b| b.query(query, purpose))?,
             Syntax::Function(function) => self.partitioned_function(function, hints)?,
@@ -88,7 +89,7 @@ impl Binder<'_> {
         if table.is_view() {
             return Ok(self.view(&table)?.into_relation(alias));
         }
-        Ok(self.scan(table, properties, alias))
+        self.scan(table, properties, alias)
     }
 
     pub(super) fn table(&mut self, written: &ast::ObjectName) -> Result<Arc<Table>> {
@@ -122,7 +123,7 @@ impl Binder<'_> {
         mut table: Arc<Table>,
         properties: &ast::Properties,
         alias: Option<&str>,
-    ) -> Relation {
+    ) -> Result<Relation> {
         if !properties.is_empty() {
             Arc::make_mut(&mut table).properties.extend(properties.iter().cloned());
         }
@@ -143,16 +144,18 @@ impl Binder<'_> {
             entries.push(Entry { reach, ..Entry::new(alias, name, column.expr()) });
             columns.push(ScanColumn { column, source });
         }
-        let alias = alias.unwrap_or_default().to_owned();
-        let scan = Scan {
+        let mut scan = Scan {
             table,
-            alias,
+            alias: alias.unwrap_or_default().to_owned(),
             columns,
             filters: Vec::new(),
             bucket_sample: None,
             wanted_rows: None,
         };
-        Relation { plan: Plan::Scan(Box::new(scan)), scope: entries.into_iter().collect() }
+        if is_wanted && let Some(id) = self.row_id(&mut scan)? {
+            entries.push(Entry { reach: Reach::ByName, ..Entry::new(alias, ROW_ID, id) });
+        }
+        Ok(Relation { plan: Plan::Scan(Box::new(scan)), scope: entries.into_iter().collect() })
     }
 
     fn view(&mut self, view: &Table) -> Result<Selection> {

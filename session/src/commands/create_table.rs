@@ -11,6 +11,7 @@ use skep_types::{Error, Field, Result, codes};
 
 use super::names::already_exists;
 use super::settings::{CREATE_AS_EXTERNAL, DEFAULT_PROPERTIES, LIKE_PROPERTIES, PURGE_EXTERNAL};
+use super::transactional::Wanted;
 use super::write::{Target, Write, fit};
 use super::{Command, StatementTables, columns, storage};
 use crate::rows::NoRows;
@@ -205,10 +206,8 @@ impl Command<'_> {
         table.storage = self.with_clauses(table.storage, &create.storage)?;
         table.properties.extend(create.properties.iter().cloned());
         table.properties.extend(create.comment.clone().map(|text| ("comment".into(), text)));
-        if create.transactional {
-            table.properties.insert("transactional".into(), "true".into());
-        }
-        let is_plain = !create.temporary && !table.flag("transactional");
+        let is_plain =
+            !create.temporary && !create.transactional && table.transactional().is_none();
         let is_external = create.external || table.flag("EXTERNAL");
         let stands_for_managed = is_plain && !is_external && self.flag(&CREATE_AS_EXTERNAL);
         if stands_for_managed || (is_plain && is_external && self.flag(&PURGE_EXTERNAL)) {
@@ -229,6 +228,9 @@ impl Command<'_> {
             table.skew = Some(columns::skew(&table.columns, skew)?);
         }
         columns::check_table(&table)?;
+        let wanted =
+            if create.transactional { Wanted::Transactional } else { Wanted::AsSettingsSay };
+        self.settle_transactions(&mut table, wanted)?;
         self.add_constraints(&mut table, &create.constraints)?;
         table.location = match &create.location {
             Some(location) => self.location(location)?,

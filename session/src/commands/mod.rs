@@ -23,12 +23,12 @@ mod state;
 mod storage;
 mod storage_clauses;
 mod tables;
+mod transactional;
 mod view;
 mod write;
 
-use skep_parser::ast::{self, RelationKind, StatementKind, TableSource};
+use skep_parser::ast::{self, StatementKind, TableSource};
 use skep_planner::PhysicalPlan;
-use skep_tables::Ability;
 use skep_types::{Error, Result};
 
 use self::command::Command;
@@ -51,9 +51,11 @@ pub(crate) fn run(
         StatementKind::Insert(insert) => command.insert(insert, rows),
         StatementKind::Load(load) => command.load(load),
         StatementKind::Copy(copy) => command.copy(copy),
-        StatementKind::Update(update) => command.refuse_row_change("UPDATE", &update.table),
-        StatementKind::Delete(delete) => command.refuse_row_change("DELETE", &delete.table),
-        StatementKind::Merge(merge) => command.refuse_row_change("MERGE", &merge.table),
+        StatementKind::Export(export) => command.export(export),
+        StatementKind::Import(import) => command.import(import),
+        StatementKind::Update(update) => command.write(&|t| command.bind_update(update, t), rows),
+        StatementKind::Delete(delete) => command.write(&|t| command.bind_delete(delete, t), rows),
+        StatementKind::Merge(merge) => command.write(&|t| command.bind_merge(merge, t), rows),
         StatementKind::Use(name) => {
             *database = command.existing_database(name)?.name;
             Ok(())
@@ -101,6 +103,9 @@ pub(crate) fn plan<'a>(
     let tables = command.tables();
     let write = match &statement.kind {
         StatementKind::Insert(insert) => command.bind_insert(insert, &tables)?,
+        StatementKind::Update(update) => command.bind_update(update, &tables)?,
+        StatementKind::Delete(delete) => command.bind_delete(delete, &tables)?,
+        StatementKind::Merge(merge) => command.bind_merge(merge, &tables)?,
         StatementKind::Copy(copy) => {
             return Ok(Some((command.plan_copy(copy, &tables)?.0, tables)));
         }
@@ -111,13 +116,4 @@ pub(crate) fn plan<'a>(
         _ => return Ok(None),
     };
     Ok(Some((command.plan_write(write.query, &write.targets, &tables, None)?, tables)))
-}
-
-impl Command<'_> {
-    fn refuse_row_change(&self, statement: &'static str, name: &ast::ObjectName) -> Result<()> {
-        let table = self.read_table(&self.tables(), name)?;
-        names::expect_kind(&table, RelationKind::Table, name)?;
-        let able = self.site.format(&table).require(Ability::ChangeRows(statement));
-        able.and(Err(Error::unsupported(statement))).map_err(|error| error.at(name.span.clone()))
-    }
 }

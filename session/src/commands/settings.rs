@@ -59,7 +59,8 @@ pub const SCHEMA_EVOLUTION: Setting = Setting::new(
     "hive.exec.schema.evolution",
     Kind::Boolean,
     "true",
-    "Whether ALTER TABLE refuses to reorder or drop the columns of an ORC table.",
+    "Whether ALTER TABLE refuses to reorder or drop the columns of an ORC table. It always \
+     does for a transactional one.",
 );
 
 pub const MAX_PARTITIONS_PER_NODE: Setting = Setting::new(
@@ -148,7 +149,65 @@ pub(super) const DESCRIBE_WITHOUT_TOTALS: Setting = Setting::new(
     "Whether DESCRIBE of a partitioned table leaves out the totals of its partitions.",
 );
 
+pub(super) const TRANSACTION_MANAGER: Setting = Setting::new(
+    "hive.txn.manager",
+    Kind::Text,
+    "org.apache.hadoop.hive.ql.lockmgr.DbTxnManager",
+    "With `DummyTxnManager`, transactional tables are refused, as in Hive.",
+);
+
+pub(super) const CONCURRENCY: Setting = Setting::new(
+    "hive.support.concurrency",
+    Kind::Boolean,
+    "true",
+    "If false, `metastore.create.as.acid` has no effect, as in Hive. Locks are always taken.",
+);
+
+pub(super) const CREATE_AS_ACID: [Setting; 2] = [
+    Setting::new(
+        "metastore.create.as.acid",
+        Kind::Boolean,
+        "false",
+        "Whether a new managed ORC table without SORTED BY is fully transactional.",
+    ),
+    Setting::new(
+        "hive.create.as.acid",
+        Kind::Boolean,
+        "false",
+        "Stands for `metastore.create.as.acid` unless that is set.",
+    ),
+];
+
+pub(super) const CREATE_AS_INSERT_ONLY: Setting = Setting::new(
+    "hive.create.as.insert.only",
+    Kind::Boolean,
+    "false",
+    "Whether a new managed table is insert-only, unless it is made fully transactional.",
+);
+
+pub(super) const STRICT_MANAGED: [Setting; 2] = [
+    Setting::new(
+        "metastore.strict.managed.tables",
+        Kind::Boolean,
+        "false",
+        "Whether CREATE and ALTER refuse a managed table that is not transactional.",
+    ),
+    Setting::new(
+        "hive.strict.managed.tables",
+        Kind::Boolean,
+        "false",
+        "Stands for `metastore.strict.managed.tables` unless that is set.",
+    ),
+];
+
 pub(crate) const SETTINGS: &[Setting] = &[
+    TRANSACTION_MANAGER,
+    CONCURRENCY,
+    CREATE_AS_ACID[0],
+    CREATE_AS_ACID[1],
+    CREATE_AS_INSERT_ONLY,
+    STRICT_MANAGED[0],
+    STRICT_MANAGED[1],
     CREATE_AS_EXTERNAL,
     PURGE_EXTERNAL,
     FILE_EXTENSION,

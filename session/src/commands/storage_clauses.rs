@@ -89,7 +89,6 @@ impl Command<'_> {
 
     /// Gives the table the columns that its SerDe dictates, and checks the SerDe's properties.
     pub(super) fn apply_serde(&self, table: &mut Table) -> Result<()> {
-        check_not_transactional(table)?;
         if table.is_view() {
             return Ok(());
         }
@@ -104,20 +103,6 @@ impl Command<'_> {
             }
             result => result,
         }
-    }
-}
-
-fn check_not_transactional(table: &Table) -> Result<()> {
-    let transactional = |(key, value): (&String, &String)| {
-        key.eq_ignore_ascii_case("transactional") && value.eq_ignore_ascii_case("true")
-    };
-    match table.properties.iter().any(transactional) {
-        false => Ok(()),
-        true if table.kind == skep_catalog::TableKind::External => Err(Error::semantic(format!(
-            "{} is external, so it cannot be transactional",
-            table.name
-        ))),
-        true => Ok(()),
     }
 }
 

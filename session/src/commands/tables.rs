@@ -9,9 +9,9 @@ use std::sync::Arc;
 use skep_catalog::{Detail, Table, TableName};
 use skep_planner::Tables;
 use skep_tables::{FixedFiles, Listing, Reading, ScanRequest, Snapshot};
-use skep_types::{Error, Result};
+use skep_types::{Error, Field, Result};
 
-use super::{State, storage};
+use super::{State, storage, transactional};
 use crate::files;
 use crate::job::Job;
 use crate::metadata::information_schema;
@@ -98,6 +98,7 @@ impl Tables for StatementTables<'_> {
     }
 
     fn plan_scan(&self, request: &ScanRequest) -> Result<Listing> {
+        transactional::check_manager(request.table, &self.job.context.settings)?;
         let listing = self.snapshot(request.table)?.plan_scan(request)?;
         for partition in listing.partitions.iter().filter(|_| self.job.checking) {
             skep_formats::format(&partition.storage, &self.job.context).map_err(|error| Error {
@@ -111,6 +112,10 @@ impl Tables for StatementTables<'_> {
             self.job.open_ahead(file, &partition.storage);
         }
         Ok(listing)
+    }
+
+    fn row_id(&self, table: &Table) -> Result<Vec<Field>> {
+        Ok(self.snapshot(table)?.row_id())
     }
 
     fn release(&self) -> Result<()> {

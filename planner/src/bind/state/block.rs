@@ -55,6 +55,9 @@ impl Clause {
     pub const MACRO: Self = Self { name: "a macro", ..Self::LONE };
     pub const WHERE: Self = Self { name: "WHERE", subqueries: true, ..Self::LONE };
     pub const INNER_JOIN: Self = Self { name: "ON", ..Self::WHERE };
+    pub const SET: Self = Self { name: "SET", ..Self::WHERE };
+    pub const WHEN: Self = Self { name: "WHEN", ..Self::WHERE };
+    pub const VALUES: Self = Self { name: "VALUES", ..Self::WHERE };
     pub const LATERAL_VIEW: Self = Self { name: "LATERAL VIEW", ..Self::WHERE };
     pub const GROUP_BY: Self = Self { name: "GROUP BY", ..Self::WHERE };
     pub const AGGREGATE: Self = Self { name: "an aggregate's argument", ..Self::WHERE };

@@ -100,6 +100,7 @@ pub enum CteState {
     Bound(SharedSelection),
 }
 
-/// The FROM of a multi-insert, and how each of its columns can be named.
+/// Rows that several outputs read, such as the FROM of a multi-insert, and how each of their
+/// first columns can be named.
 #[derive(Clone)]
 pub struct SharedSource(pub SharedSelection, pub Vec<Entry>);

@@ -36,7 +36,7 @@ impl Command<'_> {
             _ => return Err(Error::semantic("this ALTER does not apply to a partition or a view")),
         }
         if storage::is_orc(&table.storage)
-            && self.flag(&SCHEMA_EVOLUTION)
+            && self.evolves(table)
             && (reordered || table.columns.len() < before.len())
         {
             let message = "the columns of an ORC table cannot be reordered or dropped";
@@ -59,6 +59,11 @@ impl Command<'_> {
             statistics.columns.retain(|name, _| kept(name));
         }
         Ok(())
+    }
+
+    /// Whether its files are read through their own schemas, as a transactional table's always are.
+    pub(super) fn evolves(&self, table: &Table) -> bool {
+        table.transactional().is_some() || self.flag(&SCHEMA_EVOLUTION)
     }
 
     /// Brings the rest of a table into line with its new columns.

@@ -60,10 +60,15 @@ impl Command<'_> {
         if table.storage != old_storage {
             if storage::is_orc(&old_storage)
                 && !storage::is_orc(&table.storage)
-                && self.flag(&SCHEMA_EVOLUTION)
+                && self.evolves(table)
             {
-                let key = SCHEMA_EVOLUTION.key;
-                let message = format!("{} is ORC, and stays so while {key} is on", table.name);
+                let message = match table.transactional() {
+                    Some(_) => format!("{} is transactional, so it stays ORC", table.name),
+                    None => format!(
+                        "{} is ORC, and stays so while {} is on",
+                        table.name, SCHEMA_EVOLUTION.key
+                    ),
+                };
                 return Err(Error::semantic(message).with_code(codes::CANNOT_CHANGE_FILEFORMAT));
             }
             self.apply_serde(table)?;

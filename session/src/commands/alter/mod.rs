@@ -66,6 +66,7 @@ impl Command<'_> {
                 }
             }
             (action, None) => {
+                let before = table.clone();
                 self.alter_table(&mut commit, &mut table, action)?;
                 check_table(&table)?;
                 if let AlterAction::SetProperties(_) | AlterAction::UnsetProperties { .. } = action
@@ -75,7 +76,7 @@ impl Command<'_> {
                     table.columns = stored.columns;
                 }
                 self.site.touch(&mut table.properties);
-                commit.put_table(&table);
+                self.put_altered(&mut commit, &before, table)?;
             }
         }
         commit.finish()

@@ -82,6 +82,14 @@ impl Command<'_> {
             (self.held_table(&commit, name)?, self.held_table(&commit, source_name)?);
         expect_kind(&table, RelationKind::Table, name)?;
         expect_kind(&source, RelationKind::Table, source_name)?;
+        if let Some(own) = [&table, &source].into_iter().find(|own| own.transactional().is_some()) {
+            let message = format!(
+                "{} is transactional, so its partitions cannot be exchanged; use INSERT OVERWRITE",
+                own.name
+            );
+            let code = codes::EXCHANGE_PARTITION_NOT_ALLOWED_WITH_TRANSACTIONAL_TABLES;
+            return Err(Error::semantic(message).with_code(code));
+        }
         let keys =
             |table: &Table| Vec::from_iter(table.partition_keys.iter().map(TableColumn::field));
         if (table.schema(), keys(&table)) != (source.schema(), keys(&source)) {

@@ -1,6 +1,9 @@
 //! Statements that write rows: a query's output is staged in files, which one commit publishes.
 
+mod change;
 mod compact;
+mod export;
+mod import;
 mod insert;
 mod load;
 mod rewrite;
@@ -47,6 +50,7 @@ impl Command<'_> {
     ) -> Result<PhysicalPlan> {
         let mut sinks = Vec::new();
         for (target, output) in targets.iter().zip(&query.outputs) {
+            target.as_table().map_or(Ok(()), |target| self.check_manager(&target.table))?;
             let sink = target.begin(self.site, &output.columns, workspace.as_deref_mut())?;
             if let Some(sink) = &sink {
                 self.extension(skep_formats::format(&sink.storage, self.context)?.extension())?;
@@ -80,6 +84,7 @@ impl Command<'_> {
         for (target, edge) in targets.into_iter().zip(&plan.outputs) {
             let mut files = outcome.written.remove(edge).unwrap_or_default();
             self.check_limits(&files)?;
+            self.count_rows(&target, &files);
             self.check_has_partitions(&target, &files)?;
             if let EdgeKind::Write(sink) = &plan.dag.edges[edge.0].kind {
                 self.add_empty_files(&target, sink, &mut files)?;
@@ -136,11 +141,24 @@ impl Command<'_> {
         Err(Error::semantic(format!("{key}={wanted} {fault}")))
     }
 
+    /// An updated row counts once, as it goes.
+    fn count_rows(&self, target: &Target, files: &[WrittenFile]) {
+        let counts = match target {
+            Target::Table(target) => !target.is_new_version,
+            Target::Directory(_) => true,
+            Target::Client(_) => false,
+        };
+        if counts && !self.job.checking {
+            let rows: u64 = files.iter().map(|file| file.rows).sum();
+            *self.job.rows_written.lock().get_or_insert(0) += rows;
+        }
+    }
+
     fn check_limits(&self, files: &[WrittenFile]) -> Result<()> {
         let settings = &self.context.settings;
         let check = |count: usize, what: &str, limit: &Setting| match settings.integer(limit) {
             most if count as i64 > most => Err(Error::execution(format!(
-                "the INSERT would write {count} {what}, and {} allows {most}",
+                "the statement would write {count} {what}, and {} allows {most}",
                 limit.key
             ))),
             _ => Ok(()),
@@ -156,7 +174,7 @@ impl Command<'_> {
     }
 
     fn check_has_partitions(&self, target: &Target, files: &[WrittenFile]) -> Result<()> {
-        let dynamic = target.as_table().filter(|target| !target.dynamic_keys().is_empty());
+        let dynamic = target.as_table().filter(|t| !t.dynamic_keys().is_empty() && !t.changes_rows);
         let dynamic = dynamic.filter(|target| !target.changes_rows);
         let refused = files.is_empty() && self.flag(&REFUSE_NO_PARTITIONS) && !self.job.checking;
         dynamic.filter(|_| refused).map_or(Ok(()), |target| {
