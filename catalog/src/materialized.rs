@@ -35,8 +35,15 @@ pub struct Basis {
     pub meaning: u64,
     /// One for each source.
     pub versions: Vec<String>,
-    /// The size of the view's own files, unless compactions may change that.
-    pub bytes: Option<u64>,
-    /// The entry was committed ahead of the rows, which are not yet known to have followed.
-    pub is_pending: bool,
+    pub holding: Holding,
+}
+
+/// What shows that the view's own files are still those that were written.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Holding {
+    Bytes(u64),
+    /// Of a view that has versions itself.
+    Version(String),
+    /// Such a view's version is only known once its rows are committed.
+    Pending,
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 pub use skep_types::DEFAULT_PARTITION;
 use skep_types::{Error, Field, HiveType, Properties, Result, Storage, Value};
 
-pub use crate::materialized::{Basis, Built, Materialization};
+pub use crate::materialized::{Basis, Built, Holding, Materialization};
 use crate::names;
 pub use crate::table_name::TableName;
 
@@ -116,7 +116,7 @@ impl Table {
 
     /// The first version of the embedded catalog's format whose readers understand this entry.
     pub fn format_version(&self) -> i64 {
-        if self.transactional().is_some() { 2 } else { 1 }
+        if self.transactional().is_some() || self.is_materialized_view() { 2 } else { 1 }
     }
 
     /// Whether its files move when it, or a partition, is renamed.

@@ -53,6 +53,7 @@ pub use self::inferred::infer;
 pub use self::{caveats::settle_caveats, names::distinct as distinct_names};
 pub use ahead::open_ahead;
 pub use read::{Bounds, FileReader, Morsel, Predicate, ReadRequest};
+pub use serdes::LOSSY_WRITES;
 pub use text::open_text;
 pub use text::pipe::{RowDecoder, RowEncoder};
 pub use write::{FilePart, FileWriter};

@@ -60,14 +60,10 @@ pub trait Tables {
 
     /// The materialized views that read none but these tables, and may be read in their place while
     /// they are fresh.
-    fn views_over(&self, _tables: &BTreeSet<&TableName>) -> Result<Vec<BoundView>> {
-        Ok(Vec::new())
-    }
+    fn views_over(&self, tables: &BTreeSet<&TableName>) -> Result<Vec<BoundView>>;
 
     /// Whether one of [`Self::views_over`] has the rows that its query would give this statement.
-    fn is_fresh(&self, _view: &Table) -> Result<bool> {
-        Ok(false)
-    }
+    fn is_fresh(&self, view: &Table) -> Result<bool>;
 
     /// The parts of the id that each of the table's rows has. None if rows have no ids.
     fn row_id(&self, table: &Table) -> Result<Vec<Field>>;

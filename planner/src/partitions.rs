@@ -58,15 +58,7 @@ impl Listings {
 
 /// The request for all of a table.
 pub(crate) fn whole<'a>(table: &'a Table, environment: Environment<'a>) -> ScanRequest<'a> {
-    ScanRequest {
-        table,
-        partition_filter: &[],
-        allowed: &[],
-        bucket_sample: None,
-        is_enough: None,
-        evaluator: environment.evaluator,
-        context: environment.context,
-    }
+    ScanRequest::whole(table, environment.evaluator, environment.context)
 }
 
 /// Tells the scans right under a LIMIT how many rows it takes. No rule may run after this.

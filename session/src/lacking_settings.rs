@@ -92,6 +92,11 @@ fn refuse(settings: &Settings, applies: impl Fn(Affected) -> bool) -> Result<()>
     Ok(())
 }
 
+/// Whether any may change the values that a query gives. Only its own plan can then tell.
+pub(crate) fn affects_rows(settings: &Settings) -> bool {
+    refuse(settings, |affected| matches!(affected, Reads(_) | Calls(_) | CallsOnText(_))).is_err()
+}
+
 pub(crate) fn check_statement(
     text: &str,
     settings: &Settings,

@@ -15,6 +15,11 @@ pub trait TableFormat<'a> {
     /// Fails, with the reason, if the table does not have the ability.
     fn require(&self, ability: Ability) -> Result<()>;
 
+    /// Whether each of its snapshots has a [`crate::Version`].
+    fn has_versions(&self) -> bool {
+        false
+    }
+
     /// The table as it is now. Only a [`crate::Reading`] keeps it so.
     fn snapshot(&self) -> Result<Rc<dyn Snapshot + 'a>>;
 

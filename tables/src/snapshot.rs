@@ -28,6 +28,11 @@ pub trait Snapshot {
         Ok(None)
     }
 
+    /// The writes that it sees, if they are numbered, as Hive spells them.
+    fn write_ids(&self) -> Result<Option<String>> {
+        Ok(None)
+    }
+
     fn since(&self, _: &Table, _: &Version) -> Result<Since> {
         Ok(Since::Changed)
     }
@@ -58,6 +63,18 @@ pub struct ScanRequest<'a> {
     pub is_enough: Option<IsEnough<'a>>,
     pub evaluator: &'a dyn Evaluator,
     pub context: &'a QueryContext,
+}
+
+impl<'a> ScanRequest<'a> {
+    /// For all of a table.
+    pub fn whole(
+        table: &'a Table,
+        evaluator: &'a dyn Evaluator,
+        context: &'a QueryContext,
+    ) -> Self {
+        let (partition_filter, allowed, bucket_sample, is_enough) = Default::default();
+        Self { table, partition_filter, allowed, bucket_sample, is_enough, evaluator, context }
+    }
 }
 
 /// Bucket `index`, from zero, of `count`.

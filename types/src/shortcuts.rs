@@ -61,6 +61,7 @@ macro_rules! shortcuts {
 
 shortcuts! {
     Rule Simplification "simplification" "Constants are folded, and conditions simplified.";
+    Rule MaterializedViews "materialized-views" "A fresh materialized view is read in place of its tables, if that is cheaper.";
     Rule DroppedSorts "dropped-sorts" "A sort whose order nothing sees is left out.";
     Rule EmptyInputs "empty-inputs" "What reads no rows is not run.";
     Rule FlatUnions "flat-unions" "A union of unions becomes one.";

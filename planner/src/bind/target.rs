@@ -117,10 +117,11 @@ impl Binder<'_> {
         let table = self.table(&written.table);
         self.with = ctes;
         let table = table?;
-        if table.is_view() {
+        if table.is_view() || table.is_materialized_view() {
+            let kind = if table.is_view() { "view" } else { "materialized view" };
             return Err(mistake(
                 codes::DML_AGAINST_VIEW,
-                format!("{} is a view, which cannot be written", table.name),
+                format!("{} is a {kind}, which cannot be written", table.name),
             ));
         }
         Ok(table)

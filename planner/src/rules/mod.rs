@@ -48,7 +48,9 @@ pub(crate) fn optimize(planning: &mut Planning) -> Result<()> {
         })?;
     }
     inline_shared::read_once(planning)?;
-    materialized::apply(planning)?;
+    if Shortcut::MaterializedViews.is_on() {
+        materialized::apply(planning)?;
+    }
     prune_columns::apply(planning);
     planning.rewrite_nodes(&scalar_joins::apply)?;
     if Shortcut::DroppedSorts.is_on() {

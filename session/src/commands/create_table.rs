@@ -12,7 +12,7 @@ use skep_types::{Error, Field, Result, codes};
 use super::names::already_exists;
 use super::settings::{CREATE_AS_EXTERNAL, DEFAULT_PROPERTIES, LIKE_PROPERTIES, PURGE_EXTERNAL};
 use super::transactional::Wanted;
-use super::write::{Target, Write, fit};
+use super::write::{Staged, Target, Write, fit};
 use super::{Command, StatementTables, columns, storage};
 use crate::rows::NoRows;
 
@@ -78,9 +78,19 @@ impl Command<'_> {
     }
 
     fn create_as(&self, create: &CreateTable, query: &ast::Query) -> Result<()> {
+        self.create_filled(create, &|tables| self.bind_create(create, query, tables), &|_, _| ())
+    }
+
+    /// Makes a table and its rows in one commit. `amend` sees both just before that.
+    pub(super) fn create_filled(
+        &self,
+        create: &CreateTable,
+        bind: &dyn Fn(&StatementTables) -> Result<(Table, Write)>,
+        amend: &dyn Fn(&mut Table, &Staged),
+    ) -> Result<()> {
         let (bound, warning) = (RefCell::new(None), RefCell::new(None));
         let bind = |tables: &StatementTables| {
-            let (table, write) = self.bind_create(create, query, tables)?;
+            let (table, write) = bind(tables)?;
             let leftovers = self.site.is_occupied(&table.location)?;
             if leftovers && create.location.is_some() {
                 let message = format!(
@@ -93,7 +103,8 @@ impl Command<'_> {
             Ok(write)
         };
         self.write_with(&bind, &mut NoRows, &|commit, staged| {
-            let Some((table, leftovers)) = bound.take() else { return Ok(false) };
+            let Some((mut table, leftovers)) = bound.take() else { return Ok(false) };
+            amend(&mut table, staged);
             if !self.add_new(commit, create, &table)? {
                 return Ok(false);
             }
@@ -103,7 +114,7 @@ impl Command<'_> {
                     table.location
                 )));
             }
-            self.publish(commit, staged).map(|()| true)
+            self.publish_to(commit, &table, staged).map(|()| true)
         })?;
         warning.take().into_iter().for_each(|warning| self.context.warnings.add(warning));
         Ok(())
@@ -142,7 +153,7 @@ impl Command<'_> {
     }
 
     /// False if the name is taken and the statement says IF NOT EXISTS.
-    fn is_new(&self, create: &CreateTable) -> Result<bool> {
+    pub(super) fn is_new(&self, create: &CreateTable) -> Result<bool> {
         let (name, _) = self.new_name(&create.name)?;
         let existing = match self.catalog.table_among(&name, create.temporary)? {
             // A temporary table may hide a permanent one, but IF NOT EXISTS does not make it.
@@ -185,7 +196,7 @@ impl Command<'_> {
         table.properties.remove("bucketing_version");
         table.columns = model.columns.clone();
         table.partition_keys = model.partition_keys.clone();
-        if !model.is_view() {
+        if !model.is_view() && !model.is_materialized_view() {
             table.storage = model.storage.clone();
             table.bucketing = model.bucketing.clone();
             table.skew = model.skew.clone();

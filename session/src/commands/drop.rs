@@ -38,6 +38,7 @@ impl Command<'_> {
         tables: &[Table],
         purge: bool,
     ) -> Result<()> {
+        self.check_unread(tables)?;
         for table in tables {
             self.check_changeable(table)?;
             self.change(commit, table, Change::Drop { purge })?;

@@ -12,7 +12,16 @@ use super::names::quoted;
 impl Command<'_> {
     pub(super) fn expand_view(&self, view: &mut Table) -> Result<()> {
         let TableKind::View { query, outputs, .. } = &view.kind else { return Ok(()) };
-        let mut text = query.clone();
+        let text = self.expanded(query, outputs, view)?;
+        if let TableKind::View { expanded, .. } = &mut view.kind {
+            *expanded = Some(text);
+        }
+        Ok(())
+    }
+
+    /// `outputs` has the query's name for each of the view's columns.
+    pub(super) fn expanded(&self, query: &str, outputs: &[String], view: &Table) -> Result<String> {
+        let mut text = query.to_owned();
         let parse = |text: &str| skep_parser::parse_query(text).map_err(Error::internal);
         let bound = bind_query(&parse(&text)?, self.job.environment(&self.tables()))?;
         for (span, name) in bound.unqualified.into_iter().rev() {
@@ -21,7 +30,10 @@ impl Command<'_> {
                 &format!("{}.{}", quoted(&name.database), quoted(&name.table)),
             );
         }
-        let (parsed, is_renamed) = (parse(&text)?, view.all_columns().map(|c| &c.name).ne(outputs));
+        let (parsed, is_renamed) = (
+            parse(&text)?,
+            view.all_columns().map(|c| &c.name).ne(bound.fields.iter().map(|f| &f.name)),
+        );
         let is_distinct = (1..outputs.len()).all(|at| !outputs[..at].contains(&outputs[at]));
         if is_distinct && (has_star(&parsed.body) || is_renamed) {
             let items = outputs.iter().zip(view.all_columns());
@@ -32,10 +44,7 @@ impl Command<'_> {
             let (with, body) = text.split_at(body_start(&text, &parsed));
             text = format!("{with} SELECT {items} FROM ({}) {alias}", body.trim()).trim().into();
         }
-        if let TableKind::View { expanded, .. } = &mut view.kind {
-            *expanded = Some(text);
-        }
-        Ok(())
+        Ok(text)
     }
 }
 

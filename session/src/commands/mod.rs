@@ -10,10 +10,12 @@ mod create_table;
 mod database;
 mod drop;
 mod expanded_view;
+mod freshness;
 mod functions;
 mod generated;
 mod inspect;
 mod locations;
+mod materialized;
 mod msck;
 mod names;
 mod partition_spec;
@@ -113,6 +115,13 @@ pub(crate) fn plan<'a>(
             TableSource::Query(query) => command.bind_create(create, query, &tables)?.1,
             _ => return Ok(None),
         },
+        StatementKind::CreateView(create) if let Some(clauses) = &create.materialized => {
+            command.bind_materialized(create, clauses, &tables)?
+        }
+        StatementKind::Alter(alter) if alter.action == ast::AlterAction::Rebuild => {
+            let Some(write) = command.bind_rebuild(&alter.name, &tables)? else { return Ok(None) };
+            write
+        }
         _ => return Ok(None),
     };
     Ok(Some((command.plan_write(write.query, &write.targets, &tables, None)?, tables)))

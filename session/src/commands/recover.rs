@@ -136,6 +136,11 @@ impl<'a> Command<'a> {
         (what, losses): (&str, &[Loss]),
         from: Option<&str>,
     ) -> Result<Option<Recovery<'a>>> {
+        if table.is_materialized_view() {
+            let message =
+                format!("{} is a materialized view; only REBUILD changes its rows", table.name);
+            return Err(Error::semantic(message));
+        }
         let wanted =
             spec.map(|spec| self.spec_values(table, spec)).transpose()?.unwrap_or_default();
         let is_wanted = |item: &Item| {

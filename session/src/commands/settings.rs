@@ -120,6 +120,20 @@ pub const DECODE_PARTITION_NAMES: Setting = Setting::new(
     "Whether SHOW PARTITIONS prints values without their `%XX` escapes.",
 );
 
+pub(super) const VIEW_FORMAT: Setting = Setting::new(
+    "hive.materializedview.fileformat",
+    Kind::Text,
+    "ORC",
+    "The format of a materialized view without STORED AS.",
+);
+
+pub(super) const INCREMENTAL_REBUILD: Setting = Setting::new(
+    "hive.materializedview.rebuild.incremental",
+    Kind::Boolean,
+    "true",
+    "Whether REBUILD reads only the rows that were added, where it can. In Hive 3 the default is false.",
+);
+
 pub(super) const CREATE_AS_EXTERNAL: Setting = Setting::new(
     "hive.create.as.external.legacy",
     Kind::Boolean,
@@ -209,6 +223,8 @@ pub(crate) const SETTINGS: &[Setting] = &[
     STRICT_MANAGED[0],
     STRICT_MANAGED[1],
     CREATE_AS_EXTERNAL,
+    VIEW_FORMAT,
+    INCREMENTAL_REBUILD,
     PURGE_EXTERNAL,
     FILE_EXTENSION,
     DESCRIBE_WITHOUT_TOTALS,

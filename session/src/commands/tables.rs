@@ -1,20 +1,21 @@
 //! The catalog's tables, and those that stand for files, as the planner sees them.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use skep_catalog::{Detail, Table, TableName};
-use skep_planner::Tables;
-use skep_tables::{FixedFiles, Listing, Reading, ScanRequest, Snapshot};
-use skep_types::{Error, Field, Result};
+use skep_catalog::{Detail, Holding, Materialization, Table, TableName};
+use skep_planner::{BoundView, Environment, Tables};
+use skep_tables::{FixedFiles, Listing, Reading, ScanRequest, Since, Snapshot};
+use skep_types::{Error, Field, QueryContext, Result};
 
+use super::freshness::Definition;
 use super::{State, storage, transactional};
-use crate::files;
 use crate::job::Job;
 use crate::metadata::information_schema;
+use crate::{files, lacking_settings};
 
 /// Its tables' commits wait until it is released, which planning a query does. Their files can be
 /// read for as long as it lives.
@@ -24,13 +25,16 @@ pub(crate) struct StatementTables<'a> {
     detail: Detail,
     reading: OnceCell<Reading<'a>>,
     found: RefCell<HashMap<TableName, Found<'a>>>,
+    /// The materialized view that is being rebuilt, and so must not stand in for its own query.
+    set_aside: OnceCell<TableName>,
 }
 
 type Found<'a> = (Arc<Table>, Rc<dyn Snapshot + 'a>);
 
 impl<'a> StatementTables<'a> {
     pub(super) fn open(state: &'a State, job: &'a Job, detail: Detail) -> Self {
-        Self { state, job, detail, reading: OnceCell::new(), found: RefCell::default() }
+        let (reading, found, set_aside) = Default::default();
+        Self { state, job, detail, reading, found, set_aside }
     }
 
     /// From now on the table's name stands for it, with these rows.
@@ -49,6 +53,56 @@ impl<'a> StatementTables<'a> {
     /// Keeps the files of its tables readable for a query that outlives it.
     pub fn into_pin(mut self) -> Option<skep_tables::Pin> {
         self.reading.get_mut()?.take_pin()
+    }
+
+    pub(super) fn set_aside(&self, view: &TableName) {
+        self.set_aside.get_or_init(|| view.clone());
+    }
+
+    /// A materialized view's query, if it means to this statement what it meant to the last build.
+    pub(super) fn definition_as_built(&self, view: &Table) -> Option<Definition> {
+        let own = view.materialized.as_ref().filter(|own| own.built.basis.is_some())?;
+        let context = &QueryContext { warnings: Default::default(), ..self.job.context.clone() };
+        let definition = Definition::of(own, Environment { context, ..self.job.environment(self) });
+        definition.ok().filter(|definition| definition.means_the_same(view))
+    }
+
+    /// What has become of each of a materialized view's tables, unless its rows are of no more use.
+    pub(super) fn changes_since_built(
+        &self,
+        view: &Table,
+    ) -> Result<Option<Vec<(Arc<Table>, Since)>>> {
+        let Some(Materialization { sources, built, .. }) = &view.materialized else {
+            return Ok(None);
+        };
+        let Some(basis) =
+            built.basis.as_ref().filter(|basis| basis.versions.len() == sources.len())
+        else {
+            return Ok(None);
+        };
+        let mut changes = Vec::new();
+        for (name, version) in sources.iter().zip(&basis.versions) {
+            let Some(table) = self.table(name)? else { return Ok(None) };
+            match self.snapshot(&table)?.since(&table, &version.parse()?)? {
+                Since::Changed => return Ok(None),
+                since => changes.push((table, since)),
+            }
+        }
+        Ok((self.holding(view)? == basis.holding).then_some(changes))
+    }
+
+    fn holding(&self, view: &Table) -> Result<Holding> {
+        let snapshot = self.snapshot(view)?;
+        if let Some(version) = snapshot.version(view)? {
+            return Ok(Holding::Version(version.to_string()));
+        }
+        let whole = ScanRequest::whole(view, self.job, &self.job.context);
+        Ok(Holding::Bytes(snapshot.plan_scan(&whole)?.bytes))
+    }
+
+    /// A view that cannot be used, for whatever reason, fails no statement that did not name it.
+    fn or_unusable<T: Default>(&self, outcome: Result<T>) -> Result<T> {
+        outcome.or_else(|_| self.job.context.check_cancelled().map(|()| T::default()))
     }
 
     fn stored(&self, name: &TableName) -> Result<Option<Arc<Table>>> {
@@ -116,6 +170,46 @@ impl Tables for StatementTables<'_> {
 
     fn row_id(&self, table: &Table) -> Result<Vec<Field>> {
         Ok(self.snapshot(table)?.row_id())
+    }
+
+    fn views_over(&self, tables: &BTreeSet<&TableName>) -> Result<Vec<BoundView>> {
+        if self.reading.get().is_none() {
+            return Ok(Vec::new());
+        }
+        let site = self.state.site(self.job)?;
+        let has_versions = |name: &TableName| {
+            tables.contains(name)
+                && self
+                    .found
+                    .borrow()
+                    .get(name)
+                    .is_some_and(|(own, _)| site.format(own).has_versions())
+        };
+        if !tables.iter().any(|name| has_versions(name))
+            || lacking_settings::affects_rows(&site.context.settings)
+        {
+            return Ok(Vec::new());
+        }
+        let may_stand_in = |view: &Table| {
+            view.materialized.as_ref().is_some_and(|own| {
+                own.rewrites && !own.sources.is_empty() && own.sources.iter().all(has_versions)
+            }) && view.unsupported.is_none()
+                && self.set_aside.get() != Some(&view.name)
+        };
+        let mut views = Vec::new();
+        for listed in site.catalog.materialized_views()?.iter().filter(|view| may_stand_in(view)) {
+            // Only now is it locked, and its name may mean a temporary table.
+            let found = self.or_unusable(self.table(&listed.name))?;
+            let Some(table) = found.filter(|view| may_stand_in(view)) else { continue };
+            let definition = self.definition_as_built(&table);
+            views.extend(definition.map(|own| BoundView { table, query: own.bound.query }));
+        }
+        Ok(views)
+    }
+
+    fn is_fresh(&self, view: &Table) -> Result<bool> {
+        let changes = self.or_unusable(self.changes_since_built(view))?;
+        Ok(changes.is_some_and(|all| all.iter().all(|(_, since)| matches!(since, Since::Same))))
     }
 
     fn release(&self) -> Result<()> {

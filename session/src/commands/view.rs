@@ -11,8 +11,8 @@ use super::{Command, columns};
 
 impl Command<'_> {
     pub(super) fn create_view(&self, create: &CreateView) -> Result<()> {
-        if create.materialized.is_some() {
-            return Err(Error::unsupported("materialized views"));
+        if let Some(clauses) = &create.materialized {
+            return self.create_materialized(create, clauses);
         }
         if create.or_replace && create.if_not_exists {
             return Err(Error::semantic("OR REPLACE and IF NOT EXISTS contradict each other"));
@@ -97,7 +97,12 @@ impl Command<'_> {
             return Ok(());
         }
         if let Some(existing) = existing {
-            expect_kind(&existing, RelationKind::View, name)?;
+            expect_kind(&existing, RelationKind::View, name).map_err(|error| {
+                match existing.is_materialized_view() {
+                    true => error.with_code(codes::REPLACE_MATERIALIZED_WITH_VIEW),
+                    false => error,
+                }
+            })?;
             let keys = |view: &Table| -> Vec<_> {
                 view.partition_keys.iter().map(TableColumn::field).collect()
             };

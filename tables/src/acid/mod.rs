@@ -45,6 +45,10 @@ impl<'a> TableFormat<'a> for Acid<'a, '_> {
         }
     }
 
+    fn has_versions(&self) -> bool {
+        true
+    }
+
     fn snapshot(&self) -> Result<Rc<dyn Snapshot + 'a>> {
         Ok(Rc::new(Stacked::new(self.site, self.table, self.kind)))
     }

@@ -75,6 +75,16 @@ impl Snapshot for Stacked<'_> {
         Ok(Some(self.whole()?.version_of(&self.table)))
     }
 
+    fn write_ids(&self) -> Result<Option<String>> {
+        let Self { site, table, txn, .. } = self;
+        let WriteIds { highest, open, aborted } =
+            site.catalog.horizon(txn, table, site.context)?.writes;
+        let first_open = open.first().copied().unwrap_or(i64::MAX);
+        let [open, aborted] =
+            [open, aborted].map(|ids| Vec::from_iter(ids.iter().map(i64::to_string)).join(","));
+        Ok(Some(format!("{}:{highest}:{first_open}:{open}:{aborted}", table.name)))
+    }
+
     fn since(&self, _: &Table, version: &Version) -> Result<Since> {
         Ok(self.whole()?.compared_with(&self.table, version))
     }

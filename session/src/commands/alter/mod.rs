@@ -16,15 +16,15 @@ use skep_types::{Error, Result, codes};
 pub(super) use self::partitions::partition_exists;
 use super::Command;
 use super::columns::{check_table, skew};
+use super::materialized::prepare_alteration;
 use super::names::{expect_kind, nearest};
 
 impl Command<'_> {
     pub(super) fn alter(&self, alter: &Alter) -> Result<()> {
         let (name, spec) = (&alter.name, alter.partition.as_ref());
         match &alter.action {
-            _ if alter.kind == RelationKind::MaterializedView => {
-                return Err(Error::unsupported("materialized views"));
-            }
+            AlterAction::Rebuild => return self.rebuild(name),
+            AlterAction::SetRewrite(rewrites) => return self.set_rewriting(name, *rewrites),
             AlterAction::Rename(new_name) => return self.rename_table(alter, new_name),
             AlterAction::ExchangePartition { partition, source } => {
                 return self.exchange_partitions(name, partition, source);
@@ -37,7 +37,10 @@ impl Command<'_> {
             _ => {}
         }
         let (mut commit, mut table) = self.change_table(name)?;
-        expect_kind(&table, alter.kind, name)?;
+        match table.is_materialized_view() && alter.kind == RelationKind::Table {
+            true => prepare_alteration(&mut table, &alter.action)?,
+            false => expect_kind(&table, alter.kind, name)?,
+        }
         let updates = matches!(alter.action, AlterAction::UpdateColumns { .. });
         if columns::cascades(&alter.action) == Some(true)
             && !updates

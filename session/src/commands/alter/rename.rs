@@ -13,7 +13,12 @@ impl Command<'_> {
     pub(super) fn rename_table(&self, alter: &Alter, new_name: &ObjectName) -> Result<()> {
         let mut commit = self.begin(&[self.table_name(&alter.name), self.table_name(new_name)])?;
         let old = self.held_table(&commit, &alter.name)?;
-        expect_kind(&old, alter.kind, &alter.name)?;
+        if !old.is_materialized_view() || alter.kind != RelationKind::Table {
+            expect_kind(&old, alter.kind, &alter.name)?;
+        } else if self.catalog.is_metastore() {
+            // It would lose track of the view's tables, and never let them be dropped.
+            return Err(Error::unsupported("renaming a materialized view in a Metastore"));
+        }
         let (name, database) = self.new_name(new_name)?;
         if name == old.name {
             return Ok(());

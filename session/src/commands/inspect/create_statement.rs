@@ -1,10 +1,11 @@
 //! SHOW CREATE: a statement that makes the same database, table or view again.
 
 use skep_catalog::{
-    Bucketing, Constraint, ConstraintKind, Database, Skew, Table, TableColumn, TableKind,
+    Bucketing, Constraint, ConstraintKind, Database, Materialization, Skew, Table, TableColumn,
+    TableKind,
 };
 use skep_parser::ast::ObjectName;
-use skep_types::{HiveType, Properties};
+use skep_types::{HiveType, Properties, Storage};
 
 use super::literal;
 use crate::commands::Command;
@@ -37,6 +38,9 @@ impl Command<'_> {
             properties
                 .retain(|key, _| !skep_catalog::STATISTICS_PROPERTIES.contains(&key.as_str()));
         }
+        if let Some(view) = &table.materialized {
+            return self.materialized_statement(table, &name, view, properties);
+        }
         let temporary = if table.temporary { "TEMPORARY " } else { "" };
         let external = if table.kind == TableKind::External { "EXTERNAL " } else { "" };
         let of_table = table.constraints.iter().filter(|c| !is_inline(table, c)).map(constraint);
@@ -51,19 +55,49 @@ impl Command<'_> {
         }
         clauses.extend(table.bucketing.iter().map(buckets));
         clauses.extend(table.skew.iter().map(skew));
-        let storage = &table.storage;
-        clauses.push(format!("ROW FORMAT SERDE \n  {} ", literal(&storage.serde)));
-        if !storage.properties.is_empty() {
-            clauses.push(format!("WITH SERDEPROPERTIES ( \n{}) ", pairs(&storage.properties)));
-        }
-        clauses.push(format!("STORED AS INPUTFORMAT \n  {} ", literal(&storage.input_format)));
-        clauses.push(format!("OUTPUTFORMAT \n  {}", literal(&storage.output_format)));
+        clauses.extend(storage_clauses(&table.storage));
         if !table.temporary {
             clauses.push(format!("LOCATION\n  {}", literal(&self.uri(&table.location))));
         }
         clauses.push(format!("TBLPROPERTIES (\n{})", pairs(&properties)));
         clauses.join("\n")
     }
+
+    /// Its properties include the columns that it is sorted on.
+    fn materialized_statement(
+        &self,
+        table: &Table,
+        name: &str,
+        view: &Materialization,
+        mut properties: Properties,
+    ) -> String {
+        let disabled = if view.rewrites { "" } else { " DISABLE REWRITE" };
+        let mut clauses = vec![format!("CREATE MATERIALIZED VIEW {name}{disabled}")];
+        clauses
+            .extend(properties.remove("comment").map(|text| format!("COMMENT {}", literal(&text))));
+        if table.is_partitioned() {
+            clauses.push(format!(
+                "PARTITIONED ON ({})",
+                list(table.partition_keys.iter().map(|key| &key.name))
+            ));
+        }
+        clauses.extend(storage_clauses(&table.storage));
+        clauses.push(format!("LOCATION\n  {}", literal(&self.uri(&table.location))));
+        clauses.push(format!("TBLPROPERTIES (\n{})", pairs(&properties)));
+        clauses.push(format!("AS {}", view.expanded));
+        clauses.join("\n")
+    }
+}
+
+fn storage_clauses(storage: &Storage) -> Vec<String> {
+    let mut clauses = Vec::new();
+    clauses.push(format!("ROW FORMAT SERDE \n  {} ", literal(&storage.serde)));
+    if !storage.properties.is_empty() {
+        clauses.push(format!("WITH SERDEPROPERTIES ( \n{}) ", pairs(&storage.properties)));
+    }
+    clauses.push(format!("STORED AS INPUTFORMAT \n  {} ", literal(&storage.input_format)));
+    clauses.push(format!("OUTPUTFORMAT \n  {}", literal(&storage.output_format)));
+    clauses
 }
 
 fn view_statement(view: &Table, name: &str, query: &str, outputs: &[String]) -> String {

@@ -10,7 +10,7 @@ use super::page::Page;
 use super::{escaped, java_map};
 use crate::RowSink;
 use crate::commands::settings::SEPARATE_PARTITION_KEYS;
-use crate::commands::{Command, columns, storage};
+use crate::commands::{Command, StatementTables, columns, storage};
 use crate::settings::PAD_DESCRIPTIONS;
 
 const FROM_SERDE: &str = "from deserializer";
@@ -71,7 +71,13 @@ impl Command<'_> {
                 let mut page =
                     Page { rows: Vec::new(), pads_columns: self.flag(&PAD_DESCRIPTIONS) };
                 match column.is_empty() {
-                    true => self.describe_table(&mut page, &table, partition.as_ref(), *detail)?,
+                    true => self.describe_table(
+                        &mut page,
+                        &table,
+                        partition.as_ref(),
+                        *detail,
+                        &tables,
+                    )?,
                     false => self.describe_column(&mut page, &table, partition, column, *detail)?,
                 }
                 drop(tables);
@@ -111,6 +117,7 @@ impl Command<'_> {
         table: &Table,
         partition: Option<&Partition>,
         detail: DescribeDetail,
+        tables: &StatementTables,
     ) -> Result<()> {
         let own = partition.filter(|_| !table.is_view() && !storage::has_avro_schema(table));
         let (columns, storage) =
@@ -131,7 +138,7 @@ impl Command<'_> {
         match detail {
             DescribeDetail::Plain => Ok(()),
             DescribeDetail::Extended => self.add_extended(page, table, partition),
-            DescribeDetail::Formatted => self.add_details(page, table, partition),
+            DescribeDetail::Formatted => self.add_details(page, table, partition, tables),
         }
     }
 

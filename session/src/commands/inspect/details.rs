@@ -2,14 +2,15 @@
 
 use jiff::Timestamp;
 use skep_catalog::{
-    Bucketing, Constraint, ConstraintKind, Partition, Statistics, Table, TableKind,
+    Bucketing, Constraint, ConstraintKind, Partition, Statistics, Table, TableName,
 };
+use skep_planner::Tables;
 use skep_types::{Properties, Result};
 
 use super::page::Page;
-use super::{java_list, table_type};
-use crate::commands::Command;
+use super::{java_list, rewrites, table_type, view_texts};
 use crate::commands::settings::DESCRIBE_WITHOUT_TOTALS;
+use crate::commands::{Command, StatementTables};
 
 /// The parameter that says which statistics describe the files as they are now.
 pub(super) const ACCURATE: &str = "COLUMN_STATS_ACCURATE";
@@ -20,6 +21,7 @@ impl Command<'_> {
         page: &mut Page,
         table: &Table,
         partition: Option<&Partition>,
+        tables: &StatementTables,
     ) -> Result<()> {
         let created = Timestamp::from_second(partition.map_or(table.created, |p| p.created));
         let created = created.unwrap_or_default().to_zoned_datetime(self.context.time_zone.clone());
@@ -49,14 +51,28 @@ impl Command<'_> {
             page.parameters("Table Parameters:", &self.parameters(table, None)?);
         }
         add_storage(page, table, partition);
-        if let TableKind::View { query, expanded, .. } = &table.kind {
+        if let Some((query, expanded)) =
+            view_texts(table).filter(|_| partition.is_none() || table.is_view())
+        {
             page.heading("# View Information");
             page.field("View Original Text:", query);
-            page.field("View Expanded Text:", expanded.as_ref().unwrap_or(query));
-            page.field("View Rewrite Enabled:", "No");
+            page.field("View Expanded Text:", expanded);
+            page.field("View Rewrite Enabled:", if rewrites(table) { "Yes" } else { "No" });
+            if table.is_materialized_view() {
+                page.field("Outdated for Rewriting:", self.is_outdated(&table.name, tables)?);
+            }
         }
         add_constraints(page, table);
         Ok(())
+    }
+
+    fn is_outdated(&self, name: &TableName, tables: &StatementTables) -> Result<&'static str> {
+        let Some(view) = tables.table(name)? else { return Ok("Unknown") };
+        if view.materialized.iter().all(|own| own.built.write_ids.is_none()) {
+            return Ok("Unknown");
+        }
+        let is_fresh = tables.definition_as_built(&view).is_some() && tables.is_fresh(&view)?;
+        Ok(if is_fresh { "No" } else { "Yes" })
     }
 
     /// The properties, with the statistics that Hive keeps among them. A count of rows shows only

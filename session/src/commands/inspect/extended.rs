@@ -1,12 +1,12 @@
 //! DESCRIBE EXTENDED and SHOW TABLE EXTENDED, which print the metastore's Thrift objects.
 
-use skep_catalog::{Partition, Table, TableColumn, TableKind};
+use skep_catalog::{Partition, Table, TableColumn};
 use skep_tables::Contents;
 use skep_types::{HiveType, Result};
 
 use super::details::bucket_fields;
 use super::page::Page;
-use super::{escaped, java_list, java_map, table_type};
+use super::{escaped, java_list, java_map, rewrites, table_type, view_texts};
 use crate::commands::Command;
 
 impl Command<'_> {
@@ -32,18 +32,27 @@ impl Command<'_> {
                 location: table.location.clone(),
                 ..table.new_partition(Vec::new(), 0)
             };
-            let query =
-                if let TableKind::View { query, .. } = &table.kind { query } else { "null" };
+            let (query, expanded) = view_texts(table).unwrap_or(("null", "null"));
+            let creation = String::from_iter(table.materialized.iter().map(|view| {
+                format!(
+                    "creationMetadata:CreationMetadata(catName:hive, dbName:{database}, \
+                     tblName:{name}, tablesUsed:{}, validTxnList:{}, materializationTime:{}), ",
+                    java_list(&view.sources),
+                    view.built.write_ids.as_deref().unwrap_or("null"),
+                    view.built.time,
+                )
+            }));
             let object = format!(
                 "Table(tableName:{name}, dbName:{database}, owner:{}, createTime:{}, \
                  lastAccessTime:0, retention:0, sd:{}, partitionKeys:{}, parameters:{parameters}, \
-                 viewOriginalText:{query}, viewExpandedText:{query}, tableType:{}, \
-                 rewriteEnabled:false, catName:hive, ownerType:USER)",
+                 viewOriginalText:{query}, viewExpandedText:{expanded}, tableType:{}, \
+                 rewriteEnabled:{}, {creation}catName:hive, ownerType:USER)",
                 table.owner,
                 table.created,
                 self.storage_descriptor(&whole),
                 field_schemas(&table.partition_keys),
                 table_type(table),
+                rewrites(table),
             );
             ("Detailed Table Information", object)
         };

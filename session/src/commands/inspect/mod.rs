@@ -63,6 +63,20 @@ fn table_type(table: &Table) -> &'static str {
     }
 }
 
+/// The original and the expanded text of a view of either kind.
+fn view_texts(table: &Table) -> Option<(&str, &str)> {
+    match (&table.kind, &table.materialized) {
+        (TableKind::View { query, expanded, .. }, _) => {
+            Some((query, expanded.as_ref().unwrap_or(query)))
+        }
+        (_, view) => view.as_ref().map(|view| (&*view.query, &*view.expanded)),
+    }
+}
+
+fn rewrites(table: &Table) -> bool {
+    table.materialized.as_ref().is_some_and(|view| view.rewrites)
+}
+
 /// As Java prints a list.
 fn java_list<Item: ToString>(items: impl IntoIterator<Item = Item>) -> String {
     format!("[{}]", Vec::from_iter(items.into_iter().map(|item| item.to_string())).join(", "))

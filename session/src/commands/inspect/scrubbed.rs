@@ -29,6 +29,9 @@ impl Secrets {
                 *text = self.scrub_script(text);
             }
         }
+        for text in table.materialized.iter_mut().flat_map(|v| [&mut v.query, &mut v.expanded]) {
+            *text = self.scrub_script(text);
+        }
         table
     }
 

@@ -36,7 +36,8 @@ impl Command<'_> {
         if !wanted.cover(&claims(table.clone())) {
             return Err(turn.lose());
         }
-        expect_kind(&table, RelationKind::Table, &load.table)?;
+        expect_kind(&table, RelationKind::Table, &load.table)
+            .map_err(|error| error.with_code(codes::DML_AGAINST_VIEW))?;
         if table.skew.as_ref().is_some_and(|skew| skew.as_directories) {
             let message = format!("{} is STORED AS DIRECTORIES; fill it with INSERT", table.name);
             return Err(Error::semantic(message).with_code(codes::LOAD_INTO_STORED_AS_DIR));

@@ -39,6 +39,12 @@ pub(super) struct Staged {
     written: Vec<(Target, Vec<WrittenFile>)>,
 }
 
+impl Staged {
+    pub fn files(&self) -> impl Iterator<Item = &WrittenFile> {
+        self.written.iter().flat_map(|(_, files)| files)
+    }
+}
+
 impl Command<'_> {
     /// Without a workspace the plan is only to look at.
     pub(super) fn plan_write(
@@ -112,6 +118,18 @@ impl Command<'_> {
             let table = self.written_table(commit, written[0].0)?;
             self.change(commit, &table, Change::Write(written))
         })
+    }
+
+    /// [`Self::publish`], for files that are all for one table, which is to be stored like this.
+    pub(super) fn publish_to(
+        &self,
+        commit: &mut Commit,
+        table: &Table,
+        staged: &Staged,
+    ) -> Result<()> {
+        let written =
+            staged.written.iter().filter_map(|(to, files)| Some((to.as_table()?, &files[..])));
+        self.change(commit, table, Change::Write(written.collect()))
     }
 
     /// A target's table as it is now that the commit holds it.
