@@ -11,11 +11,16 @@ use crate::journal::{self, Failure, Ledger, checkpoint};
 use crate::lock::{Lock, Locks};
 use crate::steps::{self, Step};
 use crate::store::{Change, Kind, Store};
+use crate::txn::contract::Manager;
+use crate::txn::registry::Registry;
 use crate::waiting::Wait;
 use crate::{DEFAULT_DATABASE, Database, Detail, Function, HOME, Partition, Table, TableName};
 use crate::{lookup, names};
 
 const PAGE_NAMES: usize = 4096;
+
+/// The lookup key of a materialized view. Other tables have none.
+const MATERIALIZED: &str = "materialized";
 
 pub(crate) struct Embedded {
     warehouse: PathBuf,
@@ -76,9 +81,12 @@ impl Embedded {
             ],
             Edit::PutTable { mut table, former } => {
                 table.location = self.relative(&table.location);
-                let put =
-                    Change::put(Kind::Table, &table.name.database, &table.name.table, "", &table);
-                former.into_iter().flat_map(drop_table).chain([put]).collect()
+                let (name, key) =
+                    (&table.name, table.materialized.as_ref().map_or("", |_| MATERIALIZED));
+                let put = Change::put(Kind::Table, &name.database, &name.table, key, &table);
+                let upgrade = Some(table.format_version()).filter(|needed| *needed > 1);
+                let changes = former.into_iter().flat_map(drop_table).chain([put]);
+                changes.chain(upgrade.map(Change::Upgrade)).collect()
             }
             Edit::DropTable(name) => drop_table(name),
             Edit::PutPartition { table, name, lookup, mut partition, .. } => {
@@ -165,6 +173,11 @@ impl Backend for Embedded {
 
     fn table_names(&self, database: &str) -> Result<Vec<String>> {
         self.store.names(Kind::Table, database)
+    }
+
+    fn materialized_views(&self) -> Result<Vec<Table>> {
+        let views = self.store.tables_with_key(MATERIALIZED)?;
+        Ok(views.into_iter().map(|view| self.located(view)).collect())
     }
 
     fn partition_values(
@@ -272,6 +285,10 @@ impl Backend for Embedded {
         Ok(())
     }
 
+    fn manager(&self) -> Option<Box<dyn Manager>> {
+        Some(Box::new(Registry::new(&self.warehouse.join(HOME))))
+    }
+
     fn has_journal(&self, workspace: &str) -> Result<bool> {
         Ok(self.store.names(Kind::Journal, "")?.iter().any(|id| id == workspace))
     }
@@ -285,7 +302,9 @@ impl Backend for Embedded {
         let (store, tables) = (&self.store, &String::from_iter(tables.iter().map(mention)));
         if needs_record {
             checkpoint()?;
-            store.apply([&Change::put(Kind::Journal, "", id, tables, &journal)])?;
+            // An older skep must not come to finish it.
+            let upgrades = journal.changes.iter().filter(|c| matches!(c, Change::Upgrade(_)));
+            store.apply(upgrades.chain([&Change::put(Kind::Journal, "", id, tables, &journal)]))?;
         }
         let entry = Entry { store, id, tables, changes: &journal.changes };
         journal::complete(&journal.steps, &entry, false, context)

@@ -9,7 +9,7 @@ use skep_types::{DataFile, Error, Location, Result, codes};
 use crate::folder_partitions::group_by_folders;
 use crate::listing::{self, before_wildcards, is_hidden};
 use crate::placing::Incoming;
-use crate::{FixedFiles, Part, Site, TableTarget, Workspace};
+use crate::{Contents, FixedFiles, Part, Site, TableTarget, Workspace};
 
 /// A local copy waits for the disk. A remote one has several requests in flight, and their memory.
 const COPIES_AT_ONCE: usize = 8;
@@ -33,6 +33,10 @@ pub struct Load<'a> {
 }
 
 impl Sources {
+    pub fn copies_of(Contents(files): Contents) -> Self {
+        Self { values: Vec::new(), files, moved_from: None }
+    }
+
     /// Whether each is named for another of so many buckets.
     pub fn are_buckets(&self, count: u32) -> bool {
         let bucket = |file: &DataFile| {
@@ -45,7 +49,7 @@ impl Sources {
 
     /// For reading their rows. The files then stay where they are.
     pub fn into_part(self) -> Part {
-        FixedFiles::part(self.files)
+        FixedFiles::part(self.files.into())
     }
 }
 
@@ -132,7 +136,9 @@ impl Site<'_> {
             };
             // A link would lead nowhere once moved, so it gives way to a copy of its file.
             let is_link = path.local().is_some_and(|path| path.is_symlink());
-            let staged = stays || is_link || !store.is_one(&path, &directory);
+            // A transaction may be aborted after the files have gone in, and they are then deleted.
+            let is_at_risk = self.catalog.commits_apart(&target.table);
+            let staged = stays || is_link || is_at_risk || !store.is_one(&path, &directory);
             if staged {
                 load.left.extend((!stays).then(|| path.clone()));
                 // Files from several folders may have one name.

@@ -61,6 +61,7 @@ macro_rules! shortcuts {
 
 shortcuts! {
     Rule Simplification "simplification" "Constants are folded, and conditions simplified.";
+    Rule MaterializedViews "materialized-views" "A fresh materialized view is read in place of its tables, if that is cheaper.";
     Rule DroppedSorts "dropped-sorts" "A sort whose order nothing sees is left out.";
     Rule EmptyInputs "empty-inputs" "What reads no rows is not run.";
     Rule FlatUnions "flat-unions" "A union of unions becomes one.";
@@ -100,6 +101,8 @@ shortcuts! {
     Scan LineSieve "line-sieve" "Only the lines that hold the text of a wanted value are split.";
     Scan LineCounts "line-counts" "Lines are counted without being split.";
     Scan TextRanges "text-ranges" "Threads read a plain text file by ranges of bytes.";
+    Scan KeyStatistics "key-statistics" "A transactional table's row ids are not decoded where statistics say what they are, or that none is deleted.";
+    Cache DeletionCache "deletion-cache" "Which rows of a transactional table are deleted is kept between statements.";
     Cache FooterCache "footer-cache" "Parquet footers are kept between scans.";
     Cache ColumnCache "column-cache" "Decoded columns of Parquet and ORC files are kept between statements.";
     Cache HashTableCache "hash-table-cache" "Small tables' hash tables are kept between statements.";

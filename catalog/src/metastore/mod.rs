@@ -7,9 +7,12 @@ mod commit;
 mod connection;
 mod constraints;
 mod descriptor;
+pub(crate) mod export;
 mod fields;
 mod lease;
+mod locking;
 mod marks;
+mod materialized;
 mod objects;
 pub(crate) mod options;
 mod partitions;
@@ -18,6 +21,10 @@ mod recovery;
 mod statistics;
 #[cfg(test)]
 mod tests;
+mod thrift_json;
+mod txn;
+mod txn_fields;
+mod txn_reports;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;

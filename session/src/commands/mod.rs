@@ -10,10 +10,12 @@ mod create_table;
 mod database;
 mod drop;
 mod expanded_view;
+mod freshness;
 mod functions;
 mod generated;
 mod inspect;
 mod locations;
+mod materialized;
 mod msck;
 mod names;
 mod partition_spec;
@@ -23,12 +25,12 @@ mod state;
 mod storage;
 mod storage_clauses;
 mod tables;
+mod transactional;
 mod view;
 mod write;
 
-use skep_parser::ast::{self, RelationKind, StatementKind, TableSource};
+use skep_parser::ast::{self, StatementKind, TableSource};
 use skep_planner::PhysicalPlan;
-use skep_tables::Ability;
 use skep_types::{Error, Result};
 
 use self::command::Command;
@@ -51,9 +53,11 @@ pub(crate) fn run(
         StatementKind::Insert(insert) => command.insert(insert, rows),
         StatementKind::Load(load) => command.load(load),
         StatementKind::Copy(copy) => command.copy(copy),
-        StatementKind::Update(update) => command.refuse_row_change("UPDATE", &update.table),
-        StatementKind::Delete(delete) => command.refuse_row_change("DELETE", &delete.table),
-        StatementKind::Merge(merge) => command.refuse_row_change("MERGE", &merge.table),
+        StatementKind::Export(export) => command.export(export),
+        StatementKind::Import(import) => command.import(import),
+        StatementKind::Update(update) => command.write(&|t| command.bind_update(update, t), rows),
+        StatementKind::Delete(delete) => command.write(&|t| command.bind_delete(delete, t), rows),
+        StatementKind::Merge(merge) => command.write(&|t| command.bind_merge(merge, t), rows),
         StatementKind::Use(name) => {
             *database = command.existing_database(name)?.name;
             Ok(())
@@ -101,6 +105,9 @@ pub(crate) fn plan<'a>(
     let tables = command.tables();
     let write = match &statement.kind {
         StatementKind::Insert(insert) => command.bind_insert(insert, &tables)?,
+        StatementKind::Update(update) => command.bind_update(update, &tables)?,
+        StatementKind::Delete(delete) => command.bind_delete(delete, &tables)?,
+        StatementKind::Merge(merge) => command.bind_merge(merge, &tables)?,
         StatementKind::Copy(copy) => {
             return Ok(Some((command.plan_copy(copy, &tables)?.0, tables)));
         }
@@ -108,16 +115,14 @@ pub(crate) fn plan<'a>(
             TableSource::Query(query) => command.bind_create(create, query, &tables)?.1,
             _ => return Ok(None),
         },
+        StatementKind::CreateView(create) if let Some(clauses) = &create.materialized => {
+            command.bind_materialized(create, clauses, &tables)?
+        }
+        StatementKind::Alter(alter) if alter.action == ast::AlterAction::Rebuild => {
+            let Some(write) = command.bind_rebuild(&alter.name, &tables)? else { return Ok(None) };
+            write
+        }
         _ => return Ok(None),
     };
     Ok(Some((command.plan_write(write.query, &write.targets, &tables, None)?, tables)))
-}
-
-impl Command<'_> {
-    fn refuse_row_change(&self, statement: &'static str, name: &ast::ObjectName) -> Result<()> {
-        let table = self.read_table(&self.tables(), name)?;
-        names::expect_kind(&table, RelationKind::Table, name)?;
-        let able = self.site.format(&table).require(Ability::ChangeRows(statement));
-        able.and(Err(Error::unsupported(statement))).map_err(|error| error.at(name.span.clone()))
-    }
 }

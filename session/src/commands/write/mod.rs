@@ -1,8 +1,13 @@
 //! Statements that write rows: a query's output is staged in files, which one commit publishes.
 
+mod change;
+mod compact;
+mod export;
+mod import;
 mod insert;
 mod load;
 mod rewrite;
+mod run;
 mod target;
 
 use std::collections::{BTreeMap, HashSet};
@@ -34,6 +39,12 @@ pub(super) struct Staged {
     written: Vec<(Target, Vec<WrittenFile>)>,
 }
 
+impl Staged {
+    pub fn files(&self) -> impl Iterator<Item = &WrittenFile> {
+        self.written.iter().flat_map(|(_, files)| files)
+    }
+}
+
 impl Command<'_> {
     /// Without a workspace the plan is only to look at.
     pub(super) fn plan_write(
@@ -45,6 +56,7 @@ impl Command<'_> {
     ) -> Result<PhysicalPlan> {
         let mut sinks = Vec::new();
         for (target, output) in targets.iter().zip(&query.outputs) {
+            target.as_table().map_or(Ok(()), |target| self.check_manager(&target.table))?;
             let sink = target.begin(self.site, &output.columns, workspace.as_deref_mut())?;
             if let Some(sink) = &sink {
                 self.extension(skep_formats::format(&sink.storage, self.context)?.extension())?;
@@ -55,12 +67,7 @@ impl Command<'_> {
     }
 
     /// Runs the query, and then lets go of the tables that it read.
-    pub(super) fn stage(
-        &self,
-        write: Write,
-        tables: StatementTables,
-        rows: RowConsumer,
-    ) -> Result<Staged> {
+    fn stage(&self, write: Write, tables: StatementTables, rows: RowConsumer) -> Result<Staged> {
         let mut staged = Staged { workspace: self.site.workspace(), written: Vec::new() };
         self.stage_more(&mut staged, write, &tables, rows)?;
         Ok(staged)
@@ -83,6 +90,7 @@ impl Command<'_> {
         for (target, edge) in targets.into_iter().zip(&plan.outputs) {
             let mut files = outcome.written.remove(edge).unwrap_or_default();
             self.check_limits(&files)?;
+            self.count_rows(&target, &files);
             self.check_has_partitions(&target, &files)?;
             if let EdgeKind::Write(sink) = &plan.dag.edges[edge.0].kind {
                 self.add_empty_files(&target, sink, &mut files)?;
@@ -112,6 +120,18 @@ impl Command<'_> {
         })
     }
 
+    /// [`Self::publish`], for files that are all for one table, which is to be stored like this.
+    pub(super) fn publish_to(
+        &self,
+        commit: &mut Commit,
+        table: &Table,
+        staged: &Staged,
+    ) -> Result<()> {
+        let written =
+            staged.written.iter().filter_map(|(to, files)| Some((to.as_table()?, &files[..])));
+        self.change(commit, table, Change::Write(written.collect()))
+    }
+
     /// A target's table as it is now that the commit holds it.
     fn written_table(&self, commit: &Commit, target: &TableTarget) -> Result<Table> {
         let name = &target.table.name;
@@ -139,11 +159,24 @@ impl Command<'_> {
         Err(Error::semantic(format!("{key}={wanted} {fault}")))
     }
 
+    /// An updated row counts once, as it goes.
+    fn count_rows(&self, target: &Target, files: &[WrittenFile]) {
+        let counts = match target {
+            Target::Table(target) => !target.is_new_version,
+            Target::Directory(_) => true,
+            Target::Client(_) => false,
+        };
+        if counts && !self.job.checking {
+            let rows: u64 = files.iter().map(|file| file.rows).sum();
+            *self.job.rows_written.lock().get_or_insert(0) += rows;
+        }
+    }
+
     fn check_limits(&self, files: &[WrittenFile]) -> Result<()> {
         let settings = &self.context.settings;
         let check = |count: usize, what: &str, limit: &Setting| match settings.integer(limit) {
             most if count as i64 > most => Err(Error::execution(format!(
-                "the INSERT would write {count} {what}, and {} allows {most}",
+                "the statement would write {count} {what}, and {} allows {most}",
                 limit.key
             ))),
             _ => Ok(()),
@@ -159,7 +192,8 @@ impl Command<'_> {
     }
 
     fn check_has_partitions(&self, target: &Target, files: &[WrittenFile]) -> Result<()> {
-        let dynamic = target.as_table().filter(|target| !target.dynamic_keys().is_empty());
+        let dynamic = target.as_table().filter(|t| !t.dynamic_keys().is_empty() && !t.changes_rows);
+        let dynamic = dynamic.filter(|target| !target.changes_rows);
         let refused = files.is_empty() && self.flag(&REFUSE_NO_PARTITIONS) && !self.job.checking;
         dynamic.filter(|_| refused).map_or(Ok(()), |target| {
             let (name, key) = (&target.table.name, REFUSE_NO_PARTITIONS.key);
@@ -176,7 +210,7 @@ impl Command<'_> {
         files: &mut Vec<WrittenFile>,
     ) -> Result<()> {
         let buckets: Vec<_> = match (&sink.buckets, target) {
-            _ if self.job.checking => return Ok(()),
+            _ if self.job.checking || sink.events.is_some() => return Ok(()),
             (Some(buckets), _) => (0..buckets.count).map(Some).collect(),
             (None, Target::Directory(_)) => vec![None],
             (None, _) => return Ok(()),
