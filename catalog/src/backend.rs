@@ -188,6 +188,11 @@ pub(crate) trait Backend: Send {
         Ok(())
     }
 
+    /// Where a database's transactional tables go, if not to its location.
+    fn transactional_location(&self, _: &Database) -> Result<Option<String>> {
+        Ok(None)
+    }
+
     /// What keeps its transactions, if it has any.
     fn manager(&self) -> Option<Box<dyn Manager>> {
         None

@@ -110,6 +110,12 @@ impl Catalog {
         self.backend.database_locations(all)
     }
 
+    /// The folder of the database in which a new table gets its own.
+    pub fn folder_for(&self, database: &Database, table: &Table) -> Result<String> {
+        let own = table.transactional().map(|_| self.backend.transactional_location(database));
+        Ok(own.transpose()?.flatten().unwrap_or_else(|| database.location.clone()))
+    }
+
     /// A temporary table, or else a permanent one.
     pub fn table(&self, name: &TableName) -> Result<Option<Table>> {
         match self.table_among(name, true)? {

@@ -126,12 +126,15 @@ def test_an_alter_keeps_what_hive_recorded(skep, hive, store):
 
 
 @pytest.mark.parametrize("store", ["hdfs"])
-def test_tables_that_skep_cannot_read_are_refused(skep, hive, store):
-    hive.rows("""SET hive.support.concurrency=true;
-        SET hive.txn.manager=org.apache.hadoop.hive.ql.lockmgr.DbTxnManager;
-        CREATE TABLE acid (n INT) STORED AS ORC TBLPROPERTIES ('transactional' = 'true');
-        SET hive.support.concurrency=false;
-        SET hive.txn.manager=org.apache.hadoop.hive.ql.lockmgr.DummyTxnManager;""")
-    assert skep.rows("SHOW TABLES") == ["acid"]
-    for statement in ["SELECT * FROM acid", "INSERT INTO acid VALUES (1)", "TRUNCATE TABLE acid"]:
-        assert "not supported" in skep.error(statement)
+def test_both_change_a_transactional_table(skep, hive, store):
+    def transactionally(script):
+        return hive.rows(f"""SET hive.support.concurrency=true;
+            SET hive.txn.manager=org.apache.hadoop.hive.ql.lockmgr.DbTxnManager;
+            {script};
+            SET hive.support.concurrency=false;
+            SET hive.txn.manager=org.apache.hadoop.hive.ql.lockmgr.DummyTxnManager;""")
+
+    skep.rows("""CREATE TABLE acid (n INT) STORED AS ORC TBLPROPERTIES ('transactional' = 'true');
+        INSERT INTO acid VALUES (1), (2), (3); UPDATE acid SET n = 20 WHERE n = 2""")
+    assert transactionally("DELETE FROM acid WHERE n = 1; SELECT n FROM acid") == ["3", "20"]
+    assert skep.rows("SELECT n FROM acid") == ["3", "20"]

@@ -90,13 +90,18 @@ class Hive:
         time_zone: str,
         settings: Mapping[str, str] | None = None,
         more_classes: list[str] | None = None,
+        program: tuple[str, str] | None = None,
     ) -> None:
+        """`program` is the class path and the main class of another Hive."""
         install()
         self.home = tempfile.TemporaryDirectory(prefix="skep-oracle-")
         home = Path(self.home.name)
         write_site(home, {**SETTINGS, **places(home), **(settings or {})})
+        command = [*java(home, time_zone, more_classes or []), "Oracle"]
+        if program:
+            command[-2:] = [f"{home}:{program[0]}", program[1]]
         self.process = subprocess.Popen(
-            ["nice", *java(home, time_zone, more_classes or []), "Oracle"],
+            ["nice", *command],
             cwd=home,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

@@ -64,7 +64,8 @@ impl<'a> Site<'a> {
     /// Where a table goes that names no LOCATION.
     pub fn default_location(&self, database: &Database, table: &Table) -> Result<String> {
         if !table.temporary || self.checking {
-            return Ok(format!("{}/{}", database.location, names::escape(&table.name.table)));
+            let folder = self.catalog.folder_for(database, table)?;
+            return Ok(format!("{folder}/{}", names::escape(&table.name.table)));
         }
         let mut scratch = self.scratch.workspace.borrow_mut();
         let scratch = scratch.get_or_insert_with(|| self.workspace());

@@ -11,6 +11,7 @@ use super::fields::{
     add_partitions, drop_partitions, partition, partitions_spec, set_statistics, statistics_list,
     statistics_subject, table,
 };
+use super::managed::{is_transactional, vouched_for};
 use super::objects;
 use super::plan::{Operation, PartitionChange};
 use super::statistics::{self, ACCURATE, Rows};
@@ -136,6 +137,9 @@ impl Metastore {
             stored.remove(ACCURATE);
             stored.extend(mark.clone());
         });
+        if new.transactional().is_some() && self.create_declaring(&stored, new)? {
+            return Ok(());
+        }
         let (method, arguments) = match &new.constraints[..] {
             [] => ("create_table_with_environment_context", arguments![stored]),
             all => {
@@ -161,8 +165,13 @@ impl Metastore {
         for old in kept.extract_if(.., unwanted) {
             self.drop_constraint(&name, &old.name)?;
         }
+        let is_transactional = after.transactional().is_some();
         if name != after.name && after.is_partitioned() {
-            self.delete_partition_statistics(&objects::read_table(&stored))?;
+            match self.delete_partition_statistics(&objects::read_table(&stored)) {
+                // Hive 4 keeps those of a transactional table, and renames it all the same.
+                Err(fault) if is_transactional && fault.is_refusal() => {}
+                deleted => deleted?,
+            }
         }
         objects::patch_table(&mut stored, delta);
         // Only partitions have the statistics of a partitioned table.
@@ -198,7 +207,8 @@ impl Metastore {
                 self.add_constraint(&after.name, new)?;
             }
         }
-        self.store_column_statistics(&after.name, vec![(None, counted)])
+        let counted = (!is_transactional).then_some((None, counted));
+        self.store_column_statistics(&after.name, Vec::from_iter(counted))
     }
 
     /// Hive 4's Metastore would move a renamed table's files itself, even out of a LOCATION, if the
@@ -221,7 +231,13 @@ impl Metastore {
         self.replace_table(&new_name, stored, rows)
     }
 
-    pub(super) fn replace_table(&self, name: &TableName, stored: Record, rows: Rows) -> Called<()> {
+    pub(super) fn replace_table(
+        &self,
+        name: &TableName,
+        mut stored: Record,
+        rows: Rows,
+    ) -> Called<()> {
+        let rows = vouched_for(is_transactional(&stored), &mut stored, table::PARAMETERS, rows);
         let arguments = arguments![&name.database, &name.table, stored, rows.environment()];
         self.client.tell("alter_table_with_environment_context", arguments).map(drop)
     }
@@ -236,6 +252,7 @@ impl Metastore {
             // Its creation or renaming was not reached, or has been taken back.
             return if pass.backward { Ok(()) } else { Err(gone(name).into()) };
         };
+        let (is_transactional, mut rows) = (is_transactional(&table), pass.rows);
         let mut found = self.by_values(name, changes.iter().map(|change| &change.name))?;
         let origins = || changes.iter().filter_map(|change| change.origin.as_ref());
         let mut originals = match origins().next().filter(|_| !pass.backward) {
@@ -256,7 +273,7 @@ impl Metastore {
             let stored_counts = before.filter(|_| pass.rows != Rows::Moved);
             let columns =
                 statistics::new_columns(&Delta { before: stored_counts, after }, &table, pass.rows);
-            counted.push((Some(own_name), columns));
+            counted.extend((!is_transactional).then_some((Some(own_name), columns)));
             let original = origin.as_ref().map(|(.., original)| original);
             let mut stored = match stored.or_else(|| originals.remove(&original?.values)) {
                 Some(stored) => {
@@ -278,10 +295,11 @@ impl Metastore {
             if pass.rows == Rows::Written {
                 stored.edit(partition::DESCRIPTOR, descriptor::forget_skew_directories);
             }
+            rows = vouched_for(is_transactional, &mut stored, partition::PARAMETERS, rows);
             if is_new { &mut added } else { &mut altered }.push(stored);
         }
         let TableName { database, table } = name;
-        self.replace_partitions(name, altered, pass.rows)?;
+        self.replace_partitions(name, altered, rows)?;
         if !added.is_empty() {
             let (if_not_exists, need_result) = (true, false);
             let request = record! {

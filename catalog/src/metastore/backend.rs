@@ -169,6 +169,10 @@ impl Backend for Metastore {
         self.local.finish_journals(needed, context)
     }
 
+    fn transactional_location(&self, database: &Database) -> Result<Option<String>> {
+        Ok(self.managed_folder(database)?)
+    }
+
     fn manager(&self) -> Option<Box<dyn Manager>> {
         Some(Box::new(Transactions { client: self.client.sibling(), home: self.home.clone() }))
     }

@@ -28,6 +28,20 @@ pub mod database {
     pub const PARAMETERS: i16 = 4;
     pub const OWNER: i16 = 6;
     pub const OWNER_KIND: i16 = 7;
+    pub const MANAGED_LOCATION: i16 = 10;
+}
+
+/// `GetDatabaseRequest`.
+pub mod database_request {
+    pub const NAME: i16 = 1;
+}
+
+/// `CreateTableRequest`.
+pub mod create_request {
+    pub const TABLE: i16 = 1;
+    pub const CONSTRAINTS: std::ops::RangeInclusive<i16> = 3..=8;
+    pub const CAPABILITIES: i16 = 9;
+    pub const CLIENT: i16 = 10;
 }
 
 /// `Function`.

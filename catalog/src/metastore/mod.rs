@@ -11,6 +11,7 @@ pub(crate) mod export;
 mod fields;
 mod lease;
 mod locking;
+mod managed;
 mod marks;
 mod materialized;
 mod objects;

@@ -15,13 +15,14 @@ use thrift::protocol::TType;
 use super::client::{Called, Cause, Client};
 use super::fields::{lock, lock_component, reply, response};
 use super::locking::{ACQUIRED, HEARTBEAT, Locker, Token, component, plain, unless_gone};
+use super::managed::database_of_hive_4;
 use super::partitions::BATCH;
 use super::txn_fields::*;
 use super::txn_reports::{read_compaction, read_lock, read_txn};
 use crate::txn::Pulse;
 use crate::txn::contract::{Claim, Horizon, Manager, Open, Race, aborted};
 use crate::txn::reports::{CompactionReport, LockReport, TxnReport, host_name};
-use crate::{Table, TableName};
+use crate::{DEFAULT_DATABASE, Table, TableName};
 
 /// The exception by which `commit_txn` says that the transaction has been aborted.
 const COMMIT_ABORTED: Cause = Cause::Thrown(2);
@@ -80,6 +81,12 @@ impl Transactions {
             }
             called => Ok(called?.take_record(reply::RESULT)),
         }
+    }
+
+    /// The lock that makes other updaters wait, and no reader. Hive 4 has given it a new name.
+    fn updaters_lock(&self) -> Result<i32> {
+        let is_new = database_of_hive_4(&self.client, DEFAULT_DATABASE)?.is_some();
+        Ok(if is_new { lock_type::EXCLUSIVE_WRITE } else { lock_type::SHARED_WRITE })
     }
 
     fn committed(&self) -> Result<WriteIds> {
@@ -172,7 +179,9 @@ impl Opened {
     }
 
     fn end(&self) -> Called<Record> {
-        self.metastore.client.ask("commit_txn", arguments![record! { end_request::TXN => self.id }])
+        // Hive 4 looks for write conflicts only if it is told not to trust the locks.
+        let request = record! { end_request::TXN => self.id, end_request::TRUSTS_LOCKS => false };
+        self.metastore.client.ask("commit_txn", arguments![request])
     }
 }
 
@@ -183,7 +192,7 @@ impl Open for Opened {
             let (kind, operation) = match claim {
                 Claim::Read | Claim::Compact => (lock_type::SHARED_READ, operation::SELECT),
                 Claim::Add => (lock_type::SHARED_READ, operation::INSERT),
-                Claim::ChangeRows => (lock_type::SHARED_WRITE, operation::UPDATE),
+                Claim::ChangeRows => (self.metastore.updaters_lock()?, operation::UPDATE),
                 Claim::Replace => (lock_type::EXCLUSIVE, operation::UPDATE),
             };
             let is_written = claim >= Claim::Add;

@@ -11,6 +11,7 @@ pub mod open_request {
 /// `CommitTxnRequest` and `AbortTxnRequest`.
 pub mod end_request {
     pub const TXN: i16 = 1;
+    pub const TRUSTS_LOCKS: i16 = 6;
 }
 
 /// `HeartbeatRequest`.
@@ -85,6 +86,7 @@ pub mod lock_type {
     pub const SHARED_READ: i32 = 1;
     pub const SHARED_WRITE: i32 = 2;
     pub const EXCLUSIVE: i32 = 3;
+    pub const EXCLUSIVE_WRITE: i32 = 4;
 }
 
 /// `DataOperationType`.

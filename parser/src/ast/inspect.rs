@@ -48,6 +48,14 @@ pub enum Show {
         table: ObjectName,
         key: Option<String>,
     },
+    Transactions,
+    Compactions,
+    /// `SHOW LOCKS [DATABASE database | table [PARTITION (...)]] [EXTENDED]`.
+    Locks {
+        database: Option<Ident>,
+        table: Option<ObjectName>,
+        partition: Option<PartitionSpec>,
+    },
     /// `SHOW CONF 'key'`.
     Conf(String),
 }

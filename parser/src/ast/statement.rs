@@ -54,6 +54,8 @@ pub enum StatementKind {
     Recover(Box<Recover>),
     Msck(Box<Msck>),
     Analyze(Box<Analyze>),
+    /// `ABORT TRANSACTIONS id ...`.
+    AbortTransactions(Vec<i64>),
 
     CreateMacro(Box<CreateMacro>),
     DropMacro {

@@ -29,6 +29,12 @@ impl Parser<'_> {
             Show::Functions { pattern: self.optional_pattern()? }
         } else if self.eat_quietly("TRASH") {
             Show::Trash { pattern: self.optional_pattern()? }
+        } else if self.eat_quietly("TRANSACTIONS") {
+            Show::Transactions
+        } else if self.eat_quietly("COMPACTIONS") {
+            Show::Compactions
+        } else if self.eat_quietly("LOCKS") {
+            self.show_locks()?
         } else if self.eat("PARTITIONS") {
             Show::Partitions {
                 table: self.object_name()?,
@@ -61,6 +67,16 @@ impl Parser<'_> {
         } else {
             Show::Conf(self.string_after("CONF")?)
         })
+    }
+
+    fn show_locks(&mut self) -> Result<Show> {
+        let database = self.eat_database().then(|| self.ident()).transpose()?;
+        let is_named = database.is_none() && !self.at("EXTENDED") && Self::is_name(self.peek());
+        let table = is_named.then(|| self.object_name()).transpose()?;
+        let partition = if is_named { self.optional_partition_spec()? } else { None };
+        // As under Hive's transaction manager, it adds nothing.
+        self.eat("EXTENDED");
+        Ok(Show::Locks { database, table, partition })
     }
 
     fn in_database(&mut self) -> Result<Option<Ident>> {

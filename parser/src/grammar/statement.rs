@@ -3,6 +3,7 @@
 use super::Parser;
 use crate::ast::{Analyze, Explain, ExplainOption, Msck, Statement, StatementKind};
 use crate::error::Result;
+use crate::lexer::TokenKind;
 
 /// How the statements start that skep does not run. Longer phrases come before their prefixes.
 #[rustfmt::skip]
@@ -10,9 +11,9 @@ const UNSUPPORTED: &[&str] = &[
     "GRANT", "REVOKE", "CREATE ROLE", "DROP ROLE", "SET ROLE", "SHOW GRANT", "SHOW ROLE GRANT",
     "SHOW ROLES", "SHOW CURRENT ROLES", "SHOW PRINCIPALS",
     "LOCK TABLE", "LOCK DATABASE", "LOCK SCHEMA", "UNLOCK TABLE", "UNLOCK DATABASE",
-    "UNLOCK SCHEMA", "SHOW LOCKS",
-    "START TRANSACTION", "COMMIT", "ROLLBACK", "SET AUTOCOMMIT", "ABORT TRANSACTIONS",
-    "ABORT COMPACTIONS", "SHOW TRANSACTIONS", "SHOW COMPACTIONS", "KILL QUERY",
+    "UNLOCK SCHEMA",
+    "START TRANSACTION", "COMMIT", "ROLLBACK", "SET AUTOCOMMIT",
+    "ABORT COMPACTIONS", "KILL QUERY",
     "REPL DUMP", "REPL LOAD", "REPL STATUS",
     "CREATE RESOURCE PLAN", "ALTER RESOURCE PLAN", "DROP RESOURCE PLAN", "SHOW RESOURCE PLANS",
     "SHOW RESOURCE PLAN", "ENABLE WORKLOAD MANAGEMENT", "DISABLE WORKLOAD MANAGEMENT",
@@ -99,6 +100,7 @@ impl Parser<'_> {
                 "TRUNCATE" => Self::truncate,
                 "UNDROP" => Self::undrop,
                 "RESTORE" => Self::restore,
+                "ABORT" => Self::abort,
                 "MSCK" => Self::msck,
                 "ANALYZE" => Self::analyze,
                 "LOAD" => Self::load,
@@ -135,6 +137,15 @@ impl Parser<'_> {
             columns: self.columns_after("COLUMNS")?,
             force: self.eat("FORCE"),
         })
+    }
+
+    fn abort(&mut self) -> Result<StatementKind> {
+        self.expect("TRANSACTIONS")?;
+        let mut ids = vec![self.whole_number()?];
+        while matches!(self.peek().kind, TokenKind::Number(_)) {
+            ids.push(self.whole_number()?);
+        }
+        Ok(StatementKind::AbortTransactions(ids))
     }
 
     fn msck(&mut self) -> Result<StatementKind> {

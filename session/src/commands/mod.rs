@@ -77,6 +77,9 @@ pub(crate) fn run(
             command.truncate(table, partition.as_ref(), columns, *force)
         }
         StatementKind::Recover(recover) => command.recover(recover),
+        StatementKind::AbortTransactions(ids) => {
+            ids.iter().try_for_each(|id| command.catalog.abort(*id, &job.context))
+        }
         StatementKind::Msck(msck) => command.msck(msck, rows),
         StatementKind::Analyze(analyze) => command.analyze(analyze),
         StatementKind::CreateMacro(create) => command.create_macro(create),

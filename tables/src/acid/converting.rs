@@ -44,7 +44,17 @@ impl Acid<'_, '_> {
             let mut taken = HashSet::<_>::from_iter(stack.originals.iter().map(|f| f.path.clone()));
             let mut copies = 1..;
             for file in stack.originals.into_iter().filter(|file| !has_hives_name(file)) {
-                let bucket = named_bucket(&file).filter(|_| table.bucketing.is_some()).unwrap_or(0);
+                let bucket = match (&table.bucketing, named_bucket(&file)) {
+                    (None, _) => 0,
+                    (Some(buckets), Some(bucket)) if bucket < buckets.count => bucket,
+                    _ => {
+                        let (path, name) = (&file.path, &table.name);
+                        return Err(Error::semantic(format!(
+                            "{path} is not named for a bucket of {name}; overwrite the table with \
+                             its own rows first"
+                        )));
+                    }
+                };
                 let named = |copy: u64| stack.directory.join(format!("{bucket:06}_0_copy_{copy}"));
                 let free = copies.by_ref().map(named).find(|path| taken.insert(path.clone()));
                 commit.release(table, values);

@@ -12,6 +12,7 @@ mod compacting;
 mod converting;
 mod copied;
 pub(crate) mod folder;
+mod history;
 mod replacing;
 mod scan;
 mod sinks;
@@ -86,7 +87,10 @@ impl<'a> TableFormat<'a> for Acid<'a, '_> {
             Change::Load(load) => self.load(commit, load),
             Change::Compact(planned, rewrites) => self.replace(commit, planned, rewrites),
             Change::Convert(former) => self.convert(commit, former),
-            other => self.directories().commit(commit, other),
+            other => {
+                self.check_keeps_history(&other)?;
+                self.directories().commit(commit, other)
+            }
         }
     }
 }

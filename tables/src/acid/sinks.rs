@@ -67,7 +67,8 @@ impl Acid<'_, '_> {
         // Folders may have been copied in, which the table's entry knows nothing of.
         let used = || {
             let noted = self.scratch.used_ids.borrow().get(&self.table.name).copied().unwrap_or(0);
-            let directory = self.directory(&target.location)?.filter(|_| !target.new);
+            let is_known = !target.new && target.dynamic_keys().is_empty();
+            let directory = self.directory(&target.location)?.filter(|_| is_known);
             let found = directory.map(|at| sorted_entries(self.store, &at)).transpose()?;
             Ok(found
                 .unwrap_or_default()

@@ -335,7 +335,8 @@ fn a_newer_format_is_refused() {
     let file = rusqlite::Connection::open(warehouse.path().join(".skep/catalog.db")).unwrap();
     file.pragma_update(None, "user_version", FORMAT_VERSION + 1).unwrap();
     let error = Catalog::new(warehouse.path()).table(&name("t")).unwrap_err();
-    assert!(error.message.contains("it has format version 2"), "{error}");
+    let refusal = format!("it has format version {}", FORMAT_VERSION + 1);
+    assert!(error.message.contains(&refusal), "{error}");
 }
 
 #[test]

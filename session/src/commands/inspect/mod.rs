@@ -9,6 +9,7 @@ mod page;
 mod scrubbed;
 mod show;
 mod show_partitions;
+mod show_transactions;
 mod show_trash;
 
 use skep_catalog::{Table, TableKind, TableName};

@@ -76,6 +76,16 @@ impl Command<'_> {
                 return rows.send_text(&["prpt_name", "prpt_value"], &pairs, self.context);
             }
             Show::Trash { pattern } => return self.show_trash(pattern.as_deref(), rows),
+            Show::Transactions => return self.show_transactions(rows),
+            Show::Compactions => return self.show_compactions(rows),
+            Show::Locks { database, table, partition } => {
+                return self.show_locks(
+                    database.as_ref(),
+                    table.as_ref(),
+                    partition.as_ref(),
+                    rows,
+                );
+            }
             Show::Conf(key) => {
                 return rows.send_text(
                     &["default", "type", "desc"],
