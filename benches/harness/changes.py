@@ -77,7 +77,9 @@ class Bench:
     def changes(self) -> Path:
         """In no order. Four in five are of rows all over the table, and the rest are new."""
         count = int(SOURCE_ROWS * self.args.scale)
-        spread = f"(n * 7919 % {count}) * {self.rows // count} + (hash(n) % {self.rows // count})::int"
+        spread = (
+            f"(n * 7919 % {count}) * {self.rows // count} + (hash(n) % {self.rows // count})::int"
+        )
         return self.generated("changes", count, f"if(n % 5 = 0, {self.rows} + n, {spread})", 20)
 
     def scans(self, names: Sequence[str]) -> bool:
@@ -120,7 +122,9 @@ class Bench:
             shutil.copytree(kept_warehouse, self.warehouse)
             shutil.copy(kept_database, self.database)
             os.sync()
-            pairs.append((self.skep(MERGE, f"skep.memory.limit={BUDGET}"), self.duckdb(limit + MERGE)))
+            pairs.append(
+                (self.skep(MERGE, f"skep.memory.limit={BUDGET}"), self.duckdb(limit + MERGE))
+            )
         print(f"{f'skep in {BUDGET}':<22}{'skep':>9}{'duckdb':>9}{'ratio':>7}")
         ours, theirs = self.skep(TOTALS).rows, self.duckdb(TOTALS).rows
         return _report("merge", pairs, ours == theirs)
@@ -128,9 +132,13 @@ class Bench:
 
 def _report(name: str, pairs: Sequence[tuple[Run, Run]], is_right: bool) -> bool:
     ours, theirs = (median(run.seconds for run in side) for side in zip(*pairs, strict=True))
-    peaks = " and ".join(str(max(r.peak_rss for r in side) >> 20) for side in zip(*pairs, strict=True))
+    peaks = " and ".join(
+        str(max(r.peak_rss for r in side) >> 20) for side in zip(*pairs, strict=True)
+    )
     verdict = "" if is_right else "  FAILED: the rows differ"
-    print(f"{name:<22}{ours:9.3f}{theirs:9.3f}{ours / theirs:7.2f}  {peaks} MB{verdict}", flush=True)
+    print(
+        f"{name:<22}{ours:9.3f}{theirs:9.3f}{ours / theirs:7.2f}  {peaks} MB{verdict}", flush=True
+    )
     return is_right
 
 

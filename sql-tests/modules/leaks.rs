@@ -118,6 +118,10 @@ fn descriptions_hide_stored_secrets() {
         let text = sandbox.lines(statement).join("\n");
         assert!(text.contains("***") && !text.contains(MARK), "{statement}: {text}");
     }
+    let printed = sandbox.run("EXPORT TABLE t TO '${hivevar:TMP}/export'");
+    assert!(printed.warnings.concat().contains("the export has *** for the secrets"));
+    let text = std::fs::read_to_string(sandbox.tmp().join("export/_metadata")).unwrap();
+    assert!(text.contains("***") && !text.contains(MARK), "{text}");
 }
 
 fn a_wrong_flag_is_not_echoed_with_its_secret() {

@@ -143,6 +143,9 @@ fn no_path_leads_out() {
         INSERT OVERWRITE LOCAL DIRECTORY 'outside/data' SELECT 1
         INSERT OVERWRITE DIRECTORY 'open/out' SELECT 1
         INSERT OVERWRITE DIRECTORY 'open/nowhere' SELECT 1
+        EXPORT TABLE t TO 'outside/new'
+        EXPORT TABLE t TO 'open/out/new'
+        IMPORT TABLE i FROM 'outside/data'
         COPY (SELECT 1 AS a) TO 'outside/new.csv'
         COPY (SELECT 1 AS a) TO 'open/out/new.csv'
         dfs -ls outside
@@ -265,6 +268,11 @@ fn a_read_only_session_changes_nothing() {
         INSERT OVERWRITE DIRECTORY 'open/new' SELECT 1
         COPY (SELECT 1 AS a) TO 'open/new.csv'
         EXPLAIN ANALYZE INSERT INTO t VALUES ('x')
+        UPDATE t SET a = 'x'
+        EXPLAIN ANALYZE DELETE FROM t
+        MERGE INTO t USING t s ON t.a = s.a WHEN MATCHED THEN DELETE
+        EXPORT TABLE t TO 'open/new'
+        IMPORT FROM 'open/plain'
         LOAD DATA LOCAL INPATH 'open/plain' INTO TABLE t
         CREATE TEMPORARY TABLE n (a INT)
         CREATE VIEW n AS SELECT 1

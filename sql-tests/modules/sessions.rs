@@ -18,6 +18,7 @@ pub const TESTS: &[Test] = tests![
     statements_take_turns_and_wait_their_turn,
     a_time_limit_ends_a_query_that_nobody_fetches,
     a_cursor_takes_one_statement_of_any_kind,
+    a_changed_row_counts_once,
     a_session_knows_only_its_own_host,
 ];
 
@@ -196,6 +197,28 @@ fn a_cursor_takes_one_statement_of_any_kind() {
         ("SELECT ${hivevar:x}", "the variable ${hivevar:x} is not set"),
     ] {
         assert_eq!(rest(session.execute(wrong)).unwrap_err().message, message);
+    }
+}
+
+fn a_changed_row_counts_once() {
+    let (engine, sandbox) = (Engine::default(), Sandbox::new());
+    let mut session =
+        sandbox.session_on(&engine, skep::process_host(), Policy::unrestricted(), &[]);
+    let merge = "MERGE INTO t USING (SELECT explode(array(1, 2, 3, 8, 9)) AS id) s ON t.id = s.id
+        WHEN MATCHED AND s.id = 1 THEN DELETE WHEN MATCHED AND s.id = 2 THEN UPDATE SET n = 5
+        WHEN NOT MATCHED THEN INSERT VALUES (s.id, 0)";
+    for (statement, rows) in [
+        (
+            "CREATE TRANSACTIONAL TABLE t STORED AS ORC AS SELECT stack(3, 1, 0, 2, 0, 3, 0) AS (id, n)",
+            3,
+        ),
+        ("UPDATE t SET n = 1 WHERE id > 1", 2),
+        (merge, 4),
+        ("DELETE FROM t WHERE n = 0", 2),
+        ("DELETE FROM t WHERE n = 0", 0),
+    ] {
+        let Some(Event::Finished(report)) = session.execute(statement).last() else { panic!() };
+        assert_eq!(report.rows_written, Some(rows), "{statement}");
     }
 }
 

@@ -6,6 +6,8 @@ use skep_catalog::{Bucketing, Partition, Table, TableColumn};
 use skep_dag::{Buckets, Column, Sink, SortKey};
 use skep_types::{HiveType, Location, Storage};
 
+use crate::Placed;
+
 /// With a column's name added, the property that lists its former names, newest first.
 pub const FORMER_NAMES: &str = "skep.column.former.names.";
 
@@ -21,6 +23,8 @@ pub struct TableTarget {
     pub rewrites: bool,
     /// The directory of the table, or of the one partition that is written.
     pub location: String,
+    /// If a user chose `location`, a partition that does not exist yet is made there.
+    pub placed: Placed,
     pub overwrite: bool,
     pub if_not_exists: bool,
     pub ordered: bool,
@@ -59,6 +63,7 @@ impl TableTarget {
             rewrites: overwrite && model.is_some(),
             table,
             static_values,
+            placed: Placed::AsUsual,
             overwrite,
             if_not_exists: false,
             ordered: false,

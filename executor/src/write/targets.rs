@@ -46,7 +46,7 @@ impl Targets {
         }
         let key = MAX_PARTITIONS.key;
         Err(Error::execution(format!(
-            "the INSERT would write more partitions than the {most} that {key} allows"
+            "the statement would write more partitions than the {most} that {key} allows"
         )))
     }
 

@@ -14,7 +14,7 @@ mod write;
 use skep_dag::events::Events;
 use skep_dag::{DataFile, FileSummary};
 use skep_store::{OutputFile, StoredFile};
-use skep_types::{Field, Result};
+use skep_types::{Error, Field, Result, codes};
 
 use self::tail::OrcFile;
 use crate::contract::{Format, Scanner};
@@ -60,7 +60,11 @@ impl Format for Orc {
     }
 
     fn check(&self, file: &DataFile) -> Result<()> {
-        OrcFile::open(&self.store.file(file))?.check_plain(&[])
+        if !OrcFile::open(&self.store.file(file))?.has_events() {
+            return Ok(());
+        }
+        let cause = "it is a file of a transactional table; INSERT or EXPORT that table's rows";
+        Err(Error::file("load", &file.path, cause).with_code(codes::LOAD_DATA_ACID_FILE))
     }
 }
 

@@ -153,7 +153,10 @@ fn check_options(
         (validated, "existing rows are never checked; write NOVALIDATE"),
         (relational && enforced, "keys are recorded but never enforced; add DISABLE"),
         (second_primary, "a table has only one primary key"),
-        (!relational && on_partition_key, "a partition key cannot be NOT NULL, DEFAULT or CHECK"),
+        (
+            !relational && on_partition_key && enforced,
+            "NOT NULL, DEFAULT and CHECK cannot be enforced on a partition key; add DISABLE",
+        ),
         (
             table.kind == TableKind::External && !relational && enforced,
             "a constraint on an external table cannot be enforced; add DISABLE",

@@ -82,7 +82,8 @@ impl Command<'_> {
     /// It also spells out the kind of a transactional table, as Hive does.
     fn check_definition(&self, table: &mut Table) -> Result<()> {
         let name = table.name.clone();
-        let Some(kind) = table.transactional() else { return self.check_strictly_managed(table) };
+        self.check_strictly_managed(table)?;
+        let Some(kind) = table.transactional() else { return Ok(()) };
         if table.kind == TableKind::External {
             return Err(Error::semantic(format!(
                 "{name} is external, so it cannot be transactional"
@@ -107,10 +108,16 @@ impl Command<'_> {
         if !is_managed || !either(&self.context.settings, &STRICT_MANAGED) {
             return Ok(());
         }
+        let fault = if table.transactional().is_none() {
+            "is not transactional"
+        } else if storage::schema_file(table, self.job)?.is_some() {
+            "takes its columns from a file"
+        } else {
+            return Ok(());
+        };
+        let (name, key) = (&table.name, STRICT_MANAGED[0].key);
         Err(Error::semantic(format!(
-            "{} is managed but not transactional, which {} forbids; make it external or \
-             transactional",
-            table.name, STRICT_MANAGED[0].key
+            "{name} is managed but {fault}, which {key} forbids; make it external"
         )))
     }
 

@@ -9,7 +9,7 @@ use skep_types::Result;
 use super::Directory;
 use super::publish::Delivery;
 use crate::partitions::{Spelling, spelled};
-use crate::{Commit, Loss};
+use crate::{Commit, Loss, Placed};
 
 /// The files for one list of values.
 struct Route<'a> {
@@ -42,10 +42,18 @@ impl Directory<'_, '_> {
             match existing.remove(&route.values) {
                 Some(_) if route.delivery.target.if_not_exists => {}
                 Some(partition) => found.push((partition, false, route)),
-                None => found.push((self.new_partition(table, route.values.clone())?, true, route)),
+                None => {
+                    let mut partition = self.new_partition(table, route.values.clone())?;
+                    if route.delivery.target.placed == Placed::ByUser {
+                        partition.location.clone_from(&route.delivery.target.location);
+                    }
+                    found.push((partition, true, route));
+                }
             }
         }
-        let new = found.iter_mut().filter(|(_, is_added, _)| *is_added && !is_new);
+        let new = found.iter_mut().filter(|(_, is_added, route)| {
+            *is_added && !is_new && route.delivery.target.placed == Placed::AsUsual
+        });
         let mut new = Vec::from_iter(new.map(|(partition, ..)| partition));
         self.adopt_directories(&mut new)?;
         self.check_unshared(&new)?;

@@ -12,7 +12,7 @@ impl Secrets {
         database
     }
 
-    pub(super) fn table(&self, table: &Table) -> Table {
+    pub(in crate::commands) fn table(&self, table: &Table) -> Table {
         let mut table = table.clone();
         self.scrub_properties(&mut table.properties);
         self.scrub_properties(&mut table.storage.properties);
@@ -35,7 +35,7 @@ impl Secrets {
         table
     }
 
-    pub(super) fn partition(&self, mut partition: Partition) -> Partition {
+    pub(in crate::commands) fn partition(&self, mut partition: Partition) -> Partition {
         self.scrub_properties(&mut partition.properties);
         self.scrub_properties(&mut partition.storage.properties);
         self.columns(&mut partition.columns);

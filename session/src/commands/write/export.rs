@@ -60,8 +60,22 @@ impl Command<'_> {
             self.export_files(parts.map(|((_, target), part)| (target, part)).collect())?;
         }
         drop(held);
-        let metadata = Exported { table: (*table).clone(), partitions }.encode()?;
+        let metadata = self.without_secrets(&table, partitions).encode()?;
         self.site.write_file(&folder.metadata(), &metadata)
+    }
+
+    /// Whoever may export a table may read the export, but may not see the table's secrets.
+    fn without_secrets(&self, table: &Table, partitions: Vec<Partition>) -> Exported {
+        let secrets = self.job.secrets();
+        let exported = Exported {
+            table: secrets.table(table),
+            partitions: partitions.iter().map(|own| secrets.partition(own.clone())).collect(),
+        };
+        if exported.table != *table || exported.partitions != partitions {
+            let name = &table.name;
+            self.context.warnings.add(format!("the export has *** for the secrets of {name}"));
+        }
+        exported
     }
 
     fn empty_folder(&self, written: &str) -> Result<ExportFolder> {

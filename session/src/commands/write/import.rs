@@ -51,7 +51,8 @@ impl Command<'_> {
         let target = |&partition: &Option<&Partition>| {
             let values = partition.map(|partition| partition.values.clone()).unwrap_or_default();
             let target = TableTarget::new(table.clone(), partition, values, false);
-            TableTarget { new: arrival.is_new, ..target }
+            let placed = import.location.as_ref().map_or(Placed::AsUsual, |_| Placed::ByUser);
+            TableTarget { new: arrival.is_new, placed, ..target }
         };
         turn.take(&Claims::of([&target(&None)].into_iter(), false))?;
         let targets = Vec::from_iter(parts.iter().filter(|_| !stays_in_place(import)).map(target));
@@ -184,7 +185,7 @@ impl Command<'_> {
         Ok(())
     }
 
-    /// Those of the table, and of the partitions that loading their files would not put right.
+    /// Those of the table, and of the partitions that no files are loaded into.
     fn add_entries(&self, commit: &mut Commit, arrival: &Arrival) -> Result<()> {
         let Arrival { import, table, .. } = arrival;
         self.check_vacant(arrival)?;
@@ -199,7 +200,7 @@ impl Command<'_> {
         } else if commit.table(&table.name)?.is_none_or(|now| now.created != table.created) {
             return Err(Error::conflict(format!("{} was dropped meanwhile", table.name)));
         }
-        if stays_in_place(import) || import.location.is_some() && !arrival.is_new {
+        if stays_in_place(import) {
             let added = arrival.partitions.iter().map(|own| (own.clone(), Placed::ByUser));
             self.change(commit, table, Change::AddPartitions(added.collect()))?;
         }

@@ -73,7 +73,10 @@ impl Command<'_> {
         let table = self.read_table(&held, name)?;
         expect_kind(&table, RelationKind::Table, name)?;
         if self.site.format(&table).require(Ability::Compact).is_ok() {
-            return Err(Error::unsupported("truncating the columns of a transactional table"));
+            return Err(Error::semantic(format!(
+                "{} is transactional, so its columns cannot be truncated",
+                table.name
+            )));
         }
         let partitions: Vec<Option<Partition>> = match spec {
             Some(_) => self.selected_partitions(&table, spec)?.into_iter().map(Some).collect(),
