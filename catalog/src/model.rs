@@ -102,6 +102,11 @@ impl Table {
         self.materialized.is_some()
     }
 
+    /// What a materialized view's rows were computed from, if that is known.
+    pub fn basis(&self) -> Option<&Basis> {
+        self.materialized.as_ref()?.built.basis.as_ref()
+    }
+
     pub fn transactional(&self) -> Option<Transactional> {
         let says = |wanted: &str, value: &str| {
             let same = |a: &str, b: &str| a.trim().eq_ignore_ascii_case(b);

@@ -32,7 +32,7 @@ DIFFERENCES = {
     "GetTables": lambda found: sorted(found, key=str),
     "GetColumns": lambda found: sorted(found, key=str),
     "GetTypeInfo": lambda found: [row for row in found if row[0] != "USER_DEFINED"],
-    "GetTableTypes": lambda found: {row[0] for row in found} - {"MATERIALIZED_VIEW"},
+    "GetTableTypes": lambda found: {row[0] for row in found},
     "GetFunctions": lambda found: [row[:-1] for row in found],
 }
 

@@ -14,6 +14,7 @@ mod round;
 mod storage;
 mod table;
 mod values;
+mod views;
 
 use std::time::{Duration, Instant};
 
@@ -26,6 +27,8 @@ use self::round::{Checked, Round};
 const SEEDS: u64 = 24;
 /// How many of those also draw the history of a transactional table.
 const HISTORIES: u64 = 8;
+/// How many also draw materialized views.
+const VIEW_SEEDS: u64 = 4;
 /// A long run stops at this many faults, which are by then repeats.
 const MOST_FAULTS: usize = 20;
 
@@ -43,7 +46,15 @@ pub fn trials() -> Vec<Trial> {
     let history = |seed| {
         Trial::test(format!("generated/changes/{seed}:"), move || Ok(changes::run(seed).map(drop)?))
     };
-    (first..first + SEEDS).map(trial).chain((first..first + HISTORIES).map(history)).collect()
+    let views = |seed| {
+        Trial::test(format!("generated/views/{seed}:"), move || Ok(views::run(seed).map(drop)?))
+    };
+    let seeds = |count| first..first + count;
+    seeds(SEEDS)
+        .map(trial)
+        .chain(seeds(HISTORIES).map(history))
+        .chain(seeds(VIEW_SEEDS).map(views))
+        .collect()
 }
 
 /// Gives the number of comparisons.
@@ -56,7 +67,7 @@ fn run(seed: u64) -> Checked<usize> {
 fn run_for(first: u64, time: Duration) -> Checked {
     let (start, mut seed, mut comparisons, mut faults) = (Instant::now(), first, 0, Vec::new());
     while start.elapsed() < time && faults.len() < MOST_FAULTS {
-        match run(seed).and_then(|count| Ok(count + changes::run(seed)?)) {
+        match run(seed).and_then(|count| Ok(count + changes::run(seed)? + views::run(seed)?)) {
             Ok(count) => comparisons += count,
             Err(fault) => {
                 println!("\n== seed {seed}\n{fault}");

@@ -102,7 +102,7 @@ fn condition(draw: &Draw, tested: &str) -> String {
         false => draw.number(..4).to_string(),
     };
     match draw.number(..8) {
-        0 => format!("{tested} IS NOT NULL"),
+        0 => format!("({tested}) IS NOT NULL"),
         1 => format!("{tested} IN ({})", draw.several(1..4, value).join(", ")),
         2 => format!("({} OR {})", condition(draw, tested), condition(draw, tested)),
         3 => format!("{tested} BETWEEN {} AND {}", value(), value()),

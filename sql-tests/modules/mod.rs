@@ -24,6 +24,7 @@ mod joins;
 mod leaks;
 mod lost_files;
 mod manual;
+mod materialized;
 mod operators;
 mod optimizer;
 mod output;
@@ -55,6 +56,7 @@ const MODULES: &[&[Test]] = &[
     lost_files::TESTS,
     leaks::TESTS,
     manual::TESTS,
+    materialized::TESTS,
     operators::TESTS,
     optimizer::TESTS,
     output::TESTS,

@@ -198,7 +198,7 @@ impl Node {
     }
 
     pub fn items(&self) -> &[Node] {
-        if let Self::List(_, items) = self { items } else { &[] }
+        if let Self::List(_, items) | Self::Set(_, items) = self { items } else { &[] }
     }
 
     pub fn texts(&self) -> Vec<String> {

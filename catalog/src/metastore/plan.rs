@@ -105,6 +105,25 @@ impl Plan {
     }
 }
 
+/// Puts each materialized view after its sources, since the Metastore refuses it without them.
+fn put_views_last(operations: &mut Vec<Operation>) {
+    fn view(operation: &Operation) -> Option<&Table> {
+        let Operation::Table(change) = operation else { return None };
+        change.before.iter().chain(&change.after).find(|table| table.is_materialized_view())
+    }
+    let mut waiting = Vec::from_iter(operations.extract_if(.., |own| view(own).is_some()));
+    while !waiting.is_empty() {
+        let is_ready = |own: &Operation| {
+            let mut sources =
+                view(own).into_iter().flat_map(|v| &v.materialized).flat_map(|v| &v.sources);
+            !sources
+                .any(|source| waiting.iter().filter_map(view).any(|other| other.name == *source))
+        };
+        let next = waiting.iter().position(is_ready).unwrap_or(0);
+        operations.push(waiting.remove(next));
+    }
+}
+
 /// A partition as it is to be, and where it comes from.
 type Wanted<'a> = (Option<&'a Partition>, Option<&'a (TableName, String)>);
 
@@ -162,17 +181,10 @@ impl Metastore {
                 before.into_iter().chain([Operation::Table(Box::new(change))]).chain(after),
             );
         }
-        // The Metastore refuses a materialized view without its tables, which are older than it.
-        let age = |operation: &Operation| match operation {
-            Operation::Table(change) => {
-                let view =
-                    change.before.iter().chain(&change.after).find(|t| t.is_materialized_view());
-                view.map(|view| view.created)
-            }
-            _ => None,
-        };
-        puts.sort_by_key(age);
-        dropped_tables.sort_by_key(|operation| std::cmp::Reverse(age(operation)));
+        put_views_last(&mut puts);
+        dropped_tables.reverse();
+        put_views_last(&mut dropped_tables);
+        dropped_tables.reverse();
         let mut dropped_partitions = Vec::new();
         for (table, wanted) in partitions {
             let renamed = tables.iter().find(|(_, after)| after.is_some_and(|t| t.name == *table));

@@ -3,19 +3,19 @@
 use std::collections::HashMap;
 
 use skep_catalog::{ColumnStatistics, Partition, Statistics, Table, TableColumn};
-use skep_parser::ast::{Analyze, RelationKind};
+use skep_parser::ast::Analyze;
 use skep_planner::Tables;
 use skep_tables::{Contents, Part};
 use skep_types::{Error, HiveType, Result, Value};
 
-use super::names::{expect_kind, quoted};
+use super::names::{expect_stored, quoted};
 use super::{Command, columns, generated};
 
 impl Command<'_> {
     pub(super) fn analyze(&self, analyze: &Analyze) -> Result<()> {
         let tables = self.tables();
         let table = self.read_table(&tables, &analyze.table)?;
-        expect_kind(&table, RelationKind::Table, &analyze.table)?;
+        expect_stored(&table, &analyze.table)?;
         table.check_supported()?;
         let partitions = self.selected_partitions(&table, analyze.partition.as_ref())?;
         let columns = chosen_columns(&table, analyze)?;

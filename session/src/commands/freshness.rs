@@ -80,8 +80,7 @@ impl Definition {
 
     /// Whether it means what it meant when the view was last built.
     pub fn means_the_same(&self, view: &Table) -> bool {
-        let basis = view.materialized.as_ref().and_then(|own| own.built.basis.as_ref());
-        basis.is_some_and(|basis| Some(basis.meaning) == self.meaning)
+        view.basis().is_some_and(|basis| Some(basis.meaning) == self.meaning)
     }
 }
 

@@ -126,6 +126,15 @@ pub(super) fn expect_kind(table: &Table, expected: RelationKind, name: &ObjectNa
     Err(Error::semantic(message).at(name.span.clone()))
 }
 
+/// Fails for a view that has no files.
+pub(super) fn expect_stored(table: &Table, name: &ObjectName) -> Result<()> {
+    if table.is_materialized_view() {
+        Ok(())
+    } else {
+        expect_kind(table, RelationKind::Table, name)
+    }
+}
+
 pub(super) fn already_exists(table: &Table) -> Error {
     let kind = if table.is_view() { "View" } else { "Table" };
     Error::semantic(format!("{kind} {} already exists", table.name))

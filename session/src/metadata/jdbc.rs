@@ -67,9 +67,12 @@ impl Question {
         let (columns, rows) = match self {
             Self::Types => return Ok(all_types()),
             Self::Catalogs => ("TABLE_CAT", Vec::new()),
-            Self::TableTypes => {
-                ("TABLE_TYPE", ["TABLE", "VIEW"].map(|kind| texts([("TABLE_TYPE", kind)])).into())
-            }
+            Self::TableTypes => (
+                "TABLE_TYPE",
+                ["TABLE", "VIEW", "MATERIALIZED_VIEW"]
+                    .map(|kind| texts([("TABLE_TYPE", kind)]))
+                    .into(),
+            ),
             Self::Schemas { schema } => {
                 let (names, is_wanted) = (state.database_names(job)?, schemas(schema)?);
                 let row = |name: &String| texts([("TABLE_SCHEM", name), ("TABLE_CATALOG", "")]);
@@ -136,7 +139,11 @@ impl Question {
 }
 
 fn kind(table: &Table) -> &'static str {
-    if table.is_view() { "VIEW" } else { "TABLE" }
+    match table.is_view() {
+        true => "VIEW",
+        false if table.is_materialized_view() => "MATERIALIZED_VIEW",
+        false => "TABLE",
+    }
 }
 
 fn names_of(table: &Table) -> Row {

@@ -32,7 +32,9 @@ impl View {
             block.grouping.iter().all(|own| own.sets.is_none() && own.having.is_empty())
         };
         let own_grouped = grouped.and_then(|_| own.grouped(environment)).filter(has_all_groups);
-        for (block, own) in [(flat, &own)].into_iter().chain(grouped.zip(own_grouped.as_ref())) {
+        let readings =
+            [Some((flat, &own)), grouped.zip(own_grouped.as_ref()), grouped.zip(Some(&own))];
+        for (block, own) in readings.into_iter().flatten() {
             for pairing in pairings(&own.leaves, &block.leaves) {
                 if let Some(plan) = self.answer_paired(block, own, &pairing, planning)? {
                     return Ok(Some(plan));
@@ -74,8 +76,11 @@ impl View {
         };
         let (is_alone, is_whole) = (others.is_empty(), others.is_empty() && terms.is_empty());
         let rows = joined([scan].into_iter().chain(others), terms);
-        let (Some(wanted), Some(grouping)) = (&block.grouping, &own.grouping) else {
+        let Some(wanted) = &block.grouping else {
             return Ok(projected(rows, &block.columns, &of_rows));
+        };
+        let Some(grouping) = &own.grouping else {
+            return Ok(roll_up::of_rows(rows, wanted, &block.columns, &of_rows));
         };
         // Without keys the view has a row even where its tables have none.
         if grouping.keys.is_empty() && !(is_whole && wanted.keys.is_empty()) {

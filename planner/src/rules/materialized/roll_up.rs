@@ -87,8 +87,23 @@ pub(super) fn plan(
     }
     let groups = grouped(rows, wanted, calls, &dictionary);
     results.extend(wanted.keys.iter().map(|key| Named::from(&key.column())));
-    Ok(groups
-        .map(|all| all.project(results).filter(wanted.having.clone()).project(columns.to_vec())))
+    Ok(groups.map(|all| finished(all.project(results), wanted, columns)))
+}
+
+/// The same from a view that has no groups, and so has each of the rows.
+pub(super) fn of_rows(
+    rows: Plan,
+    wanted: &Grouping,
+    columns: &[Named],
+    dictionary: &Dictionary,
+) -> Option<Plan> {
+    let calls = wanted.calls.iter().map(|call| translated(call.clone(), dictionary));
+    let groups = grouped(rows, wanted, calls.collect::<Option<_>>()?, dictionary)?;
+    Some(finished(groups, wanted, columns))
+}
+
+fn finished(groups: Plan, wanted: &Grouping, columns: &[Named]) -> Plan {
+    groups.filter(wanted.having.clone()).project(columns.to_vec())
 }
 
 /// Calls on the view's rows, and the result of `call` in terms of theirs.

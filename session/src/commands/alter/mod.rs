@@ -34,6 +34,9 @@ impl Command<'_> {
             AlterAction::Compact { kind, properties } => {
                 return self.compact(name, spec, kind, properties);
             }
+            AlterAction::AddPartitions { partitions, .. } if alter.kind == RelationKind::View => {
+                self.check_readable(name, partitions.iter().map(|(spec, _)| spec))?;
+            }
             _ => {}
         }
         let (mut commit, mut table) = self.change_table(name)?;

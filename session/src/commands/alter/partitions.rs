@@ -3,16 +3,43 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use skep_catalog::{DEFAULT_PARTITION, Table};
-use skep_parser::ast::{ColumnDef, PartitionFilter, PartitionSpec};
+use skep_parser::ast::{ColumnDef, ObjectName, PartitionFilter, PartitionSpec, RelationKind};
+use skep_planner::bind::bind_query;
+use skep_planner::plan_query;
 use skep_tables::{Change, Commit, Placed};
 use skep_types::{Error, Result, codes};
 
 use crate::commands::locations::is_relative;
+use crate::commands::names::{expect_kind, quoted};
 use crate::commands::partition_spec::key_position;
 use crate::commands::settings::IGNORE_MISSING;
-use crate::commands::{Command, columns};
+use crate::commands::{Command, columns, literal};
 
 impl Command<'_> {
+    /// As in Hive, a view only gains partitions that a query could read, under any strict checks.
+    pub(super) fn check_readable<'s>(
+        &self,
+        name: &ObjectName,
+        specs: impl Iterator<Item = &'s PartitionSpec>,
+    ) -> Result<()> {
+        let (tables, mut choices) = (self.tables(), Vec::new());
+        let view = self.read_table(&tables, name)?;
+        expect_kind(&view, RelationKind::View, name)?;
+        for spec in specs {
+            let pairs = view.partition_keys.iter().zip(self.unreserved_values(&view, spec)?);
+            let tests = pairs
+                .map(|(key, value)| format!("string({}) = {}", quoted(&key.name), literal(&value)));
+            choices.push(Vec::from_iter(tests).join(" AND "));
+        }
+        let (database, table) = (quoted(&view.name.database), quoted(&view.name.table));
+        let text = format!("SELECT * FROM {database}.{table} WHERE {}", choices.join(" OR "));
+        let query = skep_parser::parse_query(&text).map_err(Error::internal)?;
+        let bound = bind_query(&query, self.job.environment(&tables));
+        let planned = bound
+            .and_then(|bound| plan_query(bound.query, vec![None], self.job.environment(&tables)));
+        planned.map(drop).map_err(|error| Error { span: Some(name.span.clone()), ..error })
+    }
+
     pub(super) fn add_partitions(
         &self,
         commit: &mut Commit,

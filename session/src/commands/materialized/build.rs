@@ -75,7 +75,7 @@ impl Command<'_> {
                 ));
             }
         }
-        let before = match view.materialized.as_ref().and_then(|old| old.built.basis.as_ref()) {
+        let before = match view.basis() {
             Some(basis)
                 if build.appends
                     && let Holding::Bytes(bytes) = basis.holding =>
@@ -129,11 +129,10 @@ impl Command<'_> {
 
     /// Records the version that a view's rows got when they were committed, if it has versions.
     fn confirm(&self, built: &Table) -> Result<()> {
-        let basis = built.materialized.as_ref().and_then(|own| own.built.basis.as_ref());
-        if !basis.is_some_and(|basis| basis.holding == Holding::Pending) {
+        if !built.basis().is_some_and(|basis| basis.holding == Holding::Pending) {
             return Ok(());
         }
-        let is_unchanged = |now: &Table| now.materialized == built.materialized;
+        let is_unchanged = |now: &Table| now.basis() == built.basis();
         let tables = self.tables();
         let Some(view) = tables.table(&built.name)?.filter(|now| is_unchanged(now)) else {
             return Ok(());

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use skep_catalog::{CompactionReport, Partition, Table, TableName};
-use skep_parser::ast::{ObjectName, PartitionSpec, RelationKind};
+use skep_parser::ast::{ObjectName, PartitionSpec};
 use skep_planner::Tables;
 use skep_tables::{Ability, Change, Compaction};
 use skep_types::{Error, ErrorKind, Result, codes};
 
 use crate::commands::Command;
-use crate::commands::names::expect_kind;
+use crate::commands::names::expect_stored;
 
 /// How often a compaction that was asked for begins again, because another was faster.
 const MOST_ATTEMPTS: usize = 5;
@@ -24,7 +24,7 @@ impl Command<'_> {
         properties: &[(String, String)],
     ) -> Result<()> {
         let table = self.read_table(&self.tables(), name)?;
-        expect_kind(&table, RelationKind::Table, name)?;
+        expect_stored(&table, name)?;
         self.site.format(&table).require(Ability::Compact)?;
         let kind = match kind.to_ascii_lowercase().as_str() {
             "major" => Compaction::Major,
