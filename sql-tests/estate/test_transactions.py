@@ -1,6 +1,7 @@
 """Transactional tables in a Metastore, and on S3 and HDFS."""
 
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -39,13 +40,13 @@ def test_writers_on_several_machines_lose_no_update(skep, store, tmp_path):
 @pytest.mark.parametrize("ending", ["killed", "aborted"])
 def test_a_write_that_does_not_commit_never_shows(skep, store, name, tmp_path, ending):
     skep.rows(f"CREATE TABLE t (n INT) {FULL}; INSERT INTO t VALUES (1)")
-    gate = tmp_path / "gate"
-    script = tmp_path / "wait.sh"
-    script.write_text(f"until [ -e {gate} ]; do sleep 0.1; done; cat")
+    begun, gate, script = (tmp_path / file for file in ["begun", "gate", "wait.sh"])
+    script.write_text(f"touch {begun}; until [ -e {gate} ]; do sleep 0.1; done; cat")
     writer = skep.start(f"INSERT INTO t SELECT TRANSFORM(2) USING 'sh {script}' AS n")
-    while not (locks := skep.rows("SHOW LOCKS t")[1:]):
+    while not begun.exists():
         assert writer.poll() is None, finish(writer).stderr
-    txn = locks[0].split("\t")[7]
+        time.sleep(0.05)
+    txn = skep.rows("SHOW LOCKS t")[1].split("\t")[7]
     if ending == "killed":
         writer.send_signal(signal.SIGKILL)
     else:

@@ -36,6 +36,7 @@ mod searched_joins;
 mod sessions;
 mod snapshots;
 mod terminal;
+mod transactions;
 mod transfers;
 mod trash;
 mod variations;
@@ -68,6 +69,7 @@ const MODULES: &[&[Test]] = &[
     sessions::TESTS,
     snapshots::TESTS,
     terminal::TESTS,
+    transactions::TESTS,
     transfers::TESTS,
     trash::TESTS,
     variations::TESTS,

@@ -58,6 +58,8 @@ fn a_reader_keeps_its_snapshot_through_deletes_and_compactions() {
     sandbox.lines("DELETE FROM t WHERE k = 8; ALTER TABLE t COMPACT 'minor'");
     sandbox.lines("UPDATE t SET k = -k; ALTER TABLE t COMPACT 'major'");
     assert_eq!(folders(&sandbox), ["base_0000011"]);
+    let compactions = shown(&mut sandbox, "SHOW COMPACTIONS", &[0, 2, 4, 5]);
+    assert_eq!(compactions, ["1 t MINOR succeeded", "2 t MAJOR succeeded"]);
     let printed = String::from_utf8(reader.wait_with_output().unwrap().stdout).unwrap();
     assert_eq!(String::from_iter(printed.split_whitespace()), "1234568");
     assert_eq!(sandbox.lines("SELECT sum(k) FROM t"), ["-21"]);

@@ -34,6 +34,7 @@ pub mod database {
 /// `GetDatabaseRequest`.
 pub mod database_request {
     pub const NAME: i16 = 1;
+    pub const CATALOG: i16 = 2;
 }
 
 /// `CreateTableRequest`.

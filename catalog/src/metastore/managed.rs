@@ -5,6 +5,7 @@ use skep_wire::{Record, arguments, record};
 use super::client::{Called, Cause, Client, unless};
 use super::descriptor::read_location;
 use super::fields::{create_request, database, database_request, reply};
+use super::options::CATALOG;
 use super::statistics::{ACCURATE, Rows};
 use super::{Metastore, constraints, objects};
 use crate::{DEFAULT_DATABASE, Database, Table};
@@ -55,8 +56,8 @@ impl Metastore {
 
 /// `None` if the Metastore is of an earlier version.
 pub(super) fn database_of_hive_4(client: &Client, name: &str) -> Called<Option<Record>> {
-    let stored =
-        client.ask("get_database_req", arguments![record! { database_request::NAME => name }]);
+    let request = record! { database_request::NAME => name, database_request::CATALOG => CATALOG };
+    let stored = client.ask("get_database_req", arguments![request]);
     Ok(unless(Cause::UnknownMethod, stored)?.map(|mut stored| stored.take_record(reply::RESULT)))
 }
 
