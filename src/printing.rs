@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use jiff::tz::TimeZone;
+use skep_dag::settings::{THREADS, threads_for};
 use skep_types::shortcuts::{Shortcut, Shortcuts};
 
 use crate::output::{self, Crew, Layout, Style};
@@ -49,8 +50,8 @@ struct Rows {
     layout: Box<dyn Layout>,
     is_escaped: bool,
     count: usize,
-    /// Until the crew has been started.
-    threads: Option<usize>,
+    /// The setting, until the crew has been started. A short result does not count the cores.
+    threads: Option<i64>,
     crew: Option<Crew>,
 }
 
@@ -86,9 +87,8 @@ impl Printing {
     pub fn start(&mut self, style: &Style, columns: &[Field], zone: &TimeZone, session: &Settings) {
         let layout = output::layout(style, columns, zone, self.on_terminal, &mut self.buffer);
         let _shortcuts = Shortcuts::of(session).unwrap_or_default().enter();
-        let threads =
-            Shortcut::ParallelPrinting.is_on().then(|| skep_dag::settings::threads(session));
-        let (threads, is_escaped) = (threads.filter(|count| *count > 1), style.escapes_values());
+        let threads = Shortcut::ParallelPrinting.is_on().then(|| session.integer(&THREADS));
+        let is_escaped = style.escapes_values();
         self.result = Some(Rows { layout, is_escaped, count: 0, threads, crew: None });
     }
 
@@ -98,7 +98,8 @@ impl Printing {
             if self.cancelled.load(Ordering::Relaxed) {
                 return Err(Error::cancelled());
             }
-            if let Some(threads) = result.threads.take_if(|_| result.count >= ROWS_ALONE) {
+            let threads = result.threads.take_if(|_| result.count >= ROWS_ALONE);
+            if let Some(threads @ 2..) = threads.map(threads_for) {
                 result.crew = Crew::start(&*result.layout, threads);
             }
             let slice = batch.slice(start, SLICE_ROWS.min(batch.rows - start));

@@ -36,7 +36,12 @@ pub const MOST_TASKS: Setting = Setting::new(
 pub const SETTINGS: &[Setting] = &[THREADS, MEMORY_LIMIT, TASK_SIZE, MOST_TASKS];
 
 pub fn threads(settings: &Settings) -> usize {
-    match settings.integer(&THREADS) {
+    threads_for(settings.integer(&THREADS))
+}
+
+/// For a value of [`THREADS`].
+pub fn threads_for(asked: i64) -> usize {
+    match asked {
         ..=0 => cores(),
         threads => threads.min(1024) as usize,
     }
