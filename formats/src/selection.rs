@@ -1,15 +1,16 @@
 //! The rows of a stretch of a file that are still wanted.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use arrow::array::{ArrayRef, BooleanArray};
-use arrow::buffer::{BooleanBuffer, Buffer};
+use arrow::array::{Array, ArrayRef, BooleanArray};
+use arrow::buffer::{BooleanBuffer, Buffer, MutableBuffer};
 use arrow::compute::filter;
 use arrow::datatypes::ToByteSlice;
 use arrow::util::bit_iterator::BitIndexIterator;
 use skep_types::Result;
-use skep_types::gather::set_rows;
+use skep_types::gather::{fixed_width, set_rows};
 
 use crate::kernels::{self, SLACK};
 
@@ -121,6 +122,28 @@ impl Selection {
         Ok(filter(array, &BooleanArray::new(self.bits(), None))?)
     }
 
+    /// [`Self::filter`] without a list of positions, which pays if many rows are selected. `None`
+    /// unless the values have four or eight bytes, and none is NULL.
+    pub fn compress(&self, array: &ArrayRef) -> Option<Result<ArrayRef>> {
+        let width = array.data_type().primitive_width().filter(|_| array.null_count() == 0)?;
+        let bitmap = match width {
+            4 => Cow::Borrowed(&self.bitmap[..]),
+            8 => self.bitmap.iter().flat_map(|word| [*word, word >> 32]).map(doubled).collect(),
+            _ => return None,
+        };
+        let data = array.to_data();
+        let values = data.buffers()[0].slice_with_length(data.offset() * width, self.rows * width);
+        let (whole, rest) = values.typed_data::<u32>().as_chunks::<64>();
+        let mut kept = MutableBuffer::from(vec![0_u64; self.count * width / 8 + SLACK]);
+        let (out, own) = (kept.typed_data_mut::<u32>(), &bitmap[..whole.len()]);
+        kernels::select(whole.as_flattened(), own, out);
+        let last = bitmap.get(whole.len()).copied().unwrap_or(0);
+        let rest = rest.iter().enumerate().filter(|(at, _)| last >> at & 1 == 1);
+        out[kernels::count_ones(own)..].iter_mut().zip(rest).for_each(|(to, (_, v))| *to = *v);
+        kept.truncate(self.count * width);
+        Some(fixed_width(array.data_type(), kept.into(), None))
+    }
+
     /// The selected ones of `codes`, which has all rows and then [`SLACK`] more values.
     pub fn pick<'a>(&self, codes: &'a [u32], scratch: &'a mut Vec<u32>) -> &'a [u32] {
         if self.is_all() {
@@ -130,4 +153,16 @@ impl Selection {
         kernels::select(&codes[..self.bitmap.len() * 64], &self.bitmap, scratch);
         &scratch[..self.count]
     }
+}
+
+/// Each of the low 32 bits twice: `0b01` gives `0b0011`.
+fn doubled(word: u64) -> u64 {
+    const STEPS: [(u32, u64); 5] = [
+        (16, 0x0000_ffff_0000_ffff),
+        (8, 0x00ff_00ff_00ff_00ff),
+        (4, 0x0f0f_0f0f_0f0f_0f0f),
+        (2, 0x3333_3333_3333_3333),
+        (1, 0x5555_5555_5555_5555),
+    ];
+    STEPS.iter().fold(word & 0xffff_ffff, |bits, (shift, mask)| (bits | bits << shift) & mask) * 3
 }

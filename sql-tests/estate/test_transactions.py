@@ -70,5 +70,17 @@ def test_only_folders_of_committed_writes_are_read(skep, store, root):
     for folder in ["delta_0000002_0000002_0000", "base_0000002", "base_0000009"]:
         skep.rows(f"dfs -cp {root}/db/t/delta_0000001_0000001_0000 {root}/db/t/{folder}")
     assert skep.rows("SELECT n FROM t") == ["1", "3"]
+    skep.rows(f"""ALTER TABLE t COMPACT 'major'; CREATE TABLE late (n INT) {FULL};
+        dfs -cp {root}/db/t/base_0000003 {root}/db/late""")
+    assert "has replaced the files of this statement's snapshot" in skep.error("SELECT * FROM late")
     skep.rows("DROP TABLE t")
     assert "not supported: putting back" in skep.error("UNDROP TABLE t")
+
+
+@pytest.mark.parametrize("store", ["local"])
+def test_overwrites_that_read_each_other_do_not_deadlock(skep, store):
+    skep.rows("".join(f"CREATE TABLE {table} {FULL} AS SELECT 0 AS n;" for table in "ab"))
+    scripts = [f"INSERT OVERWRITE TABLE {x} SELECT n + 1 FROM {y};" * 3 for x, y in ["ab", "ba"]]
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(skep.rows, scripts))
+    assert skep.rows("SELECT abs(a.n - b.n) FROM a, b") == ["1"]

@@ -54,6 +54,9 @@ impl Catalog {
         context: &QueryContext,
     ) -> Result<()> {
         let claims = Vec::from_iter(claims.iter().copied().filter(|(t, _)| self.is_managing(t)));
+        if claims.is_empty() {
+            return Ok(());
+        }
         let race = self.lock(&mut txn.state(), &claims, context)?;
         if claims.iter().any(|(_, claim)| *claim >= Claim::ChangeRows) {
             txn.state().horizons.clear();
@@ -61,12 +64,21 @@ impl Catalog {
         if race == Race::Lost { Err(txn.lose(&claims[0].0.name)) } else { Ok(()) }
     }
 
+    /// The tables that it is going to read are locked in the same request. Two statements that each
+    /// overwrite what the other reads would otherwise wait for each other.
     fn lock(
         &self,
         state: &mut State,
         claims: &[(&Table, Claim)],
         context: &QueryContext,
     ) -> Result<Race> {
+        let (to_read, mut claims) = (std::mem::take(&mut state.to_read), claims.to_vec());
+        for table in &to_read {
+            let is_held = state.claims.contains_key(&table.name)
+                || self.reserved.borrow().contains(&table.name)
+                || claims.iter().any(|(other, _)| other.name == table.name);
+            claims.extend((!is_held).then_some((table, Claim::Read)));
+        }
         if claims.is_empty() {
             return Ok(Race::Won);
         }
@@ -74,7 +86,7 @@ impl Catalog {
             Some(open) => open,
             unopened => unopened.insert(self.manager()?.open(context)?),
         };
-        let race = open.lock(claims, context)?;
+        let race = open.lock(&claims, context)?;
         state.claims.extend(claims.iter().map(|(table, claim)| (table.name.clone(), *claim)));
         Ok(race)
     }
@@ -82,22 +94,13 @@ impl Catalog {
     /// Which writes the statement sees. Their files stay until `txn` ends.
     pub fn horizon(&self, txn: &Txn, table: &Table, context: &QueryContext) -> Result<Horizon> {
         let (state, name) = (&mut *txn.state(), &table.name);
-        let is_reserved = |name: &TableName| self.reserved.borrow().contains(name);
         if let Some(known) = state.horizons.get(name) {
             return Ok(known.clone());
-        } else if !self.commits_apart(table) || is_reserved(name) {
+        } else if !self.commits_apart(table) || self.reserved.borrow().contains(name) {
             return self.horizon_now(table);
         }
-        let mut wanted = std::mem::take(&mut state.to_read);
-        wanted.push(table.clone());
-        wanted.retain(|other| !state.claims.contains_key(&other.name) && !is_reserved(&other.name));
-        wanted.sort_by(|a, b| a.name.cmp(&b.name));
-        wanted.dedup_by(|a, b| a.name == b.name);
-        self.lock(
-            state,
-            &Vec::from_iter(wanted.iter().map(|table| (table, Claim::Read))),
-            context,
-        )?;
+        state.to_read.push(table.clone());
+        self.lock(state, &[], context)?;
         let open = state.open.as_mut().ok_or_else(|| Error::internal("no transaction is open"))?;
         let horizon = open.horizon(name)?;
         state.horizons.insert(name.clone(), horizon.clone());

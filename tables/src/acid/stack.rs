@@ -89,6 +89,9 @@ impl Stack {
                 false => stack.unused.push((folder, path)),
             }
         }
+        if others.is_empty() {
+            stack.check_has_history(store)?;
+        }
         let has_base = stack.base().is_some();
         for entry in others.iter().filter(|_| !has_base) {
             match entry.status()? {
@@ -103,6 +106,22 @@ impl Stack {
         }
         stack.original_entries = others.into_iter().map(|entry| entry.path).collect();
         Ok(stack)
+    }
+
+    /// Fails if the rows that its snapshot sees are left only in a base that is too new for that. A
+    /// table that a statement locks late may have been compacted, and cleaned, since the snapshot.
+    fn check_has_history(&self, store: &Store) -> Result<()> {
+        let used = self.layers.iter().map(|layer| &layer.folder);
+        let all = || used.clone().chain(self.unused.iter().map(|(folder, _)| folder));
+        for (base, path) in self.unused.iter().filter(|(folder, _)| folder.holds == Holds::Base) {
+            let is_alone = all().filter(|other| other.last <= base.last).count() == 1;
+            if self.base().is_none() && is_alone && is_compacted(store, base, path)? {
+                return Err(Error::conflict(format!(
+                    "{path} has replaced the files of this statement's snapshot; run it again"
+                )));
+            }
+        }
+        Ok(())
     }
 
     pub fn base(&self) -> Option<&Layer> {
@@ -178,13 +197,18 @@ fn is_seen_base(
     seen: &WriteIds,
 ) -> Result<bool> {
     let (if_written, if_compacted) = (seen.has(base.last), base.last <= seen.settled());
-    if if_written == if_compacted || base.txn.is_some() {
-        return Ok(if_compacted);
+    let is_settled = if_written == if_compacted || is_compacted(store, base, path)?;
+    Ok(if is_settled { if_compacted } else { if_written })
+}
+
+fn is_compacted(store: &Store, base: &Folder, path: &Location) -> Result<bool> {
+    if base.txn.is_some() {
+        return Ok(true);
     }
     let note = path.join(BASE_NOTE);
     let note = store.exists(&note)?.then(|| store.read(&note)).transpose()?.unwrap_or_default();
     let note: serde_json::Value = serde_json::from_slice(&note).unwrap_or_default();
-    Ok(if note["dataFormat"] == "compacted" { if_compacted } else { if_written })
+    Ok(note["dataFormat"] == "compacted")
 }
 
 /// Cuts each file that is being streamed to its last commit.

@@ -58,7 +58,13 @@ impl Decoded {
             Self::Flat(flat @ Flat { codes: Some(codes), .. }) => {
                 flat.at(selection.pick(codes, scratch), stripe_rows)
             }
-            Self::Flat(flat) => flat.at(selection.positions(), stripe_rows),
+            Self::Flat(flat) => {
+                let is_dense = selection.count() > selection.rows() / 2;
+                match is_dense.then(|| selection.compress(&flat.values)).flatten() {
+                    Some(kept) => kept.map(Encoded::Plain),
+                    None => flat.at(selection.positions(), stripe_rows),
+                }
+            }
         }
     }
 }
