@@ -12,12 +12,16 @@ def reads_view(skep):
     return any("materialized view in place of" in line for line in skep.rows(f"EXPLAIN {TOTALS}"))
 
 
-def test_each_rebuilds_a_view_that_skep_made(hive, skep, name):
+def test_each_rebuilds_a_view_that_skep_made(hive, skep, name, request):
+    # Hive 4's command line does not rewrite queries, even with its own views.
+    hive_rewrites = request.node.callspec.params["installation"] == 3
     skep.rows(f"CREATE TABLE t (k INT, n INT) {FULL}; INSERT INTO t {ROWS}")
+    # The first query of a Hive 3 session fails if any materialized view exists.
+    assert hive.rows("SELECT n FROM t WHERE n = 7;") == ["7"]
     skep.rows(f"CREATE MATERIALIZED VIEW v AS {TOTALS}")
     assert reads_view(skep)
     assert agreed(hive, skep, "SELECT * FROM v") == ["0\t2450", "1\t2500"]
-    assert f"{name}.v" in "".join(hive.rows(f"EXPLAIN EXTENDED {TOTALS};"))
+    assert not hive_rewrites or f"alias: {name}.v" in "".join(hive.rows(f"EXPLAIN {TOTALS};"))
 
     hive.rows("INSERT INTO t VALUES (1, 1);")
     assert not reads_view(skep)
@@ -25,7 +29,7 @@ def test_each_rebuilds_a_view_that_skep_made(hive, skep, name):
     assert "(added rows)" in "".join(skep.rows("EXPLAIN ALTER MATERIALIZED VIEW v REBUILD"))
     skep.rows("ALTER MATERIALIZED VIEW v REBUILD")
     assert reads_view(skep)
-    assert f"{name}.v" in "".join(hive.rows(f"EXPLAIN EXTENDED {TOTALS};"))
+    assert not hive_rewrites or f"alias: {name}.v" in "".join(hive.rows(f"EXPLAIN {TOTALS};"))
 
     skep.rows("INSERT INTO t VALUES (0, 2)")
     assert agreed(hive, skep, TOTALS) == ["0\t2452", "1\t2501"]

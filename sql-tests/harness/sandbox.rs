@@ -32,13 +32,15 @@ impl Sandbox {
         let folder = TempDir::with_prefix("skep-test-").unwrap();
         fs::create_dir(folder.path().join("tmp")).unwrap();
         let settings = [&[("hive.local.time.zone", "UTC")], settings].concat();
-        Self { session: Session::new(options(folder.path(), &settings)).unwrap(), folder }
+        let options = options(folder.path(), &settings);
+        let session = Session::open(&Engine::default(), host(), Policy::unrestricted(), options);
+        Self { session: session.unwrap(), folder }
     }
 
     /// Its own session too takes relative paths to be in [`Self::tmp`], and not in the repository.
     pub fn working_in_tmp() -> Self {
         let mut sandbox = Self::new();
-        let host = Host { working_folder: Some(sandbox.tmp()), ..skep::process_host() };
+        let host = Host { working_folder: Some(sandbox.tmp()), ..host() };
         let utc = [("hive.local.time.zone", "UTC")];
         sandbox.session =
             sandbox.session_on(&Engine::default(), host, Policy::unrestricted(), &utc);
@@ -124,6 +126,11 @@ impl Sandbox {
         command.args(["--hiveconf", &warehouse]).args(arguments);
         command
     }
+}
+
+/// This process, on a machine in UTC.
+fn host() -> Host {
+    Host { time_zone: TimeZone::UTC, ..skep::process_host() }
 }
 
 fn options(folder: &Path, settings: &[(&str, &str)]) -> Options {

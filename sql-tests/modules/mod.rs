@@ -27,6 +27,7 @@ mod manual;
 mod materialized;
 mod operators;
 mod optimizer;
+mod orc_conversions;
 mod output;
 mod policy;
 mod s3;
@@ -60,6 +61,7 @@ const MODULES: &[&[Test]] = &[
     materialized::TESTS,
     operators::TESTS,
     optimizer::TESTS,
+    orc_conversions::TESTS,
     output::TESTS,
     policy::TESTS,
     s3::TESTS,

@@ -54,6 +54,22 @@ impl Clock {
         times.iter().all(|&time| time::checked(time).is_some()).then_some(times)
     }
 
+    /// What Java's old classes show of an instant.
+    pub fn shown_at(&self, utc: i128) -> i128 {
+        let standard = utc + i128::from(self.standard_offset) * SECOND;
+        self.zone_at(utc).map_or(standard, |zone| time::to_local(utc, zone))
+    }
+
+    /// The instant that they mean by a time.
+    pub fn instant_of(&self, shown: i128) -> i128 {
+        let standard = shown - i128::from(self.standard_offset) * SECOND;
+        self.zone_at(standard).map_or(standard, |zone| time::to_later_utc(shown, zone))
+    }
+
+    fn zone_at(&self, utc: i128) -> Option<&TimeZone> {
+        self.zone.as_ref().filter(|_| utc >= i128::from(YEAR_1900) * SECOND)
+    }
+
     #[inline(always)]
     fn instant(&self, seconds: i64, nanos: i64) -> Option<i128> {
         const UNITS: [i64; 8] = [1, 100, 1000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];

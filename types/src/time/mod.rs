@@ -2,12 +2,14 @@
 //!
 //! Every `i32` is a date, and a timestamp is any time on one: some five million years either way.
 
+mod julian;
 mod zone;
 
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Decimal128Array};
 
+pub use self::julian::{from_julian, to_julian};
 pub use self::zone::{Shift, to_later_utc, to_local, to_utc, zone, zone_name};
 use crate::HiveType;
 

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray};
+use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray, BooleanArray};
 use skep_types::cast::is_lossless;
 use skep_types::{HiveType, QueryContext, Result, Value};
 
+use super::old_times::Shift;
 use crate::convert::{self, convert};
 
 pub struct Conversion {
@@ -32,7 +33,8 @@ impl Conversion {
     /// The table's type, unless converting to it may warn.
     pub fn sure_target(&self) -> Option<&HiveType> {
         let Self { decoded, target, .. } = self;
-        (decoded == target || is_lossless(decoded, target)).then_some(target)
+        (decoded == target || is_lossless(decoded, target) && self.shift().is_none())
+            .then_some(target)
     }
 
     /// Whether a value in the file may read as NULL.
@@ -43,7 +45,13 @@ impl Conversion {
 
     /// Converts values, none of which is NULL in the file, and warns if any becomes so.
     pub fn apply(&self, decoded: ArrayRef, context: &QueryContext) -> Result<ArrayRef> {
-        let converted = self.convert(decoded, context)?;
+        let converted = match self.shift() {
+            None => self.convert(decoded, context)?,
+            Some(shift) if shift.comes_first() => {
+                self.convert(self.shifted(shift, decoded, context), context)?
+            }
+            Some(shift) => self.shifted(shift, self.convert(decoded, context)?, context),
+        };
         if converted.null_count() > 0 {
             let Self { column, target, .. } = self;
             let message = format!("ORC values of {column} that do not fit {target} read as NULL");
@@ -55,13 +63,29 @@ impl Conversion {
     /// Converts a bound of the decoded values, if it is still one then.
     pub fn bound(&self, bound: Option<Value>, context: &QueryContext) -> Result<Option<Value>> {
         let Self { decoded, target, .. } = self;
-        match bound.filter(|_| convert::keeps_order(decoded, target)) {
+        match bound.filter(|_| convert::keeps_order(decoded, target) && self.shift().is_none()) {
             Some(bound) if decoded != target => {
                 let converted = self.convert(bound.to_array(decoded), context)?;
                 Ok(Some(Value::from_array(&converted, 0, target)).filter(|value| !value.is_null()))
             }
             bound => Ok(bound),
         }
+    }
+
+    fn shift(&self) -> Option<Shift> {
+        Shift::between(&self.decoded, &self.target)
+    }
+
+    fn shifted(&self, shift: Shift, values: ArrayRef, context: &QueryContext) -> ArrayRef {
+        let shifted = shift.apply(&values, &context.host.time_zone);
+        if *shifted != *values {
+            let Self { column, stored, target, .. } = self;
+            context.warnings.add(format!(
+                "ORC values of {column} that were written as {stored} and are read as {target} are \
+                 shifted by this machine's time zone or the Julian calendar, as in Hive 3"
+            ));
+        }
+        shifted
     }
 
     fn convert(&self, array: ArrayRef, context: &QueryContext) -> Result<ArrayRef> {
@@ -75,6 +99,16 @@ impl Conversion {
             // Unlike a cast, it gives NULL for what is out of range.
             _ if from.is_floating() && to.is_integer() => {
                 Ok(arrow::compute::cast(&array, &to.carrier_type())?)
+            }
+            // Unlike a cast, these go by way of a BIGINT.
+            (_, HiveType::Boolean) if from.is_floating() => by_way_of(
+                &HiveType::BigInt,
+                arrow::compute::cast(&array, &HiveType::BigInt.carrier_type())?,
+            ),
+            (_, HiveType::Boolean) if from.is_text() => {
+                let number = |text: &[u8]| str::from_utf8(text).ok()?.parse::<i64>().ok();
+                let truths = array.as_binary_view().iter().map(|text| Some(number(text?)? != 0));
+                Ok(Arc::new(truths.collect::<BooleanArray>()))
             }
             // Unlike a cast, it always gives a fraction.
             (HiveType::Timestamp, _) if to.is_text() => {

@@ -9,6 +9,7 @@ mod fetch;
 mod keys;
 mod liveness;
 mod morsel;
+mod old_times;
 mod past;
 mod scan;
 mod source;

@@ -11,7 +11,6 @@ use skep_types::time::{self, Shift};
 use skep_types::{Error, HiveType, Result, Value, text};
 
 use super::layout::{DatePattern, millis_of};
-use super::moment::Moment;
 use super::sql_pattern::SqlPattern;
 use super::strict_dates;
 use crate::arguments::Arguments;
@@ -113,11 +112,13 @@ pub const FUNCTIONS: &[Declaration] = &[
         ("datetime_legacy_hybrid_calendar(date '1582-10-14')", "1582-10-04"),
         |call| match call.types()[..] {
             [HiveType::Date] => {
-                row_function!(call, |date: Date| -> Option<Date> { julian(date.0).map(Date) })
+                row_function!(call, |date: Date| -> Option<Date> {
+                    time::to_julian(date.0).map(Date)
+                })
             }
             _ => row_function!(call, |time: Timestamp| -> Option<Timestamp> {
                 let (days, nanos) = time::split_days(time.0);
-                Some(Timestamp(time::midnight(julian(days)?) + i128::from(nanos)))
+                Some(Timestamp(time::midnight(time::to_julian(days)?) + i128::from(nanos)))
             }),
         },
     ),
@@ -311,18 +312,4 @@ fn cast_format(call: &Call) -> Result<BoundScalar> {
             _ => collect(args, rows, |row| read(row).map(Timestamp)),
         }
     })
-}
-
-/// The date with the year, month and day that `days` has in Java's old calendar.
-fn julian(days: i32) -> Option<i32> {
-    const FIRST_GREGORIAN_DAY: i32 = -141_427;
-    if days >= FIRST_GREGORIAN_DAY {
-        return Some(days);
-    }
-    // Julian years repeat after four. Gregorian ones do too, from 1968-03-01 to 1972-02-29.
-    const JULIAN_YEAR_0_MARCH_1: i32 = -719_470;
-    let since = days - JULIAN_YEAR_0_MARCH_1;
-    let like =
-        Moment::new(time::midnight(time::days_from_civil(1968, 3, 1 + since.rem_euclid(1461))?));
-    time::days_from_civil(like.year - 1968 + 4 * since.div_euclid(1461), like.month, like.day)
 }
