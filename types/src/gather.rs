@@ -136,6 +136,20 @@ fn check_bounds(rows: &[u32], length: usize) {
     assert!(rows.is_empty() || (highest as usize) < length);
 }
 
+/// For each byte, the positions of its set bits, and then zeros.
+const SET_BITS: [[u8; 8]; 256] = {
+    let (mut table, mut byte) = ([[0; 8]; 256], 0);
+    while byte < 256 {
+        let (mut rest, mut found) = (byte, 0);
+        while rest != 0 {
+            table[byte][found] = rest.trailing_zeros() as u8;
+            (rest, found) = (rest & (rest - 1), found + 1);
+        }
+        byte += 1;
+    }
+    table
+};
+
 /// The positions of the set bits.
 pub fn set_rows(mask: &BooleanBuffer) -> Vec<u32> {
     vectorized(
@@ -145,9 +159,18 @@ pub fn set_rows(mask: &BooleanBuffer) -> Vec<u32> {
             let count: u32 = words.iter_padded().map(u64::count_ones).sum();
             // Eight positions are written at a time, so there is no branch for each.
             let mut rows = vec![0; count as usize + 8];
-            let mut filled = 0;
+            let (mut filled, is_dense) = (0, count as usize > mask.len() / 4);
             for (index, mut word) in words.iter_padded().enumerate() {
                 let end = filled + word.count_ones() as usize;
+                if is_dense {
+                    for (place, byte) in word.to_le_bytes().into_iter().enumerate() {
+                        let (first, bits) =
+                            ((index * 64 + place * 8) as u32, SET_BITS[byte as usize]);
+                        let found = bits.map(|bit| first + u32::from(bit));
+                        rows[filled..filled + 8].copy_from_slice(&found);
+                        filled += byte.count_ones() as usize;
+                    }
+                }
                 while filled < end {
                     for row in &mut rows[filled..filled + 8] {
                         *row = index as u32 * 64 + word.trailing_zeros();
@@ -174,4 +197,20 @@ pub fn fixed_width(ty: &DataType, values: Buffer, nulls: Option<NullBuffer>) -> 
     let data = ArrayData::builder(ty.clone()).len(rows).add_buffer(values).nulls(nulls);
     // SAFETY: any bytes are a value of a fixed-width type, and the length is derived from them.
     Ok(make_array(unsafe { data.build_unchecked() }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn set_rows_lists_few_and_many_bits_alike() {
+        for (length, offset, kept) in
+            [(0, 0, 9), (64, 0, 11), (1000, 3, 1), (1000, 5, 6), (129, 64, 10)]
+        {
+            let bits = BooleanBuffer::from_iter((0..length + offset).map(|at| at * at % 11 < kept));
+            let bits = bits.slice(offset, length);
+            assert_eq!(set_rows(&bits), Vec::from_iter(bits.set_indices_u32()));
+        }
+    }
 }

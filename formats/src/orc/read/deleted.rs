@@ -46,13 +46,12 @@ impl Deleted {
     pub fn insert(&mut self, write: i64, bucket: i64, rows: &[i64]) {
         for (_, page, run) in pages(write, bucket, rows) {
             let page = self.0.entry(page).or_default();
-            for &row in run {
-                let (word, bit) = place_of(row);
-                if word >= page.len() {
-                    page.resize((word + 1).next_power_of_two(), 0);
-                }
-                page[word] |= bit;
+            let last = run.iter().fold(0, |last, &row| place_of(row).0.max(last));
+            if last >= page.len() {
+                page.resize((last + 1).next_power_of_two(), 0);
             }
+            let page = page.as_mut_slice();
+            run.iter().map(|&row| place_of(row)).for_each(|(word, bit)| page[word] |= bit);
         }
     }
 
