@@ -29,6 +29,9 @@ pub(crate) struct StatementTables<'a> {
     set_aside: OnceCell<TableName>,
 }
 
+/// Tables, and how each differs from an earlier version of itself.
+pub(super) type Changes = Vec<(Arc<Table>, Since)>;
+
 type Found<'a> = (Arc<Table>, Rc<dyn Snapshot + 'a>);
 
 impl<'a> StatementTables<'a> {
@@ -68,10 +71,7 @@ impl<'a> StatementTables<'a> {
     }
 
     /// What has become of each of a materialized view's tables, unless its rows are of no more use.
-    pub(super) fn changes_since_built(
-        &self,
-        view: &Table,
-    ) -> Result<Option<Vec<(Arc<Table>, Since)>>> {
+    pub(super) fn changes_since_built(&self, view: &Table) -> Result<Option<Changes>> {
         let Some(Materialization { sources, built, .. }) = &view.materialized else {
             return Ok(None);
         };

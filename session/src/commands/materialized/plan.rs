@@ -16,6 +16,7 @@ use skep_types::{Error, Result};
 use crate::commands::freshness::Definition;
 use crate::commands::names::expect_kind;
 use crate::commands::settings::INCREMENTAL_REBUILD;
+use crate::commands::tables::Changes;
 use crate::commands::write::{Target, Write, fit};
 use crate::commands::{Command, StatementTables};
 
@@ -160,7 +161,7 @@ impl Command<'_> {
 }
 
 /// The tables that have gained rows. To `tables`, two new names mean the parts of each.
-fn grown(changes: Vec<(Arc<Table>, Since)>, tables: &StatementTables) -> Vec<Growth> {
+fn grown(changes: Changes, tables: &StatementTables) -> Vec<Growth> {
     let growth = |(table, since): (Arc<Table>, Since)| {
         let Since::Added { before, added } = since else { return None };
         let part = |which: &str, rows: Rc<dyn Snapshot>| {
