@@ -83,7 +83,8 @@ impl Transactions {
         }
     }
 
-    /// The lock that makes other updaters wait, and no reader. Hive 4 has given it a new name.
+    /// The lock that makes other updaters wait, and no reader. Hive 4 has given it a new name, and
+    /// under the old one lets updaters run at once, without looking for conflicts between them.
     fn updaters_lock(&self) -> Result<i32> {
         let is_new = database_of_hive_4(&self.client, DEFAULT_DATABASE)?.is_some();
         Ok(if is_new { lock_type::EXCLUSIVE_WRITE } else { lock_type::SHARED_WRITE })
@@ -179,8 +180,7 @@ impl Opened {
     }
 
     fn end(&self) -> Called<Record> {
-        // Hive 4 looks for write conflicts only if it is told not to trust the locks.
-        let request = record! { end_request::TXN => self.id, end_request::TRUSTS_LOCKS => false };
+        let request = record! { end_request::TXN => self.id };
         self.metastore.client.ask("commit_txn", arguments![request])
     }
 }

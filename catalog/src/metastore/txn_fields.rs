@@ -11,7 +11,6 @@ pub mod open_request {
 /// `CommitTxnRequest` and `AbortTxnRequest`.
 pub mod end_request {
     pub const TXN: i16 = 1;
-    pub const TRUSTS_LOCKS: i16 = 6;
 }
 
 /// `HeartbeatRequest`.

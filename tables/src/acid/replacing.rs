@@ -64,7 +64,12 @@ impl Acid<'_, '_> {
         let (folders, others) = sorted_entries(self.store, &rewrite.directory)?;
         let new = Vec::from_iter(rewrite.folders.iter().filter_map(Folder::parse));
         let replaced = HashSet::<_>::from_iter(&rewrite.replaced);
-        let is_among = |folder: &Folder| new.iter().any(|new| new.overlaps(folder));
+        // A later base hides the new folders just as it does the old.
+        let is_among = |folder: &Folder| {
+            let is_later_base =
+                |new: &Folder| folder.holds == Holds::Base && folder.last > new.last;
+            new.iter().any(|new| new.overlaps(folder) && !is_later_base(new))
+        };
         let present = folders.iter().map(|(_, path)| path).chain(others.iter().map(|e| &e.path));
         let present = present.filter(|path| replaced.contains(path)).count();
         if present < replaced.len()
