@@ -12,7 +12,8 @@ use crate::commands::Command;
 use crate::commands::names::expect_stored;
 
 /// How often a compaction that was asked for begins again, because another was faster.
-const MOST_ATTEMPTS: usize = 5;
+/// Among several busy writers, five losses in a row do happen.
+const MOST_ATTEMPTS: usize = 100;
 
 impl Command<'_> {
     /// Of the `properties`, those that start with `tblprops.` say how the new files are written.
@@ -40,7 +41,9 @@ impl Command<'_> {
         let attempt = || self.compact_partitions(&table.name, &values, kind, properties);
         for _ in 1..MOST_ATTEMPTS {
             match attempt() {
-                Err(error) if error.kind == ErrorKind::Conflict => {}
+                Err(error) if error.kind == ErrorKind::Conflict => {
+                    self.context.check_cancelled()?
+                }
                 outcome => return outcome,
             }
         }
