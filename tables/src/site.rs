@@ -36,6 +36,8 @@ pub struct Scratch {
     pub(crate) rehearsed: RefCell<Vec<Note>>,
     /// Write ids that tables have turned out to have folders of, which their entries did not know.
     pub(crate) used_ids: RefCell<BTreeMap<TableName, i64>>,
+    /// The last folder that has been staged for each transactional table.
+    pub(crate) stagings: RefCell<BTreeMap<TableName, Location>>,
     /// The partitions, by their values, in which the statement's commit has found many folders.
     pub(crate) crowded: RefCell<BTreeMap<TableName, Vec<Vec<String>>>>,
 }

@@ -66,6 +66,7 @@ impl<'a> Site<'a> {
     /// It holds nothing until it is taken.
     pub fn turn(self) -> Turn<'a> {
         self.scratch.crowded.take();
+        self.scratch.stagings.take();
         Turn { site: self, txn: self.catalog.txn(), reserved: Vec::new(), reservation: None }
     }
 

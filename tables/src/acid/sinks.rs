@@ -30,6 +30,10 @@ impl Acid<'_, '_> {
         if let Some(workspace) = workspace.filter(|_| !self.checking) {
             folder = self.next_folder(target)?;
             sink.staging = self.staged_folder(&target.location, &folder, workspace)?;
+            self.scratch
+                .stagings
+                .borrow_mut()
+                .insert(self.table.name.clone(), sink.staging.clone());
         }
         let (write, statement) = (folder.last, folder.statement.unwrap_or(0));
         if target.deletes {

@@ -271,7 +271,14 @@ impl Filling for Writing<'_> {
             commit.empty_directory(&directory, &[], skips_trash(acid.table))?;
         }
         let changes = if is_apart { &mut commit.apart.unseen } else { &mut commit.files };
-        changes.create_directory(directory.join(base));
+        changes.create_directory(directory.join(&base));
+        // Hive 4 finds folders by their files, so an empty base would not hide the old rows from it.
+        let staging = acid.scratch.stagings.borrow().get(&acid.table.name).cloned();
+        if let Some(staging) = staging.filter(|_| files.is_empty()) {
+            let note = staging.join(format!("empty-base-{}", self.filled.borrow().len()));
+            acid.stage_note(&note, VERSION_NOTE.1, &self.notes)?;
+            changes.publish(note, directory.join(base).join(VERSION_NOTE.0));
+        }
         let statistics = counts(&files).map(|added| grown(Statistics::default(), added));
         self.place(commit, values, &directory, files).map(|()| statistics)
     }
