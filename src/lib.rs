@@ -52,7 +52,6 @@ mod check;
 #[doc(hidden)]
 pub mod cli;
 mod console;
-mod host;
 mod output;
 mod pager;
 mod printing;
@@ -64,15 +63,16 @@ mod serve;
 mod service;
 mod session;
 mod signals;
-mod site;
 mod start;
 mod status;
 mod stdout;
 
 pub use arrow;
 pub use host::process_host;
-pub use session::{Session, silence_panics};
+pub use session::Session;
 pub use skep_executor::{Limits, Load};
+pub use skep_process::silence_panics;
+use skep_process::{host, site};
 use skep_session::terminal;
 pub use skep_session::{
     Canceller, Client, Cursor, Ending, Engine, Event, Failure, Listing, Options, Question, Report,

@@ -90,14 +90,14 @@ fn frame(vertices: &[VertexProgress], elapsed: Duration) -> Vec<String> {
         rule.clone(),
     ];
     for vertex @ VertexProgress { name, state, total, completed, running } in shown.take(room) {
-        let name = format!("{name} {}", ".".repeat((share(vertex) * 19.0) as usize));
+        let name = format!("{name} {}", ".".repeat((vertex.share() * 19.0) as usize));
         let state = format!("{state:?}").to_uppercase();
         let pending = total.saturating_sub(completed + running);
         lines.push(format!(
             "{name:<20.20} {state:>9} {total:>8} {completed:>10} {running:>8} {pending:>8}"
         ));
     }
-    let share = vertices.iter().map(share).sum::<f64>() / vertices.len() as f64;
+    let share = VertexProgress::mean_share(vertices);
     let bar = format!("{}>>", "=".repeat((share * (BAR - 2) as f64) as usize));
     let (count, percent, seconds) = (vertices.len(), (share * 100.0) as u8, elapsed.as_secs_f64());
     lines.push(rule);
@@ -105,12 +105,4 @@ fn frame(vertices: &[VertexProgress], elapsed: Duration) -> Vec<String> {
         "VERTICES: {done:02}/{count:02}  [{bar:-<BAR$}] {percent:>3}%  ELAPSED: {seconds:.1} s"
     ));
     lines
-}
-
-/// How much of its work a vertex has done, from 0 to 1.
-fn share(vertex: &VertexProgress) -> f64 {
-    match vertex.state {
-        VertexState::Succeeded => 1.0,
-        _ => (vertex.completed as f64 / vertex.total.max(1) as f64).min(1.0),
-    }
 }

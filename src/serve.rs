@@ -7,7 +7,6 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use clap::Parser;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use skep_server::{Role, Server, Setup, add_user, new_password};
 
@@ -63,8 +62,7 @@ pub fn run(words: Vec<OsString>) -> u8 {
 
 fn serve(options: Options) -> Result<()> {
     // Each session has a socket and a catalog open, and the usual soft limit is 1,024 files.
-    let files = getrlimit(Resource::Nofile);
-    _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
+    skep_process::open_files::allow(u64::MAX);
     let stop = Arc::<AtomicBool>::default();
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register(signal, stop.clone()).map_err(Error::internal)?;

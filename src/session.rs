@@ -1,4 +1,4 @@
-//! The session of a program that wants only one, and the process's handling of panics.
+//! The session of a program that wants only one.
 
 use std::ops::{Deref, DerefMut};
 
@@ -40,16 +40,4 @@ impl DerefMut for Session {
     fn deref_mut(&mut self) -> &mut Self::Target {
         &mut self.0
     }
-}
-
-/// Stops panics from printing, unless `RUST_BACKTRACE` is set. Their errors then name the source line.
-pub fn silence_panics() {
-    let wants_backtrace = std::env::var_os("RUST_BACKTRACE").is_some_and(|value| value != "0");
-    let print = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        skep_session::note_panic(panic);
-        if wants_backtrace {
-            print(panic);
-        }
-    }));
 }

@@ -3,6 +3,8 @@
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
+use skep_process::open_files;
+
 use crate::arguments::Arguments;
 use crate::{Client, Ending, Options, Result, Script, Session, site};
 
@@ -21,6 +23,7 @@ pub fn session(arguments: &Arguments) -> Result<Session> {
 
 /// Standard input is data for `FROM '-'`, if the statements come from scripts and not through it.
 pub fn open(options: Options, has_scripts: bool) -> Result<Session> {
+    open_files::allow(open_files::USUAL);
     let mut host = crate::process_host();
     if has_scripts && !io::stdin().is_terminal() {
         host.standard_input = skep_types::StandardInput::new(io::stdin());

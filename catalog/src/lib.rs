@@ -15,6 +15,7 @@ mod journal;
 mod last_commit;
 mod lock;
 mod lookup;
+mod machine;
 mod memory;
 mod metastore;
 mod model;

@@ -19,7 +19,8 @@ use std::time::{Duration, Instant, UNIX_EPOCH};
 use skep_types::{Error, Result};
 
 use crate::TableName;
-use crate::waiting::{SOMEONE, Wait, describe_process};
+use crate::machine::describe_process;
+use crate::waiting::{SOMEONE, Wait};
 
 // Where each kind of byte begins. The locks themselves come first, where every release has them.
 const SIGNATURES: u64 = 4 << 60;

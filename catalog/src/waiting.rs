@@ -3,7 +3,6 @@
 
 use std::cell::Cell;
 use std::fmt::Display;
-use std::fs;
 use std::time::{Duration, Instant};
 
 use skep_types::{Error, QueryContext, Result};
@@ -73,21 +72,4 @@ impl<'a> Wait<'a> {
         std::thread::sleep(pause);
         Ok(())
     }
-}
-
-/// Such as `process 4711 of alice (stopped)`. Its arguments may hold secrets, and are left out.
-pub(crate) fn describe_process(id: u32) -> String {
-    if id == std::process::id() {
-        return "another session of this process".into();
-    }
-    let status = fs::read_to_string(format!("/proc/{id}/status")).unwrap_or_default();
-    let field = |name| status.lines().find_map(|l| l.strip_prefix(name)?.split_whitespace().next());
-    let users = fs::read_to_string("/etc/passwd").unwrap_or_default();
-    let user = field("Uid:").map(|number| {
-        let line = users.lines().find(|line| line.split(':').nth(2) == Some(number));
-        line.and_then(|line| line.split(':').next()).map_or(format!("user {number}"), String::from)
-    });
-    let user = user.map(|user| format!(" of {user}")).unwrap_or_default();
-    let state = if matches!(field("State:"), Some("T" | "t")) { " (stopped)" } else { "" };
-    format!("process {id}{user}{state}")
 }

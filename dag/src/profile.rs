@@ -91,6 +91,20 @@ pub struct VertexProgress {
     pub running: usize,
 }
 
+impl VertexProgress {
+    /// How much of its work it has done, from 0 to 1.
+    pub fn share(&self) -> f64 {
+        match self.state {
+            VertexState::Succeeded => 1.0,
+            _ => (self.completed as f64 / self.total.max(1) as f64).min(1.0),
+        }
+    }
+
+    pub fn mean_share(vertices: &[Self]) -> f64 {
+        vertices.iter().map(Self::share).sum::<f64>() / vertices.len().max(1) as f64
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum VertexState {
     #[default]

@@ -69,11 +69,12 @@ pub struct Limits {
     pub memory: Option<u64>,
 }
 
-/// One pool of threads, and one memory budget with the caches in it.
+/// One pool of threads, and one memory budget with the caches in it. A clone shares them.
+#[derive(Clone)]
 pub struct Executor {
     functions: Arc<dyn Functions>,
     most_threads: usize,
-    pool: Pool,
+    pool: Arc<Pool>,
     budget: Arc<Budget>,
 }
 
@@ -125,9 +126,14 @@ impl Executor {
         Self {
             functions,
             most_threads: limits.threads.unwrap_or(usize::MAX).max(1),
-            pool: Pool::default(),
+            pool: Arc::default(),
             budget: Arc::new(Budget::new(fixed, usual)),
         }
+    }
+
+    /// For a session that has providers of its own.
+    pub fn with_functions(&self, functions: Arc<dyn Functions>) -> Self {
+        Self { functions, ..self.clone() }
     }
 
     /// For the contexts of the statements that it runs.

@@ -17,6 +17,7 @@ mod input_file;
 /// Public only for the fuzzers.
 #[doc(hidden)]
 pub mod kernels;
+mod memory;
 mod merged_columns;
 mod names;
 mod orc;
@@ -50,6 +51,7 @@ use crate::contract::class_name;
 pub use self::contract::{Format, Scanner};
 pub use self::export::{export_storage, write_in_order};
 pub use self::inferred::infer;
+pub use self::memory::memory_storage;
 pub use self::{caveats::settle_caveats, names::distinct as distinct_names};
 pub use ahead::open_ahead;
 pub use read::{Bounds, FileReader, Morsel, Predicate, ReadRequest};
@@ -87,6 +89,8 @@ pub const SETTINGS: &[Setting] = &[
 pub fn format(storage: &Storage, context: &QueryContext) -> Result<Arc<dyn Format>> {
     if let Some(format) = inferred::format(storage, context)?.or(export::format(storage, context)?)
     {
+        return Ok(format);
+    } else if let Some(format) = memory::format(storage, context) {
         return Ok(format);
     }
     match class_name(&storage.serde) {

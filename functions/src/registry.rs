@@ -45,6 +45,10 @@ impl Functions for Registry {
         self.0.iter().find_map(|provider| provider.for_class(class))
     }
 
+    fn may_change(&self, name: &str) -> bool {
+        self.0.iter().any(|provider| provider.may_change(name))
+    }
+
     fn scalar(&self, call: &Call) -> Result<BoundScalar> {
         self.binder(call)?.scalar(call)
     }

@@ -14,6 +14,8 @@ pub(crate) enum TokenKind {
     String,
     Number(NumberKind),
     Symbol,
+    /// `?`.
+    Mark,
     End,
 }
 
@@ -45,7 +47,7 @@ impl Token<'_> {
 /// Longer symbols come before their prefixes.
 const SYMBOLS: &[&str] = &[
     "<=>", "<=", "<>", ">=", "==", "!=", "||", "(", ")", ",", ".", "=", "<", ">", "+", "-", "*",
-    "/", "%", "&", "|", "^", "~", "!", "[", "]", ":", ";",
+    "/", "%", "&", "|", "^", "~", "!", "[", "]", ":", ";", "?",
 ];
 
 #[derive(Debug)]
@@ -211,7 +213,8 @@ fn push_symbols(source: &str, span: Span, tokens: &mut Vec<Token<'_>>) -> Result
             "!" => "NOT",
             _ => symbol,
         };
-        tokens.push(Token { kind: TokenKind::Symbol, text, start, end: start + symbol.len() });
+        let kind = if symbol == "?" { TokenKind::Mark } else { TokenKind::Symbol };
+        tokens.push(Token { kind, text, start, end: start + symbol.len() });
         start += symbol.len();
     }
     Ok(())

@@ -29,6 +29,11 @@ pub fn parse_statement(text: &str) -> Result<ast::Statement> {
     Parser::run(text, Parser::statement)
 }
 
+/// As [`parse_statement`]. With `parameters`, each `?` stands for the next of them.
+pub fn parse_bound(text: &str, parameters: Option<&[ast::Parameter]>) -> Result<ast::Statement> {
+    Parser::run_bound(text, parameters, Parser::statement)
+}
+
 pub fn parse_query(text: &str) -> Result<ast::Query> {
     Parser::run(text, Parser::query)
 }

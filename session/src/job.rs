@@ -32,6 +32,7 @@ pub(crate) struct Job {
     pub context: QueryContext,
     /// What went into `text`, from which its secrets are known.
     pub statement: Arc<Substituted>,
+    pub parameters: Option<Arc<[skep_parser::ast::Parameter]>>,
     pub configuration: Configuration,
     pub functions: Arc<dyn Functions>,
     /// `--check`: nothing on disk may change, and [`Self::run`] runs nothing.

@@ -4,8 +4,10 @@ use std::fmt;
 use std::fs;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use skep_parser::ast::Parameter;
 use skep_types::{Error, ErrorKind, Result, codes};
 
 use crate::secrets::Secrets;
@@ -23,11 +25,14 @@ pub struct Script {
     pub first_line: usize,
     /// Where `text` has U+FFFD for bytes that were not UTF-8.
     replaced: Vec<usize>,
+    /// For the `?` marks of a script of one statement.
+    pub(crate) parameters: Option<Arc<[Parameter]>>,
 }
 
 impl Script {
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
-        Self { name: name.into(), text: text.into(), first_line: 1, replaced: Vec::new() }
+        let (name, text) = (name.into(), text.into());
+        Self { name, text, first_line: 1, replaced: Vec::new(), parameters: None }
     }
 
     /// Comments may be in any encoding. A statement with other bytes that are not UTF-8 will fail.

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use crate::cache::Caches;
 use crate::settings::Settings;
-use crate::{Error, Host, Policy, Result};
+use crate::{Error, Host, MemoryTables, Policy, Result};
 
 #[derive(Clone, Debug)]
 pub struct QueryContext {
@@ -19,6 +19,7 @@ pub struct QueryContext {
     pub host: Arc<Host>,
     pub policy: Arc<Policy>,
     pub caches: Arc<Caches>,
+    pub memory_tables: MemoryTables,
     pub listener: Listener,
     /// When the statement started.
     pub now: Timestamp,
@@ -64,6 +65,7 @@ impl Default for QueryContext {
             host: Arc::default(),
             policy: Arc::default(),
             caches: Arc::default(),
+            memory_tables: MemoryTables::default(),
             listener: Listener::default(),
             now: Timestamp::UNIX_EPOCH,
             database: "default".into(),

@@ -77,6 +77,11 @@ pub trait Functions: Send + Sync {
         None
     }
 
+    /// Whether the name may mean other code in another statement, so that no result of it is kept.
+    fn may_change(&self, _name: &str) -> bool {
+        false
+    }
+
     fn scalar(&self, call: &Call) -> Result<BoundScalar> {
         Err(call.is_not("a scalar"))
     }

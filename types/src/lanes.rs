@@ -1,7 +1,12 @@
 //! Tests many bytes of a text at once, for scanners that look for the next byte of some kind.
 //!
-//! It needs only what every x86-64 processor has, so it can be inlined anywhere. Elsewhere, plain
-//! loops are left to the compiler.
+//! It needs only what every x86-64 or 64-bit ARM processor has, so it can be inlined anywhere.
+//! Elsewhere, plain loops are left to the compiler.
+
+#[cfg_attr(target_arch = "x86_64", path = "lanes/sse2.rs")]
+#[cfg_attr(target_arch = "aarch64", path = "lanes/neon.rs")]
+#[cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), path = "lanes/loops.rs")]
+mod machine;
 
 use std::ops::Range;
 
@@ -139,125 +144,6 @@ impl std::ops::Not for Lanes {
     #[inline(always)]
     fn not(self) -> Self {
         self.equal(0)
-    }
-}
-
-#[cfg(target_arch = "x86_64")]
-mod machine {
-    // SAFETY, for every block here: SSE2 is part of x86-64, and a load is of a whole array.
-    use std::arch::x86_64::*;
-
-    /// Sixteen bytes. In the result of a test, each is all ones or all zeros.
-    #[derive(Clone, Copy)]
-    pub struct Lanes(__m128i);
-
-    impl Lanes {
-        #[inline(always)]
-        pub fn load(bytes: &[u8; 16]) -> Self {
-            Self(unsafe { _mm_loadu_si128(bytes.as_ptr().cast()) })
-        }
-
-        #[inline(always)]
-        pub fn splat(byte: u8) -> Self {
-            Self(unsafe { _mm_set1_epi8(byte as i8) })
-        }
-
-        #[inline(always)]
-        pub fn same_as(self, other: Self) -> Self {
-            Self(unsafe { _mm_cmpeq_epi8(self.0, other.0) })
-        }
-
-        /// Whether each is `least` or at most `more` above it.
-        #[inline(always)]
-        pub fn within(self, least: Self, more: Self) -> Self {
-            let above = unsafe { _mm_sub_epi8(self.0, least.0) };
-            Self(unsafe { _mm_min_epu8(above, more.0) }).same_as(Self(above))
-        }
-
-        /// The highest bit of each.
-        #[inline(always)]
-        pub fn mask(self) -> u32 {
-            unsafe { _mm_movemask_epi8(self.0) as u32 }
-        }
-
-        /// Whether the bit of each is set in the table of a [`crate::text::ByteSet`].
-        #[inline]
-        #[target_feature(enable = "ssse3")]
-        pub(crate) fn look_up(self, [ascii, others]: [Self; 2]) -> Self {
-            // A shuffle gives zero for a byte whose top bit is set.
-            let flipped = _mm_xor_si128(self.0, _mm_set1_epi8(i8::MIN));
-            let row = _mm_or_si128(
-                _mm_shuffle_epi8(ascii.0, self.0),
-                _mm_shuffle_epi8(others.0, flipped),
-            );
-            let column = _mm_and_si128(_mm_srli_epi16(self.0, 4), _mm_set1_epi8(7));
-            let bit = _mm_shuffle_epi8(_mm_set1_epi64x(0x8040_2010_0804_0201_u64 as i64), column);
-            Self(_mm_and_si128(row, bit)).same_as(Self(bit))
-        }
-    }
-
-    impl std::ops::BitOr for Lanes {
-        type Output = Self;
-
-        #[inline(always)]
-        fn bitor(self, other: Self) -> Self {
-            Self(unsafe { _mm_or_si128(self.0, other.0) })
-        }
-    }
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-mod machine {
-    /// Sixteen bytes. In the result of a test, each is all ones or all zeros.
-    #[derive(Clone, Copy)]
-    pub struct Lanes([u8; 16]);
-
-    impl Lanes {
-        #[inline(always)]
-        pub fn load(bytes: &[u8; 16]) -> Self {
-            Self(*bytes)
-        }
-
-        #[inline(always)]
-        pub fn splat(byte: u8) -> Self {
-            Self([byte; 16])
-        }
-
-        #[inline(always)]
-        fn passing(test: impl Fn(usize) -> bool) -> Self {
-            Self(std::array::from_fn(|lane| u8::from(test(lane)).wrapping_neg()))
-        }
-
-        #[inline(always)]
-        pub fn same_as(self, other: Self) -> Self {
-            Self::passing(|lane| self.0[lane] == other.0[lane])
-        }
-
-        /// Whether each is `least` or at most `more` above it.
-        #[inline(always)]
-        pub fn within(self, least: Self, more: Self) -> Self {
-            Self::passing(|lane| self.0[lane].wrapping_sub(least.0[lane]) <= more.0[lane])
-        }
-
-        /// The highest bit of each.
-        #[inline(always)]
-        pub fn mask(self) -> u32 {
-            // The product's top byte gathers the high bit of each of eight bytes.
-            let pack = |half: usize| {
-                let highs = u64::from_le_bytes(self.0.as_chunks().0[half]) & 0x8080_8080_8080_8080;
-                (highs.wrapping_mul(0x0002_0408_1020_4081) >> 56) as u32
-            };
-            pack(0) | pack(1) << 8
-        }
-    }
-
-    impl std::ops::BitOr for Lanes {
-        type Output = Self;
-
-        #[inline(always)]
-        fn bitor(self, other: Self) -> Self {
-            Self(std::array::from_fn(|lane| self.0[lane] | other.0[lane]))
-        }
     }
 }
 

@@ -2,6 +2,8 @@
 
 use arrow::buffer::{BooleanBuffer, Buffer};
 
+use crate::lanes::Lanes;
+#[cfg(target_arch = "x86_64")]
 use crate::shortcuts::Shortcut;
 
 /// Runs `kernel`, compiled for AVX2 if the processor has it. Only code that is inlined into the
@@ -34,7 +36,13 @@ pub fn prefetch<T>(items: &[T], index: usize) {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
         _mm_prefetch(items.as_ptr().wrapping_add(index).cast(), _MM_HINT_T0);
     }
-    #[cfg(not(target_arch = "x86_64"))]
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: likewise.
+    unsafe {
+        let address = items.as_ptr().wrapping_add(index);
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
     let _ = (items, index);
 }
 
@@ -127,18 +135,6 @@ pub fn test_pairs<T: Copy>(left: &[T], right: &[T], test: impl Fn(T, T) -> bool)
 /// Each flag has all of its bits set, or none.
 #[inline(always)]
 fn pack_flags(flags: &[u8; 64]) -> u64 {
-    #[cfg(target_arch = "x86_64")]
-    let pack = |part: &[u8; 16]| {
-        use std::arch::x86_64::{_mm_loadu_si128, _mm_movemask_epi8};
-        // SAFETY: every such processor has SSE2, and `part` has 16 bytes.
-        unsafe { _mm_movemask_epi8(_mm_loadu_si128(part.as_ptr().cast())) as u64 }
-    };
-    #[cfg(not(target_arch = "x86_64"))]
-    let pack = |part: &[u8; 16]| {
-        // The product's top byte adds up the eight bytes, of which each keeps a bit of its own.
-        let half = |bytes: u64| (bytes & 0x8040_2010_0804_0201).wrapping_mul(u64::MAX / 255) >> 56;
-        let bytes = u128::from_le_bytes(*part);
-        half(bytes as u64) | half((bytes >> 64) as u64) << 8
-    };
+    let pack = |part: &[u8; 16]| u64::from(Lanes::load(part).mask());
     flags.as_chunks().0.iter().enumerate().fold(0, |word, (i, part)| word | pack(part) << (16 * i))
 }

@@ -113,11 +113,10 @@ impl Metastore {
                 lock_component::OPERATION => NO_TRANSACTION,
             }
         };
-        let host = fs::read_to_string("/proc/sys/kernel/hostname");
         let request = record! {
             lock_request::COMPONENTS => Vec::from_iter(tables.iter().map(component)),
             lock_request::USER => plain(&self.client.user),
-            lock_request::HOST => plain(host.as_deref().unwrap_or("unknown")),
+            lock_request::HOST => plain(&crate::machine::host_name()),
             lock_request::AGENT => format!("{AGENT}{token}"),
         };
         Ok(self.client.tell("lock", arguments![request])?.take_record(reply::RESULT))

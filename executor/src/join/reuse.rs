@@ -7,9 +7,9 @@ use std::sync::Arc;
 use skep_dag::{ColumnId, Dag, DataFile, EdgeId, EdgeKind, Expr, ExprKind, Input, Operator};
 use skep_dag::{ScanPartition, ScanSource};
 use skep_types::cache::{CacheKey, Caches};
-use skep_types::settings::Settings;
 
 use super::table::JoinTable;
+use crate::runtime::Runtime;
 
 const MOST_TABLE_BYTES: usize = 32 << 20;
 
@@ -28,7 +28,7 @@ pub struct Recipe {
 
 impl Recipe {
     /// For a broadcast edge whose only producer filters and projects files that are at rest.
-    pub fn of(dag: &Dag, edge: EdgeId, producers: &[usize], settings: &Settings) -> Option<Self> {
+    pub fn of(dag: &Dag, edge: EdgeId, producers: &[usize], runtime: &Runtime) -> Option<Self> {
         let (EdgeKind::Broadcast { keys, null_safe }, &[producer]) =
             (&dag.edges[edge.0].kind, producers)
         else {
@@ -53,7 +53,13 @@ impl Recipe {
         let resolve = |expr: &Expr, meanings: &HashMap<ColumnId, Expr>| {
             let mut expr = expr.clone();
             expr.substitute(&|id| meanings.get(&id).cloned());
-            (!expr.is_volatile()).then_some(expr)
+            let mut may_change = expr.is_volatile();
+            expr.walk(&mut |part| {
+                if let ExprKind::Call { name, .. } = &part.kind {
+                    may_change |= runtime.functions.may_change(name);
+                }
+            });
+            (!may_change).then_some(expr)
         };
         let mut filters: Vec<Expr> =
             scan.filters.iter().map(|term| resolve(term, &meanings)).collect::<Option<_>>()?;
@@ -89,7 +95,7 @@ impl Recipe {
             keys: keys.iter().map(|key| resolve(key, &meanings)).collect::<Option<_>>()?,
             null_safe: null_safe.clone(),
             partitions: scan.partitions.clone(),
-            settings: settings.0.clone(),
+            settings: runtime.context.settings.0.clone(),
         })
     }
 

@@ -50,8 +50,7 @@ impl<'a> Run<'a> {
                 None
             } else if let Some(spec) = topology.build_spec(dag, id) {
                 let mut sink = BuildSink::new(spec, &edge.columns, step.clone())?;
-                let recipe =
-                    Recipe::of(dag, id, &topology.producers[index], &runtime.context.settings);
+                let recipe = Recipe::of(dag, id, &topology.producers[index], &runtime);
                 is_reused = Shortcut::HashTableCache.is_on()
                     && recipe.is_some_and(|recipe| sink.reuse(recipe));
                 Some(Box::new(sink))

@@ -37,8 +37,17 @@ fn vectorized(text: &[u8], needle: u8, found: &mut Vec<u32>) -> usize {
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-fn vectorized(_: &[u8], _: u8, _: &mut Vec<u32>) -> usize {
-    0
+fn vectorized(text: &[u8], needle: u8, found: &mut Vec<u32>) -> usize {
+    let blocks = text.as_chunks::<64>().0;
+    for (block, start) in blocks.iter().zip((0u32..).step_by(64)) {
+        let mut hits = skep_types::lanes::Block::at(block, 0).equal(needle);
+        found.extend((0..hits.count_ones()).map(|_| {
+            let at = start + hits.trailing_zeros();
+            hits &= hits - 1;
+            at
+        }));
+    }
+    blocks.len() * 64
 }
 
 /// Each kernel writes positions, counted from `base`, to `out`, which must have room for

@@ -118,6 +118,14 @@ pub enum Literal {
     TimestampLocalTz(String),
 }
 
+/// The value for a `?`. A number may have a sign.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Parameter {
+    Literal(Literal),
+    /// For a value that has no literal: what a function such as `array` makes of others.
+    Call(String, Vec<Parameter>),
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NumberKind {
     /// Digits alone: the first of int, bigint and decimal that holds them.

@@ -3,7 +3,7 @@
 //! A *phrase* is keywords and symbols with blanks between them, such as `"GROUP BY"`. The parser
 //! never goes back. It notes each phrase that it looked for in vain, to say what it expected.
 
-use crate::ast::{Ident, ObjectName, Sourced, Span};
+use crate::ast::{Ident, ObjectName, Parameter, Sourced, Span};
 use crate::error::{ParseError, Result, excerpt};
 use crate::keywords::is_reserved;
 use crate::lexer::{Token, TokenKind, tokenize};
@@ -18,6 +18,8 @@ const UNLIKELY_NAMES: &[&str] =
 pub(crate) struct Parser<'a> {
     pub(super) source: &'a str,
     tokens: Vec<Token<'a>>,
+    /// The value for each `?`, after its offset.
+    pub(super) marks: Vec<(usize, &'a Parameter)>,
     position: usize,
     /// For each `(`, the position of its `)`, or of the end if it has none.
     closers: Vec<usize>,
@@ -32,12 +34,23 @@ pub(crate) struct Parser<'a> {
 impl<'a> Parser<'a> {
     /// Applies `rule` to the whole of `source`.
     pub(crate) fn run<T>(source: &'a str, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        Self::run_bound(source, None, rule)
+    }
+
+    /// Without `parameters`, as in a script, a `?` means nothing.
+    pub(crate) fn run_bound<T>(
+        source: &'a str,
+        parameters: Option<&'a [Parameter]>,
+        rule: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         let tokens = tokenize(source)?;
+        let marks = pair_marks(&tokens, parameters)?;
         let closers = match_parentheses(&tokens)?;
         let missed = Vec::new();
         let mut parser = Self {
             source,
             tokens,
+            marks,
             position: 0,
             closers,
             missed_at: 0,
@@ -174,6 +187,7 @@ impl<'a> Parser<'a> {
     ) -> Result<Sourced<T>> {
         let start = self.start();
         let node = rule(self)?;
+        self.check_has_no_marks(self.span_from(start))?;
         Ok(Sourced { node, text: self.source[self.span_from(start)].to_string() })
     }
 
@@ -353,4 +367,21 @@ fn match_parentheses(tokens: &[Token<'_>]) -> Result<Vec<usize>> {
 fn too_nested(token: Token<'_>) -> ParseError {
     let message = format!("the statement is nested too deeply: the limit is {MAX_NESTING} levels");
     ParseError::new(message, token.span())
+}
+
+fn pair_marks<'a>(
+    tokens: &[Token],
+    parameters: Option<&'a [Parameter]>,
+) -> Result<Vec<(usize, &'a Parameter)>> {
+    let marks = Vec::from_iter(tokens.iter().filter(|token| token.kind == TokenKind::Mark));
+    let given = parameters.unwrap_or_default();
+    if marks.len() == given.len() {
+        return Ok(marks.iter().map(|mark| mark.start).zip(given).collect());
+    }
+    let (wanted, found) = (marks.len(), given.len());
+    let message = match parameters {
+        Some(_) => format!("the statement takes {wanted} parameter(s), and is given {found}"),
+        None => "unexpected character '?'".into(),
+    };
+    Err(ParseError::new(message, marks.get(found).map_or(0..0, |mark| mark.span())))
 }

@@ -14,6 +14,11 @@ impl Parser<'_> {
     pub(super) fn optional_literal(&mut self) -> Result<Option<Literal>> {
         let token = self.peek();
         let literal = match token.kind {
+            TokenKind::Mark => {
+                let Some(literal) = self.literal_parameter() else { return Ok(None) };
+                self.advance();
+                literal.clone()
+            }
             TokenKind::Number(kind) => {
                 Literal::Number { text: self.advance().text.to_string(), kind }
             }
@@ -60,10 +65,14 @@ impl Parser<'_> {
 
     pub(super) fn at_string(&self) -> bool {
         self.peek().kind == TokenKind::String
+            || matches!(self.literal_parameter(), Some(Literal::String(_)))
     }
 
     pub(super) fn string(&mut self) -> Result<String> {
-        if !self.at_string() {
+        if let Some(Literal::String(text)) = self.literal_parameter() {
+            self.advance();
+            return Ok(text.clone());
+        } else if !self.at_string() {
             return Err(self.expected("a string in quotes"));
         }
         Ok(unescape(self.advance().text))
@@ -71,17 +80,21 @@ impl Parser<'_> {
 
     /// Digits without a sign or a suffix.
     pub(super) fn whole_number<T: FromStr>(&mut self) -> Result<T> {
-        if self.peek().kind != TokenKind::Number(NumberKind::Integer) {
+        let (digits, kind) = match self.literal_parameter() {
+            Some(Literal::Number { text, kind }) => (text.as_str(), TokenKind::Number(*kind)),
+            _ => (self.peek().text, self.peek().kind),
+        };
+        if kind != TokenKind::Number(NumberKind::Integer) || digits.starts_with('-') {
             return Err(self.expected("a whole number"));
         }
         let token = self.advance();
         let too_large = |_| {
             ParseError::new(
-                format!("the number {} is too large here", excerpt(token.text)),
+                format!("the number {} is too large here", excerpt(digits)),
                 token.span(),
             )
         };
-        token.text.parse().map_err(too_large)
+        digits.parse().map_err(too_large)
     }
 
     /// `_UTF-8 0xC3A9` or `_UTF-8 'text'`: bytes, and the character set to read them in.

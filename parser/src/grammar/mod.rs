@@ -15,6 +15,7 @@ mod inspect;
 mod literal;
 mod operand;
 mod operator;
+mod parameter;
 mod partition;
 mod query;
 mod recover;

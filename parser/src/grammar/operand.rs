@@ -59,6 +59,10 @@ impl Parser<'_> {
 
     fn atom(&mut self) -> Result<ExprKind> {
         let start = self.start();
+        if let Some(value) = self.parameter() {
+            self.advance();
+            return self.parameter_expr(start, value);
+        }
         if let Some(literal) = self.optional_literal()? {
             return Ok(self.literal_or_interval(start, literal));
         }
@@ -122,7 +126,7 @@ impl Parser<'_> {
 
     fn interval(&mut self) -> Result<ExprKind> {
         let value = match self.peek().kind {
-            TokenKind::String | TokenKind::Number(_) => self.constant()?,
+            TokenKind::String | TokenKind::Number(_) | TokenKind::Mark => self.constant()?,
             _ if self.at("(") => self.parenthesized(Self::expr)?,
             _ => return Err(self.expected("a string, a number or an expression in parentheses")),
         };

@@ -1,5 +1,6 @@
 //! Files as a table, without DDL: `SELECT * FROM 'logs/*.parquet'`.
 
+mod memory;
 mod piped;
 
 use std::collections::BTreeMap;
@@ -31,6 +32,10 @@ pub(crate) fn infer(
     pipes: &Pipes,
     job: &Job,
 ) -> Result<FileTable> {
+    if let Some((table, file)) = memory::find(pattern, &job.context).filter(|_| options.is_empty())
+    {
+        return Ok(FileTable { table, partitions: [(Vec::new(), vec![file])].into() });
+    }
     let files = match pipes.copy_of(pattern, job)? {
         Some(copy) => Vec::from_iter(Some(job.store.find(&copy)?).filter(|file| file.bytes > 0)),
         None => job.listed(&job.resolve(pattern)?, |pattern| matching(&job.store, pattern))?,

@@ -12,7 +12,8 @@ use skep_functions::Registry;
 use skep_parser::{CommandKind, parse_command};
 use skep_store::{DEFAULT_FILE_SYSTEM, Store};
 use skep_tables::Overlay;
-use skep_types::{Error, Host, Location, Policy, QueryContext, Result, Warnings};
+use skep_types::function::Functions;
+use skep_types::{Error, Host, Location, MemoryTables, Policy, QueryContext, Result, Warnings};
 use tempfile::TempDir;
 
 use crate::client_commands::Resources;
@@ -48,6 +49,9 @@ pub(super) struct Core {
     pub state: commands::State,
     pub configuration: Configuration,
     pub resources: Resources,
+    pub memory_tables: MemoryTables,
+    /// The functions that the program around the session has given it.
+    pub providers: Vec<Arc<dyn Functions>>,
     /// The warehouse, as it was named and where it is, once it may no longer change.
     pub warehouse: Option<(String, Location)>,
     /// What the settings say of a Metastore.
@@ -92,6 +96,8 @@ impl Core {
             metastore: Ok(None),
             configuration,
             resources: Resources::default(),
+            memory_tables: MemoryTables::default(),
+            providers: Vec::new(),
             runner: engine.executor.clone(),
             checking: options.check,
             now: options.now,
@@ -132,22 +138,24 @@ impl Core {
             host: host.clone(),
             policy: policy.clone(),
             caches: self.engine.executor.caches().clone(),
+            memory_tables: self.memory_tables.clone(),
             now,
             database: self.database.clone(),
             user: host.user.clone(),
             moves: warehouse.local().map(skep_tables::moves_folder),
             ..own
         };
+        let mut providers: Vec<Arc<dyn Functions>> = vec![self.state.functions.borrow().clone()];
+        providers.extend(self.providers.iter().cloned());
+        providers.push(Arc::new(CheckedFunctions));
         Ok(Job {
             text: text.into(),
             store: Store::new(&context),
             context,
-            functions: Arc::new(Registry::new(vec![
-                self.state.functions.borrow().clone(),
-                Arc::new(CheckedFunctions),
-            ])),
+            functions: Arc::new(Registry::new(providers)),
             configuration: self.configuration.clone(),
             statement: Arc::default(),
+            parameters: None,
             checking: self.checking,
             explaining: false,
             warehouse,

@@ -53,14 +53,18 @@ impl Session {
 
     /// As [`Self::execute`], with settings or variables that hold for this statement alone.
     pub fn execute_with(&mut self, statement: &str, overlay: &Properties) -> Cursor {
-        let script = Arc::new(Script::new("<query>", statement));
+        self.execute_only(Script::new("<query>", statement), overlay)
+    }
+
+    pub(super) fn execute_only(&mut self, script: Script, overlay: &Properties) -> Cursor {
+        let script = Arc::new(script);
         let wrong = match &skep_parser::split_script(&script.text)[..] {
             [only] => return self.begin(&script, only, overlay, Arc::default(), Depth::Alone),
             others => format!("one statement was expected, and there are {}", others.len()),
         };
         let mailbox = Mailbox::new(Arc::default());
         mailbox.post(Letter::End(Err(Error::semantic(wrong))));
-        Cursor::new(self.origin(&script, 0..statement.len()), QueryContext::default(), mailbox)
+        Cursor::new(self.origin(&script, 0..script.text.len()), QueryContext::default(), mailbox)
     }
 
     /// From now on the session is subject to `policy`, and RESET goes back to its present settings.
@@ -127,7 +131,7 @@ impl Session {
         self.core.get_or_init(|| self.way_back.1.recv().expect("the session holds a sender"))
     }
 
-    fn core_mut(&mut self) -> &mut Core {
+    pub(super) fn core_mut(&mut self) -> &mut Core {
         self.core();
         self.core.get_mut().expect("it has just come back")
     }

@@ -6,6 +6,7 @@
 
 mod catalog_choice;
 mod core;
+mod embedding;
 mod handle;
 mod names;
 mod perform;

@@ -82,12 +82,13 @@ impl Core {
         let own = QueryContext { unset_variables, ..own.clone() };
         Ok(Job {
             statement: origin.substituted.clone(),
+            parameters: origin.script.parameters.clone(),
             ..self.job(&origin.substituted.text, own)?
         })
     }
 
     fn dispatch(&mut self, job: &mut Job, output: &mut Output, depth: Depth) -> Result<Performed> {
-        let parsed = parse(&job.text);
+        let parsed = parse(&job.text, job.parameters.as_deref());
         output.send(Event::Started(match &parsed {
             Ok(Parsed::Command(_)) => StatementClass::Command,
             Ok(Parsed::Sql(ast::Statement { kind: StatementKind::Query(_), .. })) => {
@@ -166,10 +167,13 @@ impl Core {
     }
 }
 
-fn parse(text: &str) -> Result<Parsed> {
+fn parse(text: &str, parameters: Option<&[ast::Parameter]>) -> Result<Parsed> {
     if let Some(command) = skep_parser::parse_command(text) {
+        if parameters.is_some_and(|given| !given.is_empty()) {
+            return Err(Error::semantic("only SQL takes parameters, and this is a command"));
+        }
         return Ok(Parsed::Command(command));
     }
-    let statement = skep_parser::parse_statement(text);
+    let statement = skep_parser::parse_bound(text, parameters);
     statement.map(Parsed::Sql).map_err(|e| Error::new(ErrorKind::Parse, e.message).at(e.span))
 }

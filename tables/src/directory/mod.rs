@@ -3,6 +3,7 @@
 
 mod discovery;
 mod layout;
+mod letter_case;
 mod manifests;
 mod partitions;
 mod publish;

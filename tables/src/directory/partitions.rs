@@ -22,6 +22,7 @@ impl Directory<'_, '_> {
         if self.table.flag(RENAMED_IN_PLACE) {
             self.check_unshared(&usual)?;
         }
+        self.keep_apart(usual)?;
         for (partition, _) in added {
             commit.create_directory(&partition.location)?;
             commit.put_partition(self.table, partition)?;
@@ -36,7 +37,8 @@ impl Directory<'_, '_> {
         values: Vec<String>,
         with_files: bool,
     ) -> Result<()> {
-        let place = self.new_partition(self.table, values)?;
+        let mut place = self.new_partition(self.table, values)?;
+        self.keep_apart([&mut place])?;
         if with_files && place.location != partition.location {
             self.move_directory(commit, &partition.location, &place.location)?;
             self.vacate_parents(commit, source, &partition.location)?;

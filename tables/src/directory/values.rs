@@ -49,6 +49,8 @@ impl Directory<'_, '_> {
         let mut new = Vec::from_iter(new.map(|(partition, ..)| partition));
         self.adopt_directories(&mut new)?;
         self.check_unshared(&new)?;
+        let added = found.iter_mut().filter(|(_, is_added, _)| *is_added);
+        self.keep_apart(added.map(|(partition, ..)| partition))?;
 
         for (mut partition, is_added, Route { others, delivery, .. }) in found {
             self.context.check_cancelled()?;

@@ -8,7 +8,7 @@ use super::chunk::Chunk;
 #[derive(Clone, Copy)]
 pub struct ByteSet {
     table: Chunk,
-    #[cfg(target_arch = "x86_64")]
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     can_shuffle: bool,
 }
 
@@ -23,6 +23,8 @@ impl ByteSet {
             #[cfg(target_arch = "x86_64")]
             can_shuffle: is_x86_feature_detected!("ssse3")
                 && crate::shortcuts::Shortcut::VectorInstructions.is_on(),
+            #[cfg(target_arch = "aarch64")]
+            can_shuffle: crate::shortcuts::Shortcut::VectorInstructions.is_on(),
         }
     }
 
@@ -42,10 +44,11 @@ impl ByteSet {
 
     #[inline(always)]
     pub fn members(&self, chunk: Chunk) -> u32 {
-        #[cfg(target_arch = "x86_64")]
+        #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+        #[cfg_attr(target_arch = "aarch64", allow(unused_unsafe))]
         if self.can_shuffle {
             let ([first, second], table) = (chunk.halves(), self.table.halves());
-            // SAFETY: the processor has been found to have SSSE3.
+            // SAFETY: an x86 processor has been found to have SSSE3.
             return unsafe { first.look_up(table).mask() | second.look_up(table).mask() << 16 };
         }
         self.members_one_by_one(chunk)

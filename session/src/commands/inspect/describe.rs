@@ -101,7 +101,10 @@ impl Command<'_> {
             }
             None => {}
         }
-        let missing = || vec![format!("Function '{name}' does not exist.")];
+        let missing = || match self.job.functions.kind(&lower) {
+            Some(_) => vec![format!("There is no documentation for function '{name}'")],
+            None => vec![format!("Function '{name}' does not exist.")],
+        };
         Ok(skep_functions::find(&lower).map_or_else(missing, |found| found.describe(extended)))
     }
 

@@ -5,9 +5,8 @@ use std::fs;
 use std::path::PathBuf;
 
 use roxmltree::{Document, Node, ParsingOptions};
-
-use crate::settings::MOUNTS;
-use crate::{Error, Result};
+use skep_session::settings::MOUNTS;
+use skep_types::{Error, Result};
 
 fn folder(variable: &str) -> Option<PathBuf> {
     env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
