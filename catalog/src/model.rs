@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 pub use skep_types::DEFAULT_PARTITION;
 use skep_types::{Error, Field, HiveType, Properties, Result, Storage, Value};
 
+pub use crate::materialized::{Basis, Built, Holding, Materialization};
 use crate::names;
-
-pub(crate) const MATERIALIZED_VIEWS: &str = "materialized views";
+pub use crate::table_name::TableName;
 
 /// With this property, Hive 4's Metastore records a table that was created as managed as external.
 pub(crate) const TRANSLATED: &str = "TRANSLATED_TO_EXTERNAL";
@@ -27,28 +27,6 @@ pub struct Database {
     /// `USER`, `ROLE` or `GROUP`.
     pub owner_kind: String,
     pub properties: Properties,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct TableName {
-    pub database: String,
-    pub table: String,
-}
-
-impl TableName {
-    pub fn new(database: impl Into<String>, table: impl Into<String>) -> Self {
-        Self { database: database.into(), table: table.into() }
-    }
-}
-
-impl std::fmt::Display for TableName {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self.database.as_str() {
-            // Files that are read without DDL.
-            "" => write!(f, "'{}'", self.table),
-            database => write!(f, "{database}.{}", self.table),
-        }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -74,6 +52,12 @@ pub struct Table {
     pub created: i64,
     /// For a partitioned table, see each [`Partition`].
     pub statistics: Option<Statistics>,
+    /// For a materialized view, which is otherwise a managed table.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub materialized: Option<Materialization>,
+    /// Of a transactional table in the embedded catalog, the highest id that a write has committed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_write: Option<i64>,
     /// What kind of table it is, if it is another engine's that skep can only describe.
     #[serde(skip)]
     pub unsupported: Option<String>,
@@ -98,6 +82,8 @@ impl Table {
             owner_kind: None,
             created: 0,
             statistics: None,
+            materialized: None,
+            last_write: None,
             unsupported: None,
         }
     }
@@ -113,7 +99,24 @@ impl Table {
     }
 
     pub fn is_materialized_view(&self) -> bool {
-        self.unsupported.as_deref() == Some(MATERIALIZED_VIEWS)
+        self.materialized.is_some()
+    }
+
+    pub fn transactional(&self) -> Option<Transactional> {
+        let says = |wanted: &str, value: &str| {
+            let same = |a: &str, b: &str| a.trim().eq_ignore_ascii_case(b);
+            self.properties.iter().any(|(key, found)| same(key, wanted) && same(found, value))
+        };
+        let kind = match says("transactional_properties", "insert_only") {
+            true => Transactional::InsertOnly,
+            false => Transactional::Full,
+        };
+        (says("transactional", "true") && !self.is_view()).then_some(kind)
+    }
+
+    /// The first version of the embedded catalog's format whose readers understand this entry.
+    pub fn format_version(&self) -> i64 {
+        if self.transactional().is_some() || self.is_materialized_view() { 2 } else { 1 }
     }
 
     /// Whether its files move when it, or a partition, is renamed.
@@ -176,6 +179,13 @@ impl Table {
             statistics: None,
         }
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Transactional {
+    /// Its rows have ids, and can be deleted. It is stored as ORC.
+    Full,
+    InsertOnly,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -55,6 +55,7 @@ pub use self::memory::memory_storage;
 pub use self::{caveats::settle_caveats, names::distinct as distinct_names};
 pub use ahead::open_ahead;
 pub use read::{Bounds, FileReader, Morsel, Predicate, ReadRequest};
+pub use serdes::LOSSY_WRITES;
 pub use text::open_text;
 pub use text::pipe::{RowDecoder, RowEncoder};
 pub use write::{FilePart, FileWriter};
@@ -107,6 +108,9 @@ pub fn partition_scanner(
     request: ReadRequest,
     context: &QueryContext,
 ) -> Result<Box<dyn Scanner>> {
+    if partition.history.is_some() && !partition.storage.has_serde("OrcSerde") {
+        return Err(Error::unsupported("fully transactional tables that are not stored as ORC"));
+    }
     caveats::heed(&partition.storage, &request, context)?;
     let format = format(&partition.storage, context)?;
     partition_columns::partition_scanner(&*format, partition, request, context)

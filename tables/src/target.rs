@@ -26,6 +26,12 @@ pub struct TableTarget {
     pub ordered: bool,
     /// The same commit creates the table.
     pub new: bool,
+    /// It is one of the targets of an UPDATE, DELETE or MERGE.
+    pub changes_rows: bool,
+    /// It takes the ids of rows that go, and for a partitioned table their places.
+    pub deletes: bool,
+    /// Each of its rows takes the place of one that the statement deletes.
+    pub is_new_version: bool,
 }
 
 /// What a table or partition says of its files.
@@ -57,7 +63,14 @@ impl TableTarget {
             if_not_exists: false,
             ordered: false,
             new: false,
+            changes_rows: false,
+            deletes: false,
+            is_new_version: false,
         }
+    }
+
+    pub fn deleting(table: Arc<Table>) -> Self {
+        Self { changes_rows: true, deletes: true, ..Self::new(table, None, Vec::new(), false) }
     }
 
     pub fn dynamic_keys(&self) -> &[TableColumn] {
@@ -92,6 +105,7 @@ impl TableTarget {
             }),
             sort_by: bucketing.iter().flat_map(|b| &b.sorted_by).filter_map(sort_key).collect(),
             ordered: self.ordered,
+            events: None,
         }
     }
 }

@@ -16,6 +16,7 @@ use std::sync::Arc;
 use arrow::array::ArrayRef;
 use serde::{Deserialize, Serialize};
 
+pub use crate::gather::NO_ROW;
 use crate::{Batch, Datum, Error, Field, HiveType, QueryContext, Result, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -210,9 +211,6 @@ pub enum Reach {
     Frame,
     Partition,
 }
-
-/// In place of a row's position: there is no such row.
-pub const NO_ROW: u32 = u32::MAX;
 
 /// A window function's results for some consecutive rows. A value that many rows share, such as a
 /// collected array, is there once.

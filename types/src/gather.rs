@@ -12,7 +12,8 @@ use arrow::datatypes::{ArrowNativeType, DataType};
 use crate::simd::{test_each, vectorized};
 use crate::{Error, Result};
 
-pub use crate::function::NO_ROW;
+/// In place of a row's position: there is no such row.
+pub const NO_ROW: u32 = u32::MAX;
 
 pub fn gather(array: &ArrayRef, rows: &[u32]) -> Result<ArrayRef> {
     gather_with(array, rows, None)

@@ -61,6 +61,7 @@ macro_rules! shortcuts {
 
 shortcuts! {
     Rule Simplification "simplification" "Constants are folded, and conditions simplified.";
+    Rule MaterializedViews "materialized-views" "A fresh materialized view is read in place of its tables, if that is cheaper.";
     Rule DroppedSorts "dropped-sorts" "A sort whose order nothing sees is left out.";
     Rule EmptyInputs "empty-inputs" "What reads no rows is not run.";
     Rule FlatUnions "flat-unions" "A union of unions becomes one.";
@@ -100,6 +101,8 @@ shortcuts! {
     Scan LineSieve "line-sieve" "Only the lines that hold the text of a wanted value are split.";
     Scan LineCounts "line-counts" "Lines are counted without being split.";
     Scan TextRanges "text-ranges" "Threads read a plain text file by ranges of bytes.";
+    Scan KeyStatistics "key-statistics" "A transactional table's row ids are not decoded where statistics say what they are, or that none is deleted.";
+    Cache DeletionCache "deletion-cache" "Which rows of a transactional table are deleted is kept between statements.";
     Cache FooterCache "footer-cache" "Parquet footers are kept between scans.";
     Cache ColumnCache "column-cache" "Decoded columns of Parquet and ORC files are kept between statements.";
     Cache HashTableCache "hash-table-cache" "Small tables' hash tables are kept between statements.";
@@ -113,6 +116,7 @@ shortcuts! {
     Operator OrderedStates "ordered-states" "Each morsel's rows are collected as they arrive, if they have few groups.";
     Operator NumberedPartitions "numbered-partitions" "A window's rows are sorted by a number for each partition, and not by its keys.";
     Operator TopRows "top-rows" "ORDER BY with a LIMIT drops rows as they arrive.";
+    Operator CompressedSpills "compressed-spills" "Rows that go to disk are compressed, if that makes them far shorter.";
     Operator ParallelPrinting "parallel-printing" "The command line makes the text of a large result on several threads.";
     Operator FileParts "file-parts" "All threads encode one large file that is written in order.";
     Kernel PlainFields "plain-fields" "Fields of text files with nothing unusual in them are split and written 32 bytes at a time.";
@@ -120,13 +124,13 @@ shortcuts! {
     Kernel StoredPages "stored-pages" "After a Parquet page that Snappy hardly shortens, the next few are not compressed.";
     Kernel SlidingFrames "sliding-frames" "Overlapping frames of a window share their partial results.";
     Kernel QuoteParity "quote-parity" "A CSV without DDL is split 64 bytes at a time, by the parity of its quotes.";
-    Kernel PlainNumbers "plain-numbers" "Ordinary numbers in text are read eight digits at a time.";
+    Kernel PlainNumbers "plain-numbers" "Ordinary numbers in text are read and written eight digits at a time.";
     Kernel FixedDates "fixed-dates" "Dates and times in text are read and written at fixed offsets.";
     Kernel NearbyTimes "nearby-times" "Times that lie close together share the work on their calendar and zone.";
     Kernel SimplePatterns "simple-patterns" "Ordinary regular expressions are matched without an automaton.";
     Kernel JsonSelections "json-selections" "Constant JSON paths are followed by guessing each next name.";
-    Kernel TextAsBytes "text-as-bytes" "Letter case, `translate` and `levenshtein` work on bytes where they can.";
-    Kernel ParallelDigests "parallel-digests" "MD5 takes sixteen rows at once.";
+    Kernel TextAsBytes "text-as-bytes" "Letter case, `mask`, `translate` and `levenshtein` work on bytes where they can.";
+    Kernel ParallelDigests "parallel-digests" "MD5 takes many rows at once.";
     Kernel MemberKeys "member-keys" "Members of collections are compared by keys of 128 bits.";
     Kernel Reciprocals "reciprocals" "Integers are divided by a constant with a multiplication.";
     Kernel BulkValidation "bulk-validation" "Strings that lie together are tested for UTF-8 together.";

@@ -1,5 +1,6 @@
 //! CREATE TABLE: with columns, LIKE a table or a file, or AS a query.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use skep_catalog::{Table, TableKind};
@@ -10,8 +11,10 @@ use skep_types::{Error, Field, Result, codes};
 
 use super::names::already_exists;
 use super::settings::{CREATE_AS_EXTERNAL, DEFAULT_PROPERTIES, LIKE_PROPERTIES, PURGE_EXTERNAL};
-use super::write::{Target, Write, fit};
+use super::transactional::Wanted;
+use super::write::{Staged, Target, Write, fit};
 use super::{Command, StatementTables, columns, storage};
+use crate::rows::NoRows;
 
 /// The table properties, by how they start, that say how to read the files. LIKE copies them.
 const FORMAT_PROPERTIES: [&str; 6] =
@@ -57,10 +60,16 @@ impl Command<'_> {
                 }
                 table
             }
-            TableSource::Query(query) => return self.create_as(create, query, tables),
+            TableSource::Query(query) => {
+                drop(tables);
+                return self.create_as(create, query);
+            }
         };
         drop(tables);
-        let Some(mut commit) = self.begin_creating(create, &table)? else { return Ok(()) };
+        let mut commit = self.begin(std::slice::from_ref(&table.name))?;
+        if !self.add_new(&mut commit, create, &table)? {
+            return Ok(());
+        }
         if matches!(create.source, TableSource::LikeFile { .. }) && create.location.is_some() {
             let declared = !create.partition_columns.is_empty();
             self.change(&mut commit, &table, Change::AdoptFiles { declared })?;
@@ -68,27 +77,46 @@ impl Command<'_> {
         commit.finish()
     }
 
-    fn create_as(
+    fn create_as(&self, create: &CreateTable, query: &ast::Query) -> Result<()> {
+        self.create_filled(create, &|tables| self.bind_create(create, query, tables), &|_, _| ())
+    }
+
+    /// Makes a table and its rows in one commit. `amend` sees both just before that.
+    pub(super) fn create_filled(
         &self,
         create: &CreateTable,
-        query: &ast::Query,
-        tables: StatementTables,
+        bind: &dyn Fn(&StatementTables) -> Result<(Table, Write)>,
+        amend: &dyn Fn(&mut Table, &Staged),
     ) -> Result<()> {
-        let (table, write) = self.bind_create(create, query, &tables)?;
-        let leftovers = self.site.is_occupied(&table.location)?;
-        if leftovers && create.location.is_some() {
-            let message =
-                format!("CREATE TABLE AS needs an empty LOCATION, and {} is not", table.location);
-            return Err(Error::semantic(message).with_code(codes::CTAS_EXTTBL_COEXISTENCE));
-        }
-        let staged = self.stage(write, tables, &mut |_| Ok(()))?;
-        let Some(mut commit) = self.begin_creating(create, &table)? else { return Ok(()) };
-        self.publish(&mut commit, &staged)?;
-        commit.finish_with(staged.workspace)?;
-        if leftovers && !table.is_partitioned() && self.job.overlay.is_none() {
-            let warning = format!("the files that were in {} are in the trash", table.location);
-            self.context.warnings.add(warning);
-        }
+        let (bound, warning) = (RefCell::new(None), RefCell::new(None));
+        let bind = |tables: &StatementTables| {
+            let (table, write) = bind(tables)?;
+            let leftovers = self.site.is_occupied(&table.location)?;
+            if leftovers && create.location.is_some() {
+                let message = format!(
+                    "CREATE TABLE AS needs an empty LOCATION, and {} is not",
+                    table.location
+                );
+                return Err(Error::semantic(message).with_code(codes::CTAS_EXTTBL_COEXISTENCE));
+            }
+            bound.replace(Some((table, leftovers)));
+            Ok(write)
+        };
+        self.write_with(&bind, &mut NoRows, &|commit, staged| {
+            let Some((mut table, leftovers)) = bound.take() else { return Ok(false) };
+            amend(&mut table, staged);
+            if !self.add_new(commit, create, &table)? {
+                return Ok(false);
+            }
+            if leftovers && !table.is_partitioned() && self.job.overlay.is_none() {
+                warning.replace(Some(format!(
+                    "the files that were in {} are in the trash",
+                    table.location
+                )));
+            }
+            self.publish_to(commit, &table, staged).map(|()| true)
+        })?;
+        warning.take().into_iter().for_each(|warning| self.context.warnings.add(warning));
         Ok(())
     }
 
@@ -125,7 +153,7 @@ impl Command<'_> {
     }
 
     /// False if the name is taken and the statement says IF NOT EXISTS.
-    fn is_new(&self, create: &CreateTable) -> Result<bool> {
+    pub(super) fn is_new(&self, create: &CreateTable) -> Result<bool> {
         let (name, _) = self.new_name(&create.name)?;
         let existing = match self.catalog.table_among(&name, create.temporary)? {
             // A temporary table may hide a permanent one, but IF NOT EXISTS does not make it.
@@ -139,15 +167,14 @@ impl Command<'_> {
         }
     }
 
-    fn begin_creating(&self, create: &CreateTable, table: &Table) -> Result<Option<Commit<'_>>> {
-        let mut commit = self.begin(std::slice::from_ref(&table.name))?;
+    /// False if another statement has made the table since, and this one says IF NOT EXISTS.
+    fn add_new(&self, commit: &mut Commit, create: &CreateTable, table: &Table) -> Result<bool> {
         if !self.is_new(create)? {
-            return Ok(None);
+            return Ok(false);
         }
         self.check_changeable(table)?;
         let placed = create.location.as_ref().map_or(Placed::AsUsual, |_| Placed::ByUser);
-        self.change(&mut commit, table, Change::Create(placed))?;
-        Ok(Some(commit))
+        self.change(commit, table, Change::Create(placed)).map(|()| true)
     }
 
     /// A table of these columns with the session's default storage and properties.
@@ -169,7 +196,7 @@ impl Command<'_> {
         table.properties.remove("bucketing_version");
         table.columns = model.columns.clone();
         table.partition_keys = model.partition_keys.clone();
-        if !model.is_view() {
+        if !model.is_view() && !model.is_materialized_view() {
             table.storage = model.storage.clone();
             table.bucketing = model.bucketing.clone();
             table.skew = model.skew.clone();
@@ -190,10 +217,8 @@ impl Command<'_> {
         table.storage = self.with_clauses(table.storage, &create.storage)?;
         table.properties.extend(create.properties.iter().cloned());
         table.properties.extend(create.comment.clone().map(|text| ("comment".into(), text)));
-        if create.transactional {
-            table.properties.insert("transactional".into(), "true".into());
-        }
-        let is_plain = !create.temporary && !table.flag("transactional");
+        let is_plain =
+            !create.temporary && !create.transactional && table.transactional().is_none();
         let is_external = create.external || table.flag("EXTERNAL");
         let stands_for_managed = is_plain && !is_external && self.flag(&CREATE_AS_EXTERNAL);
         if stands_for_managed || (is_plain && is_external && self.flag(&PURGE_EXTERNAL)) {
@@ -214,6 +239,9 @@ impl Command<'_> {
             table.skew = Some(columns::skew(&table.columns, skew)?);
         }
         columns::check_table(&table)?;
+        let wanted =
+            if create.transactional { Wanted::Transactional } else { Wanted::AsSettingsSay };
+        self.settle_transactions(&mut table, wanted)?;
         self.add_constraints(&mut table, &create.constraints)?;
         table.location = match &create.location {
             Some(location) => self.location(location)?,

@@ -1,8 +1,8 @@
 //! The settings of DDL and of writes.
 
 use skep_tables::settings::{
-    CHECK_TYPE_CHANGES, KEEP_PARTITION_COLUMNS, MSCK_VALIDATION, NULL_PARTITION, PARTITION_PATTERN,
-    PROTECT_SHARED, TRASH_HOURS, TRASH_SIZE,
+    CHECK_TYPE_CHANGES, DELTA_SHARE, KEEP_PARTITION_COLUMNS, MOST_DELTAS, MSCK_VALIDATION,
+    NULL_PARTITION, PARTITION_PATTERN, PROTECT_SHARED, TRASH_HOURS, TRASH_SIZE,
 };
 use skep_types::settings::{Kind, Setting};
 
@@ -59,7 +59,8 @@ pub const SCHEMA_EVOLUTION: Setting = Setting::new(
     "hive.exec.schema.evolution",
     Kind::Boolean,
     "true",
-    "Whether ALTER TABLE refuses to reorder or drop the columns of an ORC table.",
+    "Whether ALTER TABLE refuses to reorder or drop the columns of an ORC table. It always \
+     does for a transactional one.",
 );
 
 pub const MAX_PARTITIONS_PER_NODE: Setting = Setting::new(
@@ -119,6 +120,20 @@ pub const DECODE_PARTITION_NAMES: Setting = Setting::new(
     "Whether SHOW PARTITIONS prints values without their `%XX` escapes.",
 );
 
+pub(super) const VIEW_FORMAT: Setting = Setting::new(
+    "hive.materializedview.fileformat",
+    Kind::Text,
+    "ORC",
+    "The format of a materialized view without STORED AS.",
+);
+
+pub(super) const INCREMENTAL_REBUILD: Setting = Setting::new(
+    "hive.materializedview.rebuild.incremental",
+    Kind::Boolean,
+    "true",
+    "Whether REBUILD reads only the rows that were added, where it can. In Hive 3 the default is false.",
+);
+
 pub(super) const CREATE_AS_EXTERNAL: Setting = Setting::new(
     "hive.create.as.external.legacy",
     Kind::Boolean,
@@ -148,8 +163,68 @@ pub(super) const DESCRIBE_WITHOUT_TOTALS: Setting = Setting::new(
     "Whether DESCRIBE of a partitioned table leaves out the totals of its partitions.",
 );
 
+pub(super) const TRANSACTION_MANAGER: Setting = Setting::new(
+    "hive.txn.manager",
+    Kind::Text,
+    "org.apache.hadoop.hive.ql.lockmgr.DbTxnManager",
+    "With `DummyTxnManager`, transactional tables are refused, as in Hive.",
+);
+
+pub(super) const CONCURRENCY: Setting = Setting::new(
+    "hive.support.concurrency",
+    Kind::Boolean,
+    "true",
+    "If false, `metastore.create.as.acid` has no effect, as in Hive. Locks are always taken.",
+);
+
+pub(super) const CREATE_AS_ACID: [Setting; 2] = [
+    Setting::new(
+        "metastore.create.as.acid",
+        Kind::Boolean,
+        "false",
+        "Whether a new managed ORC table without SORTED BY is fully transactional.",
+    ),
+    Setting::new(
+        "hive.create.as.acid",
+        Kind::Boolean,
+        "false",
+        "Stands for `metastore.create.as.acid` unless that is set.",
+    ),
+];
+
+pub(super) const CREATE_AS_INSERT_ONLY: Setting = Setting::new(
+    "hive.create.as.insert.only",
+    Kind::Boolean,
+    "false",
+    "Whether a new managed table is insert-only, unless it is made fully transactional.",
+);
+
+pub(super) const STRICT_MANAGED: [Setting; 2] = [
+    Setting::new(
+        "metastore.strict.managed.tables",
+        Kind::Boolean,
+        "false",
+        "Whether CREATE and ALTER refuse a managed table that is not transactional.",
+    ),
+    Setting::new(
+        "hive.strict.managed.tables",
+        Kind::Boolean,
+        "false",
+        "Stands for `metastore.strict.managed.tables` unless that is set.",
+    ),
+];
+
 pub(crate) const SETTINGS: &[Setting] = &[
+    TRANSACTION_MANAGER,
+    CONCURRENCY,
+    CREATE_AS_ACID[0],
+    CREATE_AS_ACID[1],
+    CREATE_AS_INSERT_ONLY,
+    STRICT_MANAGED[0],
+    STRICT_MANAGED[1],
     CREATE_AS_EXTERNAL,
+    VIEW_FORMAT,
+    INCREMENTAL_REBUILD,
     PURGE_EXTERNAL,
     FILE_EXTENSION,
     DESCRIBE_WITHOUT_TOTALS,
@@ -175,6 +250,8 @@ pub(crate) const SETTINGS: &[Setting] = &[
     SEPARATE_PARTITION_KEYS,
     DECODE_PARTITION_NAMES,
     PROTECT_SHARED,
+    MOST_DELTAS,
+    DELTA_SHARE,
     TRASH_HOURS,
     TRASH_SIZE,
 ];

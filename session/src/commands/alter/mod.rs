@@ -10,31 +10,37 @@ mod statistics;
 use skep_catalog::{Partition, Table, TableKind};
 use skep_parser::ast::{Alter, AlterAction, PartitionSpec, RelationKind};
 use skep_planner::bind::settings::DYNAMIC_PARTITION;
-use skep_tables::{Ability, Commit};
+use skep_tables::Commit;
 use skep_types::{Error, Result, codes};
 
 pub(super) use self::partitions::partition_exists;
 use super::Command;
 use super::columns::{check_table, skew};
+use super::materialized::prepare_alteration;
 use super::names::{expect_kind, nearest};
 
 impl Command<'_> {
     pub(super) fn alter(&self, alter: &Alter) -> Result<()> {
         let (name, spec) = (&alter.name, alter.partition.as_ref());
         match &alter.action {
-            _ if alter.kind == RelationKind::MaterializedView => {
-                return Err(Error::unsupported("materialized views"));
-            }
+            AlterAction::Rebuild => return self.rebuild(name),
+            AlterAction::SetRewrite(rewrites) => return self.set_rewriting(name, *rewrites),
             AlterAction::Rename(new_name) => return self.rename_table(alter, new_name),
             AlterAction::ExchangePartition { partition, source } => {
                 return self.exchange_partitions(name, partition, source);
             }
             AlterAction::SetQuery(query) => return self.redefine_view(name, query),
             AlterAction::Concatenate => return self.concatenate(name, spec),
+            AlterAction::Compact { kind, properties } => {
+                return self.compact(name, spec, kind, properties);
+            }
             _ => {}
         }
         let (mut commit, mut table) = self.change_table(name)?;
-        expect_kind(&table, alter.kind, name)?;
+        match table.is_materialized_view() && alter.kind == RelationKind::Table {
+            true => prepare_alteration(&mut table, &alter.action)?,
+            false => expect_kind(&table, alter.kind, name)?,
+        }
         let updates = matches!(alter.action, AlterAction::UpdateColumns { .. });
         if columns::cascades(&alter.action) == Some(true)
             && !updates
@@ -55,10 +61,6 @@ impl Command<'_> {
             (AlterAction::RenamePartition(new), Some(old)) => {
                 self.rename_partition(&mut commit, &table, old, new)?;
             }
-            (AlterAction::Compact { .. }, _) => {
-                self.site.format(&table).require(Ability::Compact)?;
-                return Err(Error::unsupported("COMPACT"));
-            }
             (action, Some(spec)) => {
                 for mut partition in self.altered_partitions(&table, spec, action)? {
                     self.alter_partition(&table, &mut partition, action)?;
@@ -67,6 +69,7 @@ impl Command<'_> {
                 }
             }
             (action, None) => {
+                let before = table.clone();
                 self.alter_table(&mut commit, &mut table, action)?;
                 check_table(&table)?;
                 if let AlterAction::SetProperties(_) | AlterAction::UnsetProperties { .. } = action
@@ -76,7 +79,7 @@ impl Command<'_> {
                     table.columns = stored.columns;
                 }
                 self.site.touch(&mut table.properties);
-                commit.put_table(&table);
+                self.put_altered(&mut commit, &before, table)?;
             }
         }
         commit.finish()

@@ -13,7 +13,12 @@ impl Command<'_> {
     pub(super) fn rename_table(&self, alter: &Alter, new_name: &ObjectName) -> Result<()> {
         let mut commit = self.begin(&[self.table_name(&alter.name), self.table_name(new_name)])?;
         let old = self.held_table(&commit, &alter.name)?;
-        expect_kind(&old, alter.kind, &alter.name)?;
+        if !old.is_materialized_view() || alter.kind != RelationKind::Table {
+            expect_kind(&old, alter.kind, &alter.name)?;
+        } else if self.catalog.is_metastore() {
+            // It would lose track of the view's tables, and never let them be dropped.
+            return Err(Error::unsupported("renaming a materialized view in a Metastore"));
+        }
         let (name, database) = self.new_name(new_name)?;
         if name == old.name {
             return Ok(());
@@ -82,6 +87,14 @@ impl Command<'_> {
             (self.held_table(&commit, name)?, self.held_table(&commit, source_name)?);
         expect_kind(&table, RelationKind::Table, name)?;
         expect_kind(&source, RelationKind::Table, source_name)?;
+        if let Some(own) = [&table, &source].into_iter().find(|own| own.transactional().is_some()) {
+            let message = format!(
+                "{} is transactional, so its partitions cannot be exchanged; use INSERT OVERWRITE",
+                own.name
+            );
+            let code = codes::EXCHANGE_PARTITION_NOT_ALLOWED_WITH_TRANSACTIONAL_TABLES;
+            return Err(Error::semantic(message).with_code(code));
+        }
         let keys =
             |table: &Table| Vec::from_iter(table.partition_keys.iter().map(TableColumn::field));
         if (table.schema(), keys(&table)) != (source.schema(), keys(&source)) {
