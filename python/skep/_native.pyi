@@ -24,7 +24,7 @@ class Rows:
 class Connection:
     def __new__(
         cls, setup: dict[str, object], bar: Callable[[float | None], object] | None
-    ) -> Connection: ...  # noqa: PYI034
+    ) -> Connection: ...
     def sql(
         self, text: str, values: list[tuple[str, object]], settings: dict[str, str]
     ) -> Rows: ...

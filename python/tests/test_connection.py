@@ -2,10 +2,10 @@
 
 import datetime
 import pickle
+import tomllib
 from pathlib import Path
 
 import pytest
-import tomllib
 
 import skep
 
@@ -80,7 +80,9 @@ def test_a_command_s_lines_are_rows(db: skep.Connection) -> None:
 
 
 def test_an_error_has_hive_s_code_and_the_place(db: skep.Connection, tmp_path: Path) -> None:
-    (tmp_path / "job.hql").write_text("select 1;\nselect *\n  from nowhere;\ncreate table t (k int)")
+    (tmp_path / "job.hql").write_text(
+        "select 1;\nselect *\n  from nowhere;\ncreate table t (k int)"
+    )
     with pytest.raises(skep.ProgrammingError) as raised:
         db.run_script("job.hql")
     for error in [raised.value, pickle.loads(pickle.dumps(raised.value))]:
@@ -132,3 +134,22 @@ def test_a_closed_connection_refuses(db: skep.Connection) -> None:
     for call in [lambda: db.sql("select 1"), db.cursor, db.commit, result.fetchall]:
         with pytest.raises(skep.InterfaceError, match="closed"):
             call()
+
+
+@pytest.mark.parametrize("properties", ["", "tblproperties ('transactional' = 'true')"])
+def test_partitions_that_differ_in_case_stay_apart(db: skep.Connection, properties: str) -> None:
+    """It tells only on a disk that ignores case, as the Macs that build a release have."""
+    db.sql(f"""
+        set hive.exec.dynamic.partition.mode=nonstrict;
+        create table t (n int) partitioned by (k string, j string) stored as orc {properties};
+        insert into t partition (k, j) values (1, 'a', 'x'), (2, 'A', 'x'), (3, 'A', 'X');
+        insert into t partition (k = 'b', j = 'x') values (4);
+        alter table t add partition (k = 'B', j = 'x');
+        insert overwrite table t partition (k = 'B', j = 'x') values (5);
+        insert overwrite table t partition (k = 'a', j = 'X') values (6);
+        alter table t partition (k = 'B', j = 'x') rename to partition (k = 'b', j = 'X');
+        alter table t drop partition (k = 'A', j = 'x');
+        msck repair table t;
+    """)
+    rows = db.sql("select concat(n, k, j) from t order by 1").fetchall()
+    assert [text for (text,) in rows] == ["1ax", "3AX", "4bx", "5bX", "6aX"]

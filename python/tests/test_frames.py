@@ -1,9 +1,10 @@
 """Data frames as tables."""
 
 import gc
+import itertools
 import random
 from collections import Counter
-from datetime import date, datetime, timedelta, timezone
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -36,7 +37,7 @@ COLUMNS = [
     (
         pa.timestamp("ns", "Europe/Oslo"),
         "timestamp with local time zone",
-        datetime(1960, 1, 1, tzinfo=timezone.utc),
+        datetime(1960, 1, 1, tzinfo=UTC),
     ),
     (pa.duration("ms"), "interval_day_time", timedelta(milliseconds=-1)),
     (pa.large_list(pa.string()), "array<string>", [LONG, None]),
@@ -85,7 +86,7 @@ def test_groups_filters_and_joins(db: skep.Connection, library: str) -> None:
     assert dict(db.sql("select key, count(*) from t group by key").fetchall()) == Counter(keys)
     assert db.sql("select count(*) from t").fetchall() == [(len(keys),)]
     joined = "select count(*) from t a join t b on a.n = b.n + 1 where b.key = ? and a.key is null"
-    wanted = sum(pair == (LONG, None) for pair in zip(keys, keys[1:]))
+    wanted = sum(pair == (LONG, None) for pair in itertools.pairwise(keys))
     assert db.sql(joined, [LONG]).fetchall() == [(wanted,)]
 
 

@@ -17,7 +17,9 @@ import skep
 def test_on_batches_in_every_place(db: skep.Connection) -> None:
     db.register("t", pa.table({"n": range(100_000)}))
     db.create_function("Last_Bits", lambda n, mask: pc.bit_wise_and(n, mask), ["bigint"] * 2, "int")
-    query = "select last_bits(n, 1), count(*) from t where last_bits(n, 3) > 0 group by last_bits(n, 1)"
+    query = (
+        "select last_bits(n, 1), count(*) from t where last_bits(n, 3) > 0 group by last_bits(n, 1)"
+    )
     assert sorted(db.sql(query)) == [(0, 25_000), (1, 50_000)]
     db.sql("create table u as select last_bits(7, 2) k, last_bits(null, 2) j")
     assert db.sql("select * from u").fetchall() == [(2, None)]
@@ -31,7 +33,9 @@ def test_in_place_of_a_java_class(db: skep.Connection) -> None:
     db.sql("create function hide as 'com.shop.udf.Mask'")
     with pytest.raises(skep.NotSupportedError):
         db.sql("select mask_it('abc')")
-    db.create_function("com.shop.udf.Mask", lambda s: s[0] + "*", ["string"], "string", vectorized=False)
+    db.create_function(
+        "com.shop.udf.Mask", lambda s: s[0] + "*", ["string"], "string", vectorized=False
+    )
     assert db.sql("select mask_it('abc'), default.hide(12)").fetchall() == [("a*", "1*")]
 
 
@@ -42,13 +46,23 @@ def test_in_place_of_a_java_class(db: skep.Connection) -> None:
 def test_types_go_both_ways(db: skep.Connection, kind: str, value: object) -> None:
     db.create_function("same", lambda array: array, None, kind)
     db.create_function("each", lambda one: one, [kind], kind, vectorized=False)
-    assert db.sql("select same(?), each(?), each(null)", [value] * 2).fetchone() == (value, value, None)
+    assert db.sql("select same(?), each(?), each(null)", [value] * 2).fetchone() == (
+        value,
+        value,
+        None,
+    )
 
 
 def test_a_volatile_one_is_called_for_each_row(db: skep.Connection) -> None:
     counter = itertools.count()
-    db.create_function("tick", lambda rows: [next(counter) for _ in range(rows)], [], "int", volatile=True)
-    assert sorted(db.sql("select tick() from (select explode(array(1, 1, 1))) t")) == [(0,), (1,), (2,)]
+    db.create_function(
+        "tick", lambda rows: [next(counter) for _ in range(rows)], [], "int", volatile=True
+    )
+    assert sorted(db.sql("select tick() from (select explode(array(1, 1, 1))) t")) == [
+        (0,),
+        (1,),
+        (2,),
+    ]
 
 
 def test_no_result_is_kept_for_a_later_statement(db: skep.Connection) -> None:

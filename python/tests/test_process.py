@@ -43,7 +43,9 @@ def test_another_thread_runs_and_cancels(
         assert isinstance(running.exception(), skep.Cancelled)
 
 
-@pytest.mark.parametrize("statement", ["{}", "insert overwrite table t {}", "{}; drop table t", "!sleep 999"])
+@pytest.mark.parametrize(
+    "statement", ["{}", "insert overwrite table t {}", "{}; drop table t", "!sleep 999"]
+)
 def test_ctrl_c_cancels(endless: str, statement: str) -> None:
     presses: list[int] = []
 

@@ -1,6 +1,6 @@
 """Rows on their way out."""
 
-from datetime import date, datetime, timedelta, timezone
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -23,17 +23,25 @@ VALUES = [
     ("cast('é' as char(3))", pa.string(), "é  "),
     ("unhex('00ff')", pa.binary(), b"\0\xff"),
     ("date '1969-12-31'", pa.date32(), date(1969, 12, 31)),
-    ("timestamp '9999-12-31 01:02:03.5'", pa.timestamp("us"), datetime(9999, 12, 31, 1, 2, 3, 500000)),
+    (
+        "timestamp '9999-12-31 01:02:03.5'",
+        pa.timestamp("us"),
+        datetime(9999, 12, 31, 1, 2, 3, 500000),
+    ),
     (
         "timestamplocaltz '1900-01-01 02:00:00 +02:00'",
         pa.timestamp("us", "UTC"),
-        datetime(1900, 1, 1, tzinfo=timezone.utc),
+        datetime(1900, 1, 1, tzinfo=UTC),
     ),
     ("-interval '1.5' second", pa.duration("us"), timedelta(seconds=-1.5)),
     ("interval '1-6' year to month", pa.string(), "1-6"),
     ("array('a', null)", pa.list_(pa.string()), ["a", None]),
     ("map('a', array(1))", pa.map_(pa.string(), pa.list_(pa.int32())), {"a": [1]}),
-    ("named_struct('d', date '2024-01-31')", pa.struct({"d": pa.date32()}), {"d": date(2024, 1, 31)}),
+    (
+        "named_struct('d', date '2024-01-31')",
+        pa.struct({"d": pa.date32()}),
+        {"d": date(2024, 1, 31)},
+    ),
 ]
 
 
@@ -45,7 +53,11 @@ def test_each_type(db: skep.Connection, sql: str, arrow_type: Any, value: object
     table.validate(full=True)
     assert table["v"].type == arrow_type
     for read in [table, pa.table(db.sql(query))]:
-        assert [row["v"] for row in read.to_pylist(maps_as_pydicts="strict")] == [value, None, value]
+        assert [row["v"] for row in read.to_pylist(maps_as_pydicts="strict")] == [
+            value,
+            None,
+            value,
+        ]
     assert list(db.sql(query).to_pandas()["v"].isna()) == [False, True, False]
     assert db.sql(query).to_polars()["v"].is_null().to_list() == [False, True, False]
 
@@ -73,7 +85,9 @@ def test_no_nanosecond_is_lost(db: skep.Connection) -> None:
 
 def test_pandas_keeps_every_digit_beside_a_null(db: skep.Connection) -> None:
     big = 2**62 + 1
-    query = "select * from (values (?, 1, true, array(?, null)), (null, 2, null, null)) v (a, b, c, d)"
+    query = (
+        "select * from (values (?, 1, true, array(?, null)), (null, 2, null, null)) v (a, b, c, d)"
+    )
     frame = db.sql(query, [big, big]).to_pandas()
     assert [str(kind) for kind in frame.dtypes] == ["Int64", "int32", "boolean", "object"]
     assert (int(frame["a"][0]), list(frame["d"][0])) == (big, [big, None])
