@@ -17,6 +17,7 @@ fn random_bitmap(rng: &mut Rng, words: usize) -> Vec<u64> {
 #[test]
 fn unpacks_every_width_from_every_bit() {
     type Unpack = fn(&[u8], usize, usize, usize, &mut [u32]);
+    #[cfg_attr(not(target_arch = "x86_64"), allow(unused_mut))]
     let mut versions: Vec<Unpack> = vec![unpack, portable::unpack];
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx2") {
