@@ -24,6 +24,7 @@ mod joins;
 mod leaks;
 mod lost_files;
 mod manual;
+mod materialized;
 mod operators;
 mod optimizer;
 mod output;
@@ -35,6 +36,7 @@ mod searched_joins;
 mod sessions;
 mod snapshots;
 mod terminal;
+mod transactions;
 mod transfers;
 mod trash;
 mod variations;
@@ -55,6 +57,7 @@ const MODULES: &[&[Test]] = &[
     lost_files::TESTS,
     leaks::TESTS,
     manual::TESTS,
+    materialized::TESTS,
     operators::TESTS,
     optimizer::TESTS,
     output::TESTS,
@@ -66,6 +69,7 @@ const MODULES: &[&[Test]] = &[
     sessions::TESTS,
     snapshots::TESTS,
     terminal::TESTS,
+    transactions::TESTS,
     transfers::TESTS,
     trash::TESTS,
     variations::TESTS,
