@@ -216,6 +216,16 @@ impl Expr {
             || self.children().into_iter().any(Expr::is_volatile)
     }
 
+    /// Whether it may give other values in a later statement, so that none may be kept for that.
+    pub fn may_change(&self, functions: &dyn skep_types::function::Functions) -> bool {
+        let mut may_change = self.is_volatile();
+        self.walk(&mut |part| {
+            may_change |=
+                matches!(&part.kind, ExprKind::Call { name, .. } if functions.may_change(name));
+        });
+        may_change
+    }
+
     /// Replaces each column for which `replacement` gives an expression.
     pub fn substitute(&mut self, replacement: &impl Fn(ColumnId) -> Option<Expr>) {
         if let Some(expr) = self.as_column().and_then(replacement) {

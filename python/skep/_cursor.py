@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         _session: _native.Connection
 
     Row = tuple[Any, ...]
+    Values = list[tuple[str, object]]
     Column = tuple[str, str, None, None, int | None, int | None, bool]
 
 _ONE_ROW_OF_MARKS = r"(?is)(\s*insert\s+into\s[^?;]*\bvalues\s*)(\([\s?,]+\))\s*;?\s*"
@@ -48,23 +49,17 @@ class Cursor:
         return self
 
     def executemany(self, operation: str, all_parameters: Iterable[Sequence[Any]]) -> Self:
-        """`INSERT INTO ... VALUES (?, ...)` becomes one statement, which writes all rows or none."""
+        """`INSERT INTO ... VALUES (?, ...)` is one write, if each column's values are of one type."""
         import re
 
         self._begin()
         rows = [classed(parameters) for parameters in all_parameters]
         insert = re.fullmatch(_ONE_ROW_OF_MARKS, operation)
-        if insert and rows and "--" not in operation:
-            start, marks = insert.groups()
-            for number, row in enumerate(rows, 1):
-                if len(row) != marks.count("?"):
-                    message = f"row {number} has {len(row)} parameter(s), not {marks.count('?')}"
-                    raise ProgrammingError(message)
-            operation = start + ",\n".join([marks] * len(rows))
-            rows = [[value for row in rows for value in row]]
-        for row in rows:
+        is_plain = insert and not re.search(r"(?i)--|\bselect\b", operation)
+        inserts = _merged(insert[1], insert[2], rows) if insert and is_plain else None
+        for statement, values in inserts or [(operation, row) for row in rows]:
             # Each runs to its end.
-            if (result := self._run(operation, row)).columns:
+            if (result := self._run(statement, values)).columns:
                 result.fetchall()
         self._result = None
         return self
@@ -100,7 +95,7 @@ class Cursor:
         self._check_open()
         self._result, self.rowcount = None, -1
 
-    def _run(self, operation: str, values: list[tuple[str, object]]) -> Result:
+    def _run(self, operation: str, values: Values) -> Result:
         rows = self.connection._session.sql(operation, values, {})
         if rows.rows_written is not None:
             self.rowcount = max(self.rowcount, 0) + rows.rows_written
@@ -116,6 +111,23 @@ class Cursor:
     def _check_open(self) -> None:
         if self._is_closed:
             raise InterfaceError("the cursor is closed")
+
+
+def _merged(start: str, marks: str, rows: list[Values]) -> list[tuple[str, Values]]:
+    """VALUES gives a column one type, which could change values. So only like rows share one."""
+    for number, row in enumerate(rows, 1):
+        if len(row) != marks.count("?"):
+            message = f"row {number} has {len(row)} parameter(s), not {marks.count('?')}"
+            raise ProgrammingError(message)
+    kinds = [{kind for kind, _ in column} - {"null"} for column in zip(*rows)]
+    mixed = [place for place, own in enumerate(kinds) if len(own) > 1]
+    groups: dict[tuple[str, ...], list[Values]] = {}
+    for row in rows:
+        groups.setdefault(tuple(row[place][0] for place in mixed), []).append(row)
+    return [
+        (start + ",\n".join([marks] * len(group)), [value for row in group for value in row])
+        for group in groups.values()
+    ]
 
 
 def _column(name: str, kind: str) -> Column:

@@ -1,7 +1,7 @@
 //! A statement's result, which is read once: as tuples, as Arrow batches, or as an Arrow stream.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use parking_lot::{Mutex, MutexGuard};
 use pyo3::exceptions::PyKeyboardInterrupt;
@@ -13,7 +13,7 @@ use crate::arrays::objects::append_tuples;
 use crate::arrays::outgoing::{Form, Misfit, Texts, Unit};
 use crate::batches::{self, Batches, Collector};
 use crate::errors;
-use crate::link::Link;
+use crate::link::{Link, Stop};
 use crate::process::{self, detached};
 use crate::statement::{Statement, Step};
 use crate::watch::{TICK, Watch};
@@ -36,6 +36,8 @@ pub struct Rows {
 struct Shared {
     columns: Option<Vec<Field>>,
     source: Mutex<Source>,
+    /// It needs no lock, which another thread may hold as it waits for rows.
+    stop: Option<Weak<Stop>>,
     link: Arc<Link>,
 }
 
@@ -56,9 +58,13 @@ enum State {
 impl Rows {
     pub fn new(beginning: Beginning, rest: Option<Statement>, link: &Arc<Link>) -> Self {
         let Beginning { columns, batches, rows_written } = beginning;
+        let stop = rest.as_ref().map(|statement| Arc::downgrade(&statement.stop));
         let state = rest.map_or(State::Ended, |statement| State::Running(Box::new(statement)));
         let source = Mutex::new(Source { ready: batches.into(), state, has_given: false });
-        Self { rows_written, shared: Arc::new(Shared { columns, source, link: link.clone() }) }
+        Self {
+            rows_written,
+            shared: Arc::new(Shared { columns, source, stop, link: link.clone() }),
+        }
     }
 }
 
@@ -201,6 +207,7 @@ impl Shared {
     }
 
     fn abandon(&self) {
+        self.stop.iter().filter_map(Weak::upgrade).for_each(|stop| stop());
         let mut source = self.source.lock();
         (source.ready, source.state) = (VecDeque::new(), State::Broken);
     }

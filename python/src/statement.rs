@@ -15,7 +15,7 @@ pub struct Statement {
     cursor: Cursor,
     link: Arc<Link>,
     pub is_query: bool,
-    _stop: Arc<Stop>,
+    pub stop: Arc<Stop>,
 }
 
 pub enum Step {
@@ -30,8 +30,8 @@ pub enum Step {
 impl Statement {
     pub fn new(cursor: Cursor, link: &Arc<Link>) -> Self {
         let canceller = cursor.canceller();
-        let _stop = link.enlist(move || canceller.cancel());
-        Self { cursor, link: link.clone(), is_query: false, _stop }
+        let stop = link.enlist(move || canceller.cancel());
+        Self { cursor, link: link.clone(), is_query: false, stop }
     }
 
     /// After an error the statement has ended.
@@ -63,7 +63,7 @@ impl Statement {
 
     /// Cancels it, and waits until it has cleaned up, or for a second Ctrl-C.
     fn abandon(&mut self) {
-        self.cursor.canceller().cancel();
+        (self.stop)();
         let mut watch = Watch::new(None);
         while watch.tick(None).is_ok() {
             match self.cursor.poll(TICK) {

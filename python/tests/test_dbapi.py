@@ -46,6 +46,15 @@ def test_executemany_writes_all_rows_or_none(db: skep.Connection) -> None:
     assert db.sql("select k from t order by k").fetchall() == [(2,), (3,)]
 
 
+def test_no_row_of_executemany_changes_another(db: skep.Connection) -> None:
+    cursor = db.cursor().execute(
+        "create table t (k bigint, s string) stored as orc tblproperties ('transactional'='true')"
+    )
+    cursor.executemany("insert into t values (?, ?)", [(2**62 + 1, 1), (2.0, 1.5), (3, None)])
+    cursor.executemany("update t set s = ? where k = ?", [("x", 3)])
+    assert sorted(db.sql("select * from t")) == [(2, "1.5"), (3, "x"), (2**62 + 1, "1")]
+
+
 @pytest.mark.parametrize(
     ("value", "kind"),
     [

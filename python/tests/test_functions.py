@@ -75,6 +75,14 @@ def test_no_result_is_kept_for_a_later_statement(db: skep.Connection) -> None:
     assert db.sql(query, [stores] * 2).fetchall() == [(0,)]
 
 
+def test_no_materialized_view_answers_for_it(db: skep.Connection) -> None:
+    db.sql("create table t stored as orc tblproperties ('transactional'='true') as select 1 k")
+    db.create_function("f", lambda k: k, ["int"], "int")
+    db.sql("create materialized view v as select f(k) j, count(*) n from t group by f(k)")
+    db.create_function("f", pc.negate, ["int"], "int")
+    assert db.sql("select f(k), count(*) from t group by f(k)").fetchall() == [(-1, 1)]
+
+
 @pytest.mark.parametrize("start", ["", "select 1; "])
 def test_an_exception_is_the_failure_s_cause(db: skep.Connection, start: str) -> None:
     db.sql("create table t as select 1 k")

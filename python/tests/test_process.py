@@ -61,6 +61,26 @@ def test_ctrl_c_cancels(endless: str, statement: str) -> None:
     assert db.sql("select k from t; select k from t").fetchall() == [(1,)]
 
 
+def test_another_thread_closes_a_result_that_is_waited_for(db: skep.Connection) -> None:
+    stuck, ended = threading.Event(), threading.Event()
+
+    def first_only(k: pa.Array) -> pa.Array:
+        if k[0].as_py():
+            stuck.set()
+            ended.wait()
+        return k
+
+    db.register("t", pa.table({"k": range(10**4)}))
+    db.create_function("first_only", first_only, ["bigint"], "bigint")
+    result = db.sql("select first_only(k) from t")
+    with ThreadPoolExecutor() as threads:
+        fetching = threads.submit(result.fetchall)
+        stuck.wait()
+        result.close()
+        assert isinstance(fetching.exception(), (skep.Cancelled, skep.ProgrammingError))
+    ended.set()
+
+
 def test_a_signal_from_outside_cancels_a_stuck_function(python: Python) -> None:
     printed = python("""
         import os, signal, threading, skep

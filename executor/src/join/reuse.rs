@@ -53,13 +53,7 @@ impl Recipe {
         let resolve = |expr: &Expr, meanings: &HashMap<ColumnId, Expr>| {
             let mut expr = expr.clone();
             expr.substitute(&|id| meanings.get(&id).cloned());
-            let mut may_change = expr.is_volatile();
-            expr.walk(&mut |part| {
-                if let ExprKind::Call { name, .. } = &part.kind {
-                    may_change |= runtime.functions.may_change(name);
-                }
-            });
-            (!may_change).then_some(expr)
+            (!expr.may_change(&*runtime.functions)).then_some(expr)
         };
         let mut filters: Vec<Expr> =
             scan.filters.iter().map(|term| resolve(term, &meanings)).collect::<Option<_>>()?;

@@ -30,7 +30,12 @@ impl View {
         inline_shared::read_once(&mut own)?;
         let Output { mut plan, mut columns } = own.outputs.remove(0);
         let is_unfit = |node: &Plan| {
-            matches!(node, Plan::Shared { .. } | Plan::Limit(..)) || node.is_volatile()
+            matches!(node, Plan::Shared { .. } | Plan::Limit(..))
+                || node.is_volatile()
+                || node
+                    .exprs()
+                    .into_iter()
+                    .any(|expr| expr.may_change(planning.environment.functions))
         };
         let has_types = table.all_columns().map(|c| &c.ty).eq(columns.iter().map(|c| &c.ty));
         if plan.any(&is_unfit) || !has_types {
