@@ -153,3 +153,9 @@ def test_partitions_that_differ_in_case_stay_apart(db: skep.Connection, properti
     """)
     rows = db.sql("select concat(n, k, j) from t order by 1").fetchall()
     assert [text for (text,) in rows] == ["1ax", "3AX", "4bx", "5bX", "6aX"]
+
+
+def test_a_program_s_lines_and_status(db: skep.Connection) -> None:
+    assert db.sql("!seq 1000").fetchall() == [(str(n),) for n in range(1, 1001)]
+    with pytest.raises(skep.OperationalError, match="false failed with exit status: 1"):
+        db.sql("!false")
