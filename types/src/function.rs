@@ -16,6 +16,7 @@ use std::sync::Arc;
 use arrow::array::ArrayRef;
 use serde::{Deserialize, Serialize};
 
+pub use crate::gather::NO_ROW;
 use crate::{Batch, Datum, Error, Field, HiveType, QueryContext, Result, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,6 +76,11 @@ pub trait Functions: Send + Sync {
     /// The name of the function that does what a Java class does.
     fn for_class(&self, _class: &str) -> Option<String> {
         None
+    }
+
+    /// Whether the name may mean other code in another statement, so that no result of it is kept.
+    fn may_change(&self, _name: &str) -> bool {
+        false
     }
 
     fn scalar(&self, call: &Call) -> Result<BoundScalar> {
@@ -205,9 +211,6 @@ pub enum Reach {
     Frame,
     Partition,
 }
-
-/// In place of a row's position: there is no such row.
-pub const NO_ROW: u32 = u32::MAX;
 
 /// A window function's results for some consecutive rows. A value that many rows share, such as a
 /// collected array, is there once.

@@ -15,7 +15,7 @@ use super::client::{Called, Client};
 use super::fields::{lock, lock_component, lock_request, reply, response, show_locks, shown_lock};
 use super::txn_fields::{end_request, open_txns, txn_info};
 use crate::TableName;
-use crate::txn::reports::host_name;
+use crate::machine::host_name;
 use crate::waiting::{SOMEONE, Wait};
 
 pub(super) const HEARTBEAT: Duration = Duration::from_secs(10);

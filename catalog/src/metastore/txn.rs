@@ -19,9 +19,10 @@ use super::managed::database_of_hive_4;
 use super::partitions::BATCH;
 use super::txn_fields::*;
 use super::txn_reports::{read_compaction, read_lock, read_txn};
+use crate::machine::host_name;
 use crate::txn::Pulse;
 use crate::txn::contract::{Claim, Horizon, Manager, Open, Race, aborted};
-use crate::txn::reports::{CompactionReport, LockReport, TxnReport, host_name};
+use crate::txn::reports::{CompactionReport, LockReport, TxnReport};
 use crate::{DEFAULT_DATABASE, Table, TableName};
 
 /// The exception by which `commit_txn` says that the transaction has been aborted.

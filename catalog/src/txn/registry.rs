@@ -16,7 +16,8 @@ use skep_types::{Error, QueryContext, Result};
 
 use super::contract::{Claim, Manager, Open, Race, aborted};
 use super::pulse::Pulse;
-use super::reports::{CompactionReport, LockReport, TxnReport, host_name, now};
+use super::reports::{CompactionReport, LockReport, TxnReport, now};
+use crate::machine::host_name;
 use crate::model::{Table, TableName};
 use crate::waiting::{SOMEONE, Wait};
 

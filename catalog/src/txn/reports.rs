@@ -49,8 +49,3 @@ pub struct CompactionReport {
 pub(crate) fn now() -> i64 {
     jiff::Timestamp::now().as_millisecond()
 }
-
-pub(crate) fn host_name() -> String {
-    let name = std::fs::read_to_string("/proc/sys/kernel/hostname");
-    name.as_deref().unwrap_or("unknown").trim().into()
-}
