@@ -33,7 +33,7 @@ const GROUP_ROWS: usize = 1 << 18;
 /// About what a column chunk's metadata and page indexes take in memory.
 const CHUNK_METADATA_BYTES: usize = 1200;
 /// The dictionaries' tables may take this much however small the memory limit: together, and each.
-const LEAST_TABLE_BYTES: (usize, usize) = (8 << 20, 4 << 10);
+const LEAST_TABLE_BYTES: (usize, usize) = (8 << 20, 2 << 10);
 
 struct ParquetWriter {
     file: SerializedFileWriter<OutputFile>,
