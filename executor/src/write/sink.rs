@@ -17,11 +17,11 @@ use crate::storage::Piece;
 
 /// A file may buffer this much for each column, however small the budget. With less, describing its
 /// row groups would take more memory than their rows.
-const COLUMN_BUFFER_BYTES: usize = 8 << 10;
+const COLUMN_BUFFER_BYTES: usize = 5 << 10;
 /// Buffers of this size are small enough for every thread to have, whatever the budget.
 const SMALL_BUFFER_BYTES: usize = 2 << 20;
 /// However small the budget, a file goes on until its footer takes this much.
-const LEAST_FOOTER_BYTES: usize = 8 << 20;
+const LEAST_FOOTER_BYTES: usize = 16 << 20;
 
 pub struct WriteSink<'a> {
     pub(super) spec: &'a skep_dag::Sink,
