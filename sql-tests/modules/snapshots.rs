@@ -66,6 +66,11 @@ impl Reader {
 fn signal(child: &Child, name: &str) {
     let sent = Command::new("kill").args([format!("-{name}"), child.id().to_string()]).status();
     assert!(sent.unwrap().success());
+    // On a busy machine, its other threads run on until one of them has taken the signal.
+    let state = || fs::read_to_string(format!("/proc/{}/stat", child.id()));
+    while name == "STOP" && state().is_ok_and(|s| !s.contains(") T ") && !s.contains(") Z ")) {
+        thread::sleep(Duration::from_millis(1));
+    }
 }
 
 /// How many files in the warehouse, its hidden folders included, hold an old row.
