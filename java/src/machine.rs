@@ -83,7 +83,7 @@ impl Launch {
 pub struct Machine {
     pub launch: Launch,
     process: Mutex<Process>,
-    /// Private, and removed after the process has ended.
+    /// Private, and removed when the process ends.
     folder: TempDir,
     /// Its working folder, where that is one of links to added files.
     links: Option<PathBuf>,
@@ -178,8 +178,10 @@ impl Machine {
         if let Some(channel) = self.spare.lock().pop() {
             return Ok(channel);
         }
-        let pipes = private_folder("pipes-", self.folder.path())?;
-        let mut channel = Channel::create(pipes.path())?;
+        // A lost JVM has no folder.
+        let or_loss = |error| self.loss.get().cloned().unwrap_or(error);
+        let pipes = private_folder("pipes-", self.folder.path()).map_err(or_loss)?;
+        let mut channel = Channel::create(pipes.path()).map_err(or_loss)?;
         let mut order = Message::default();
         self.process.lock().tell(order.text(pipes.path().as_os_str().as_encoded_bytes()).content());
         channel.receive(watch)?;
@@ -202,9 +204,15 @@ impl Machine {
     /// Ends the JVM. All that use it fail with the first `error` that was given.
     pub fn lose(&self, error: Error) -> Error {
         let first = self.loss.get_or_init(|| error).clone();
+        self.end();
+        first
+    }
+
+    /// The folder goes first: once the guard is killed, nobody would remove it if skep then exited.
+    fn end(&self) {
+        _ = std::fs::remove_dir_all(self.folder.path());
         self.process.lock().kill();
         self.note_heap(0);
-        first
     }
 
     pub fn check(&self) -> Result<()> {
@@ -224,7 +232,7 @@ impl Machine {
 
 impl Drop for Machine {
     fn drop(&mut self) {
-        self.note_heap(0);
+        self.end();
     }
 }
 

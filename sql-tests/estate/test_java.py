@@ -151,9 +151,7 @@ def test_no_jvm_outlives_skep(java, ending):
     os.kill(int(jvm.name), signal.SIGSTOP)
     process.send_signal(ending)
     assert finish(process).returncode == (130 if ending == signal.SIGINT else -ending)
-    # After Ctrl-C, skep may exit just before the emptied folder itself is removed.
-    left = "*/*" if ending == signal.SIGINT else "*"
-    wait_until(lambda: not jvms_of(java) and not any(temporary.glob(left)))
+    wait_until(lambda: not jvms_of(java) and not any(temporary.iterdir()))
 
 
 def test_no_jvm_starts_for_what_skep_can_do_itself(java, udfs):
