@@ -187,6 +187,11 @@ pub fn set_rows(mask: &BooleanBuffer) -> Vec<u32> {
     )
 }
 
+/// The positions of the NULLs. Listing them first takes no branch for each.
+pub fn null_rows(nulls: &NullBuffer) -> impl Iterator<Item = usize> + use<> {
+    set_rows(&!nulls.inner()).into_iter().map(|row| row as usize)
+}
+
 /// The bytes of the values of an array of a fixed-width type.
 pub fn value_buffer(array: &dyn Array) -> Buffer {
     array.to_data().buffers()[0].clone()

@@ -41,13 +41,20 @@ impl Block {
 #[inline(always)]
 pub fn padded<const N: usize>(bytes: &[u8], start: usize) -> [u8; N] {
     #[cold]
-    fn last<const N: usize>(rest: &[u8]) -> [u8; N] {
-        let mut window = [0; N];
+    fn last<const N: usize>(bytes: &[u8], start: usize) -> [u8; N] {
+        let (mut window, rest) = ([0; N], bytes.get(start..).unwrap_or_default());
         window[..rest.len()].copy_from_slice(rest);
         window
     }
-    let rest = bytes.get(start..).unwrap_or_default();
-    rest.first_chunk().copied().unwrap_or_else(|| last(rest))
+    // Choosing between places, and not between arrays, keeps the bytes off the stack.
+    let copy;
+    *match bytes.get(start..start.wrapping_add(N)).and_then(<[u8]>::first_chunk) {
+        Some(window) => window,
+        None => {
+            copy = last(bytes, start);
+            &copy
+        }
+    }
 }
 
 /// The first byte in `range` that passes, or else the end of the range. It is fastest where

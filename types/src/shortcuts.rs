@@ -78,6 +78,7 @@ shortcuts! {
     Rule InlinedViews "inlined-views" "A CTE or view that is read twice is repeated, if that is cheaper.";
     Rule RolledUpSets "rolled-up-sets" "A grouping set is computed from a finer one.";
     Rule SeparateExtremes "separate-extremes" "Beside a DISTINCT call, the least and greatest texts are not kept for each of its values.";
+    Rule ConditionalCalls "conditional-calls" "Calls such as `sum(if(c, x, 0))` look only at their own rows, and DISTINCT ones of the same values share them.";
     Rule CountedCollections "counted-collections" "The size of a collected array is a count.";
     Rule LateColumns "late-columns" "A top-N of wide rows first finds its keys, and reads only the rows that have them.";
     Rule EarlyAggregation "early-aggregation" "Rows are aggregated before a join too.";
@@ -116,6 +117,7 @@ shortcuts! {
     Operator DenseJoins "dense-joins" "Integer join keys in a narrow range are found in a bitmap.";
     Operator DirectGroups "direct-groups" "Keys in a narrow range find their group in an array.";
     Operator ClusteredGroups "clustered-groups" "Input that is sorted by the first key is aggregated by ranges.";
+    Operator UngroupedRows "ungrouped-rows" "Rows whose keys seldom repeat are dealt to partitions before they are grouped.";
     Operator OrderedStates "ordered-states" "Each morsel's rows are collected as they arrive, if they have few groups.";
     Operator NumberedPartitions "numbered-partitions" "A window's rows are sorted by a number for each partition, and not by its keys.";
     Operator TopRows "top-rows" "ORDER BY with a LIMIT drops rows as they arrive.";
@@ -132,8 +134,9 @@ shortcuts! {
     Kernel NearbyTimes "nearby-times" "Times that lie close together share the work on their calendar and zone.";
     Kernel SimplePatterns "simple-patterns" "Ordinary regular expressions are matched without an automaton.";
     Kernel JsonSelections "json-selections" "Constant JSON paths are followed by guessing each next name.";
-    Kernel TextAsBytes "text-as-bytes" "Letter case, `mask`, `translate` and `levenshtein` work on bytes where they can.";
-    Kernel ParallelDigests "parallel-digests" "MD5 takes many rows at once.";
+    Kernel TextAsBytes "text-as-bytes" "Letter case, `mask`, `translate`, `levenshtein` and `sentences` work on bytes where they can.";
+    Kernel ParallelDigests "parallel-digests" "MD5 and SHA-256 take many rows at once.";
+    Kernel LeadingBytes "leading-bytes" "`min` and `max` of few groups first pick each batch's best texts by their first bytes.";
     Kernel MemberKeys "member-keys" "Members of collections are compared by keys of 128 bits.";
     Kernel Reciprocals "reciprocals" "Integers are divided by a constant with a multiplication.";
     Kernel BulkValidation "bulk-validation" "Strings that lie together are tested for UTF-8 together.";

@@ -27,6 +27,26 @@ pub fn vectorized<R>(kernel: impl FnOnce() -> R) -> R {
     kernel()
 }
 
+/// `collect`, in a loop that is compiled for the processor's vector instructions.
+pub fn fill<R>(values: impl ExactSizeIterator<Item = R>) -> Vec<R> {
+    let mut all = Vec::with_capacity(values.len());
+    let slots = all.spare_capacity_mut();
+    let written = vectorized(
+        #[inline(always)]
+        move || {
+            let mut written = 0;
+            for (slot, value) in slots.iter_mut().zip(values) {
+                slot.write(value);
+                written += 1;
+            }
+            written
+        },
+    );
+    // SAFETY: the first `written` slots of the spare capacity have just been written.
+    unsafe { all.set_len(written) };
+    all
+}
+
 /// Starts loading `items[index]` into the cache. The index may be out of bounds.
 #[inline(always)]
 pub fn prefetch<T>(items: &[T], index: usize) {

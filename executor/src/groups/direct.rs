@@ -1,8 +1,11 @@
 //! Finds groups by position in an array that has a cell for every combination of key values.
 
-use skep_types::simd::vectorized;
+use std::hint::select_unpredictable;
+
+use skep_types::simd::{test_each, vectorized};
 
 use super::stored::StoredKeys;
+use crate::kernels::{NO_ROW, set_rows};
 use crate::keys::{Key, Values};
 
 /// An array of this many cells is always worth having. A larger one has to be filled well enough.
@@ -36,17 +39,22 @@ impl DirectIndex {
     ) -> Option<Vec<u32>> {
         let numbers = as_integers(keys)?;
         self.cover(stored, &numbers, rows)?;
-        let mut groups = self.cells_of(&numbers, rows);
-        let mut new_rows = Vec::new();
-        let cells = &mut self.cells[..];
-        for (row, group) in groups.iter_mut().enumerate() {
-            let cell = &mut cells[*group as usize];
-            if *cell == 0 {
-                new_rows.push(row as u32);
-                *cell = (stored.len() + new_rows.len()) as u32;
-            }
-            *group = *cell - 1;
+        let (places, cells) = (self.cells_of(&numbers, rows), &mut self.cells[..]);
+        // An empty cell gives `NO_ROW`.
+        let mut groups =
+            Vec::from_iter(places.iter().map(|&at| cells[at as usize].wrapping_sub(1)));
+        let mut new_rows = set_rows(&test_each(&groups, |group| group == NO_ROW));
+        let (known, mut added) = (stored.len() as u32, 0);
+        for place in 0..new_rows.len() {
+            let row = new_rows[place];
+            let cell = &mut cells[places[row as usize] as usize];
+            let is_new = *cell == 0;
+            new_rows[added as usize] = row;
+            added += u32::from(is_new);
+            *cell = select_unpredictable(is_new, known + added, *cell);
+            groups[row as usize] = *cell - 1;
         }
+        new_rows.truncate(added as usize);
         stored.append(keys, &new_rows);
         Some(groups)
     }
@@ -56,7 +64,13 @@ impl DirectIndex {
         self.ranges.resize(keys.len(), None);
         let (mut exact, mut padded) = (self.ranges.clone(), self.ranges.clone());
         for ((key, exact), padded) in keys.iter().zip(&mut exact).zip(&mut padded) {
-            let Some((low, high)) = key.range() else { continue };
+            // It is faster not to look at NULLs, whose slots mostly hold ordinary values.
+            let slots = Key { nulls: None, ..key.clone() }.range();
+            if slots.zip(*exact).is_some_and(|(new, old)| old.0 <= new.0 && new.1 <= old.1) {
+                continue;
+            }
+            let range = if key.nulls.is_some() { key.range() } else { slots };
+            let Some((low, high)) = range else { continue };
             let (old_low, old_high) = exact.unwrap_or((low, high));
             let (low, high) = (low.min(old_low), high.max(old_high));
             *exact = Some((low, high));

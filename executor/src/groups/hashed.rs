@@ -36,6 +36,19 @@ impl HashIndex {
         8 * self.slots.len()
     }
 
+    fn grow(&mut self, groups: usize) {
+        let mut old = std::mem::replace(self, Self::new(groups.max(self.slots.len()))).slots;
+        // Which slots are empty cannot be guessed, so they are first dropped without a branch.
+        let mut filled = 0;
+        for slot in 0..old.len() {
+            let entry = old[slot];
+            old[filled] = entry;
+            filled += usize::from(entry != 0);
+        }
+        old[..filled].iter().for_each(|&entry| self.place(entry));
+    }
+
+    #[inline(always)]
     fn place(&mut self, entry: u64) {
         let free = probe(&self.slots, self.shift, entry, |_| false);
         self.slots[free] = entry;
@@ -53,8 +66,7 @@ impl HashIndex {
     pub fn assign(&mut self, stored: &mut StoredKeys, keys: &[Key], hashes: &[u64]) -> Vec<u32> {
         let most = stored.len() + hashes.len();
         if 5 * most > 3 * self.slots.len() {
-            let old = std::mem::replace(self, Self::new(most.max(self.slots.len())));
-            old.slots.into_iter().filter(|entry| *entry != 0).for_each(|entry| self.place(entry));
+            self.grow(most);
         }
         let (slots, shift) = (&mut self.slots[..], self.shift);
         let mut groups = vec![0; hashes.len()];

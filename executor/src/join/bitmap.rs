@@ -122,7 +122,7 @@ impl Bitmap {
             key,
             ranks,
             #[inline(always)]
-            |value| {
+            move |value| {
                 let bit = value.wrapping_sub(least) as usize;
                 let before = words[bit / 64] & ((1 << (bit % 64)) - 1);
                 prefix_counts[bit / 64] + before.count_ones()

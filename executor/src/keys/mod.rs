@@ -16,6 +16,7 @@ use arrow::buffer::{Buffer, NullBuffer, ScalarBuffer};
 use arrow::datatypes::{DataType, Float32Type, Float64Type, Int8Type, Int16Type};
 use arrow::row::{RowConverter, SortField};
 use skep_types::encoded::Encoded;
+use skep_types::gather::null_rows;
 use skep_types::simd::{test_each, vectorized};
 use skep_types::{Batch, Result};
 
@@ -159,7 +160,7 @@ impl Key {
     /// Calls `visit` with each row that is NULL.
     pub fn for_each_null(&self, visit: impl FnMut(usize)) {
         if let Some(nulls) = &self.nulls {
-            (!nulls.inner()).set_indices().for_each(visit);
+            null_rows(nulls).for_each(visit);
         }
     }
 

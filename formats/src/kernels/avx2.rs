@@ -110,7 +110,14 @@ pub fn unpack_runs(bytes: &[u8], width: usize, count: usize, out: &mut [u32]) ->
         let (mut from, mut to) = (position + 1, done);
         (position, done) = (from + size, done + length);
         loop {
-            let (bytes, out) = (&bytes[from..][..3 * WIDEST + 32], &mut out[to..][..32]);
+            // SAFETY: `from` is within the run, which has 128 bytes after its header. `to` is at most
+            // `done`, which has `SLACK` values after it.
+            let (bytes, out) = unsafe {
+                (
+                    bytes.get_unchecked(from..from + 3 * WIDEST + 32),
+                    out.get_unchecked_mut(to..to + 32),
+                )
+            };
             for part in 0..4 {
                 store(&mut out[8 * part..], unpacker.unpack(&bytes[part * step..]));
             }

@@ -11,11 +11,7 @@ pub fn page_buffer(bytes: usize) -> Vec<u8> {
 }
 
 /// The eight bytes at `position`, as a little-endian word. Bytes past the end read as zero.
-#[inline]
+#[inline(always)]
 pub fn word_at(bytes: &[u8], position: usize) -> u64 {
-    let rest = bytes.get(position..).unwrap_or_default();
-    match rest.first_chunk() {
-        Some(word) => u64::from_le_bytes(*word),
-        None => rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
-    }
+    u64::from_le_bytes(skep_types::lanes::padded(bytes, position))
 }

@@ -1,5 +1,7 @@
 //! The hybrid of repeated and bit-packed runs, in which levels and dictionary codes are written.
 
+use std::hint::select_unpredictable;
+
 use arrow::buffer::Buffer;
 use skep_types::{Error, Result};
 
@@ -85,40 +87,52 @@ impl Decoder {
 
     /// Reads values of one bit into `bitmap`, and says how many are set.
     pub fn read_bits(&mut self, count: usize, bitmap: &mut Vec<u64>) -> Result<usize> {
+        // Until the end it has the bits that are clear, so a run of ones takes no work.
         bitmap.clear();
         bitmap.resize(count / 64 + 2, 0);
         let mut done = 0;
         while done < count {
             if self.left == 0 {
-                done = self.read_short_runs(done, count, bitmap);
+                done = self.read_pairs_of_runs(done, count, bitmap);
             }
-            let (run, length) =
-                self.next_part(WORD_BITS.min(count - done)).ok_or_else(ends_too_soon)?;
-            let bits = match run {
-                Run::Repeated(value) => u64::from(value & 1).wrapping_neg(),
-                Run::Packed(bit) => word_at(&self.bytes, bit / 8) >> (bit % 8),
-            };
-            put_bits(bitmap, done, bits, length);
+            let (run, length) = self.next_part(count - done).ok_or_else(ends_too_soon)?;
+            for start in (0..length).step_by(WORD_BITS) {
+                let bits = match run {
+                    Run::Repeated(value) if value & 1 == 1 => break,
+                    Run::Repeated(_) => 0,
+                    Run::Packed(bit) => word_at(&self.bytes, (bit + start) / 8) >> (bit % 8),
+                };
+                put_bits(bitmap, done + start, !bits, WORD_BITS.min(length - start));
+            }
             done += length;
         }
         bitmap.truncate(count.div_ceil(64));
+        bitmap.iter_mut().for_each(|word| *word = !*word);
+        if !count.is_multiple_of(64) {
+            bitmap[count / 64] &= (1 << (count % 64)) - 1;
+        }
         Ok(kernels::count_ones(bitmap))
     }
 
-    /// Scattered NULLs make short runs of alternating kinds, which this reads without branching.
-    fn read_short_runs(&mut self, mut done: usize, count: usize, bitmap: &mut [u64]) -> usize {
+    /// Scattered NULLs make a run of ones, a short packed run, and so on. This reads such pairs, each
+    /// with one load that the next must wait for. It leaves some of the `count` values.
+    fn read_pairs_of_runs(&mut self, mut done: usize, count: usize, clear: &mut [u64]) -> usize {
         let (bytes, mut position) = (self.bytes.as_slice(), self.position);
-        while done + WORD_BITS < count && position + 8 <= bytes.len() {
-            let word = word_at(bytes, position);
-            let (number, packed) = (usize::from(word as u8 >> 1), word & 1 == 1);
-            let choose = |a: u64, b: u64| std::hint::select_unpredictable(packed, a, b);
-            let length = choose(number as u64 * 8, number as u64) as usize;
-            if length > WORD_BITS {
+        while let Some(pair) = bytes.get(position..position + 16) {
+            let word = word_at(pair, 0) as usize;
+            // The first header has one byte or two.
+            let is_long = word & 0x80 != 0;
+            let choose = |long: usize, short: usize| select_unpredictable(is_long, long, short);
+            let (ones, rest) =
+                (word & 0x7F | choose(word >> 1 & 0x7F80, 0), choose(word >> 16, word >> 8));
+            let (packed, start) = (rest >> 9 & 7, done + ones / 2);
+            // Then come the value 1, and the header of up to seven bytes.
+            if (ones & 0x4001) | (rest & 0xF1FF ^ 0x0101) != 0 || start + 8 * packed >= count {
                 break;
             }
-            put_bits(bitmap, done, choose(word >> 8, (word >> 8 & 1).wrapping_neg()), length);
-            done += length;
-            position += choose(number as u64 + 1, 2) as usize;
+            let headers = choose(4, 3);
+            put_bits(clear, start, !word_at(pair, headers), 8 * packed);
+            (done, position) = (start + 8 * packed, position + headers + packed);
         }
         self.position = position;
         done

@@ -156,19 +156,15 @@ impl Blocks {
         (block, end)
     }
 
-    /// A view of a copy of the value in `row`.
+    /// A view of a copy of the long `value`, which has `view`.
     #[inline]
-    pub fn add(&mut self, values: &BinaryViewArray, row: usize) -> u128 {
-        let view = values.views()[row];
-        if length(view) <= INLINE_BYTES {
-            return view;
-        }
-        let (block, end) = self.room_for(length(view));
-        block.extend_from_slice(values.value(row));
+    pub fn add(&mut self, view: u128, value: &[u8]) -> u128 {
+        let (block, end) = self.room_for(value.len());
+        block.extend_from_slice(value);
         end | u128::from(view as u64)
     }
 
-    /// Like [`Self::add`] for a long value, in `room` bytes which [`Self::replace`] may use again.
+    /// Like [`Self::add`], in `room` bytes which [`Self::replace`] may use again.
     pub fn add_replaceable(&mut self, view: u128, value: &[u8], room: usize) -> u128 {
         const HEADER: usize = size_of::<u32>();
         let (block, end) = self.room_for(HEADER + room);
@@ -213,12 +209,12 @@ impl Blocks {
         }
     }
 
-    pub fn into_array(
-        self,
-        views: Vec<u128>,
-        nulls: Option<NullBuffer>,
-    ) -> Result<BinaryViewArray> {
+    /// # Safety
+    ///
+    /// Each view is a valid short one, or one that these blocks gave.
+    pub unsafe fn into_array(self, views: Vec<u128>, nulls: Option<NullBuffer>) -> BinaryViewArray {
         let blocks: Vec<Buffer> = self.blocks.into_iter().map(Buffer::from_vec).collect();
-        Ok(BinaryViewArray::try_new(views.into(), blocks, nulls)?)
+        // SAFETY: the caller has seen to it.
+        unsafe { BinaryViewArray::new_unchecked(views.into(), blocks, nulls) }
     }
 }

@@ -4,17 +4,18 @@ use std::borrow::Cow;
 
 use aes::cipher::{BlockCipherDecrypt, BlockCipherEncrypt, KeyInit};
 use aes::{Aes128, Aes192, Aes256, Block};
+use arrow::array::ArrayRef;
 use base64::Engine;
-use base64::engine::general_purpose::{GeneralPurpose, NO_PAD, STANDARD};
+use base64::engine::general_purpose::{GeneralPurpose, NO_PAD, PAD};
 use skep_types::function::{BoundScalar, Call};
-use skep_types::text::{Charset, Padded, PaddedBuf};
-use skep_types::{Error, HiveType, Result};
+use skep_types::text::{Charset, Padded, TextBuilder, Texts};
+use skep_types::{Datum, Error, HiveType, Result};
 
 use super::digest::unpadded;
 use crate::arguments::Arguments;
 use crate::declaration::{Declaration, scalar};
-use crate::kernel::{Bytes, Compiled, Text};
-use crate::{row_function, writing_function};
+use crate::kernel::{Bytes, Compiled, Text, nulls, write_each};
+use crate::{row_function, typed_function, writing_function};
 
 pub const FUNCTIONS: &[Declaration] = &[
     scalar(
@@ -33,10 +34,8 @@ pub const FUNCTIONS: &[Declaration] = &[
         |call| bind_aes(call, Direction::Decrypt),
     ),
     scalar(&["base64"], "base64(data)", "In Base64.", ("base64(binary('bee'))", "YmVl"), |call| {
-        writing_function!(call, String, |out, data: Bytes| -> Option<()> {
-            let start = out.len();
-            out.resize(start + data.0.len().div_ceil(3) * 4, 0);
-            STANDARD.encode_slice(data.0.bytes(), &mut out[start..]).ok().map(drop)
+        typed_function!(call, HiveType::String, |args, rows, data: Bytes| {
+            base64(&data, args, rows)
         })
     }),
     scalar(
@@ -88,7 +87,6 @@ enum Direction {
     Decrypt,
 }
 
-#[derive(Clone)]
 enum Cipher {
     Short(Box<Aes128>),
     Middle(Box<Aes192>),
@@ -104,14 +102,9 @@ impl Cipher {
         })
     }
 
-    fn append(&self, data: Padded, direction: Direction, out: &mut Vec<u8>) -> Option<()> {
-        let start = out.len();
-        data.append_to(out);
-        if direction == Direction::Encrypt {
-            let padding = 16 - data.len() % 16;
-            Padded::new(&[padding as u8]).append_times(padding, out);
-        }
-        let (blocks, []) = Block::slice_as_chunks_mut(&mut out[start..]) else { return None };
+    /// Converts whole blocks.
+    fn apply(&self, bytes: &mut [u8], direction: Direction) {
+        let (blocks, _) = Block::slice_as_chunks_mut(bytes);
         match (self, direction) {
             (Self::Short(cipher), Direction::Encrypt) => cipher.encrypt_blocks(blocks),
             (Self::Middle(cipher), Direction::Encrypt) => cipher.encrypt_blocks(blocks),
@@ -120,28 +113,86 @@ impl Cipher {
             (Self::Middle(cipher), Direction::Decrypt) => cipher.decrypt_blocks(blocks),
             (Self::Long(cipher), Direction::Decrypt) => cipher.decrypt_blocks(blocks),
         }
-        if direction == Direction::Decrypt
-            && let Some(&padding) = out[start..].last()
-        {
-            let end = start + data.len().checked_sub(padding.into())?;
-            if !(1..=16).contains(&padding) || out[end..].iter().any(|&byte| byte != padding) {
-                return None;
-            }
-            out.truncate(end);
-        }
-        Some(())
     }
 }
 
+const BLOCK_BYTES: usize = size_of::<Block>();
+
 fn bind_aes(call: &Call, direction: Direction) -> Result<BoundScalar> {
-    let (mut last_key, mut cipher) = (PaddedBuf::new(b""), None);
-    let function = writing_function!(call, Binary, |out, data: Bytes, key: Bytes| -> Option<()> {
-        if !key.0.equals(last_key.get()) {
-            (last_key, cipher) = (PaddedBuf::new(key.0.bytes()), Cipher::new(key.0.bytes()));
-        }
-        cipher.as_ref().and_then(|cipher: &Cipher| cipher.append(data.0, direction, out))
-    });
+    let function =
+        typed_function!(call, HiveType::Binary, |args, rows, data: Bytes, keys: Bytes| {
+            // The blocks of rows that share a key are converted together, which is several times faster.
+            let (mut blocks, mut places, mut row) = (Vec::new(), vec![None; rows], 0);
+            while row < rows {
+                let (key, first_block) = (keys.value(row), blocks.len());
+                let cipher = Cipher::new(key.bytes());
+                while row < rows && keys.value(row).equals(key) {
+                    let (text, start) = (data.value(row), blocks.len());
+                    if cipher.is_some()
+                        && (direction == Direction::Encrypt || text.len() % BLOCK_BYTES == 0)
+                    {
+                        text.append_to(&mut blocks);
+                        if direction == Direction::Encrypt {
+                            let padding = BLOCK_BYTES - text.len() % BLOCK_BYTES;
+                            Padded::new(&[padding as u8]).append_times(padding, &mut blocks);
+                        }
+                        places[row] = Some(start..blocks.len());
+                    }
+                    row += 1;
+                }
+                cipher
+                    .iter()
+                    .for_each(|cipher| cipher.apply(&mut blocks[first_block..], direction));
+            }
+            write_each(args, rows, |row, out| {
+                let text = Padded::within(&blocks, places[row].clone()?);
+                let text =
+                    if direction == Direction::Encrypt { text } else { without_padding(text)? };
+                text.append_to(out);
+                Some(())
+            })
+        });
     Ok(unpadded(call, function?))
+}
+
+fn without_padding(text: Padded) -> Option<Padded> {
+    let Some(&padding) = text.bytes().last() else { return Some(text) };
+    let end = text.len().checked_sub(padding.into()).filter(|_| (1..=16).contains(&padding))?;
+    text.position(end, |chunk| !chunk.equal(padding)).is_none().then(|| text.slice(0..end))
+}
+
+/// The library is fastest on a long input, so it gets all rows, each filled up to whole groups.
+fn base64(data: &Texts, args: &[Datum], rows: usize) -> Result<ArrayRef> {
+    let mut groups = Vec::with_capacity(data.lengths(rows).0 + 2 * rows);
+    for text in (0..rows).map(|row| data.value(row)) {
+        let end = groups.len() + text.len().next_multiple_of(3);
+        text.append_to(&mut groups);
+        groups.extend_from_slice(&[0; 2]);
+        groups.truncate(end);
+    }
+    let (digits, mut start) = (standard_engine().encode(groups), 0);
+    let mut texts = TextBuilder::new(rows);
+    for length in (0..rows).map(|row| data.value(row).len()) {
+        let (kept, all) = ((4 * length).div_ceil(3), 4 * length.div_ceil(3));
+        texts.write(|out| {
+            let end = out.len() + all;
+            Padded::within(digits.as_bytes(), start..start + kept).append_to(out);
+            out.extend_from_slice(b"==");
+            out.truncate(end);
+        })?;
+        start += all;
+    }
+    Ok(texts.finish_with(nulls(args, rows)))
+}
+
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+fn standard_engine() -> impl Engine {
+    base64::engine::Simd::standard(PAD)
+}
+
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+fn standard_engine() -> impl Engine {
+    GeneralPurpose::new(&base64::alphabet::STANDARD, PAD)
 }
 
 /// As lenient as Hive: both alphabets count, and the first `=` ends the text.

@@ -2,16 +2,19 @@
 
 use std::sync::Arc;
 
+use arrow::array::ArrayRef;
 use sha2::Digest;
 use skep_types::function::{BoundScalar, Call};
 use skep_types::shortcuts::Shortcut;
-use skep_types::text::{Padded, Texts, write_hex};
-use skep_types::{HiveType, Result};
+use skep_types::simd::vectorized;
+use skep_types::text::{Padded, TextBuilder, Texts, write_hex};
+use skep_types::{Datum, HiveType, Result};
 
 use super::md5::{Digests, LANES};
+use super::sha256;
 use crate::arguments::{Arguments, is_primitive};
 use crate::declaration::{Declaration, scalar};
-use crate::kernel::{Bytes, collect, converting_text, strict, write_each};
+use crate::kernel::{Bytes, collect, converting_text, nulls, strict, wrapped, write_each};
 use crate::writing_function;
 
 pub const FUNCTIONS: &[Declaration] = &[
@@ -57,7 +60,12 @@ pub const FUNCTIONS: &[Declaration] = &[
                     write(data.0.bytes(), out);
                     Some(())
                 });
-            Ok(unpadded(call, function?))
+            let bits = call.args.get(1).and_then(|bits| bits.constant.as_ref()?.as_int());
+            let function = wrapped(function?, move |kernel, args, rows| match bits {
+                Some(0 | 256) => sha256_of(&Texts::new(&args[0]), args, rows),
+                _ => kernel(args, rows),
+            });
+            Ok(unpadded(call, function))
         },
     ),
     scalar(
@@ -97,28 +105,51 @@ pub fn write_digest<D: Digest>(data: &[u8], out: &mut Vec<u8>) {
     write_hex(Padded::within(&room, 0..digest.len()), b'a', out);
 }
 
+/// The digests of `data`, or NULL where one of `strict_args` is.
+pub fn sha256_of(data: &Texts, strict_args: &[Datum], rows: usize) -> Result<ArrayRef> {
+    in_hexadecimal::<sha2::Sha256>(data, strict_args, rows, |texts, digests| {
+        digests.extend_from_slice(sha256::digests(texts).as_flattened());
+    })
+}
+
 fn bind_md5(call: &Call) -> Result<BoundScalar> {
-    /// All lanes work for as long as the longest needs.
-    const LONGEST_IN_A_LANE: usize = 4096;
     strict(bytes_parameter(call)?, HiveType::String, |args, rows| {
-        let data = Texts::new(&args[0]);
-        let in_lane = |row| Some(data.value(row)).filter(|text| text.len() <= LONGEST_IN_A_LANE);
-        let has_lanes = rows >= LANES / 4 && Shortcut::ParallelDigests.is_on();
-        let mut done: Option<(usize, Digests)> = None;
-        write_each(args, rows, |row, out| {
-            if !has_lanes || in_lane(row).is_none() {
-                return write_digest::<md5::Md5>(data.value(row).bytes(), out);
-            }
-            let first = row - row % LANES;
-            let (_, digests) = match &mut done {
-                Some(known) if known.0 == first => known,
-                stale => {
-                    let text =
-                        |lane: usize| in_lane((first + lane).min(rows - 1)).unwrap_or_default();
-                    stale.insert((first, Digests::of(&std::array::from_fn(text))))
-                }
-            };
-            write_hex(Padded::new(&digests.get(row - first)), b'a', out);
+        in_hexadecimal::<md5::Md5>(&Texts::new(&args[0]), args, rows, |texts, digests| {
+            digests.extend_from_slice(Digests::of(texts).bytes().as_flattened());
         })
     })
+}
+
+/// `together` appends the digests that `D` would give for each of some texts.
+fn in_hexadecimal<D: Digest>(
+    data: &Texts,
+    strict_args: &[Datum],
+    rows: usize,
+    together: impl Fn(&[Padded; LANES], &mut Vec<u8>),
+) -> Result<ArrayRef> {
+    /// All lanes work for as long as the longest needs.
+    const LONGEST_IN_A_LANE: usize = 4096;
+    const MOST_ROWS: usize = 1 << 20;
+    if !(LANES / 2..MOST_ROWS).contains(&rows) || !Shortcut::ParallelDigests.is_on() {
+        return write_each(strict_args, rows, |row, out| {
+            write_digest::<D>(data.value(row).bytes(), out)
+        });
+    }
+    let (size, mut digests) = (<D as Digest>::output_size(), Vec::new());
+    let mut digits = Vec::with_capacity(2 * size * (rows + LANES));
+    for first in (0..rows).step_by(LANES) {
+        let mut texts = [Padded::default(); LANES];
+        texts.iter_mut().zip(first..rows).for_each(|(text, row)| *text = data.value(row));
+        digests.clear();
+        match texts.iter().all(|text| text.len() <= LONGEST_IN_A_LANE) {
+            true => together(&texts, &mut digests),
+            false => digests.extend(texts.iter().flat_map(|text| D::digest(text.bytes()))),
+        }
+        vectorized(
+            #[inline(always)]
+            || write_hex(Padded::new(&digests), b'a', &mut digits),
+        );
+    }
+    digits.truncate(2 * size * rows);
+    Ok(TextBuilder::of_one_length(digits, rows)?.finish_with(nulls(strict_args, rows)))
 }

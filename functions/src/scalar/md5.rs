@@ -55,10 +55,14 @@ impl Digests {
         Self(state)
     }
 
-    #[inline(always)]
-    pub fn get(&self, lane: usize) -> [u8; 16] {
-        let words = self.0.iter().rev().map(|words| u128::from(words[lane]));
-        words.fold(0, |digest, word| digest << 32 | word).to_le_bytes()
+    pub fn bytes(&self) -> [[u8; 16]; LANES] {
+        let mut digests = [[0; 16]; LANES];
+        for (lane, digest) in digests.iter_mut().enumerate() {
+            for (bytes, words) in digest.as_chunks_mut().0.iter_mut().zip(&self.0) {
+                *bytes = words[lane].to_le_bytes();
+            }
+        }
+        digests
     }
 }
 
@@ -135,9 +139,9 @@ mod tests {
                 let start = random.usize(..100);
                 Padded::within(&buffer, start..start + (length + 13 * lane) % 200)
             });
-            let digests = Digests::of(&texts);
+            let digests = Digests::of(&texts).bytes();
             for (lane, text) in texts.iter().enumerate() {
-                assert_eq!(digests.get(lane), <[u8; 16]>::from(Md5::digest(text.bytes())));
+                assert_eq!(digests[lane], <[u8; 16]>::from(Md5::digest(text.bytes())));
             }
         }
     }

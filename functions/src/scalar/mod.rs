@@ -13,6 +13,7 @@ pub(crate) mod operators;
 mod pattern;
 mod reflect;
 mod session;
+mod sha256;
 mod text;
 pub(crate) mod url;
 mod url_coding;

@@ -62,7 +62,7 @@ pub const FUNCTIONS: &[Declaration] = &[
     scalar(&["uuid"], "uuid()", "A random UUID.", ("length(uuid())", "36"), |call| {
         call.count(0..=0)?;
         null_aware(vec![], HiveType::String, |_, rows| {
-            write_each(&[], rows, |_, out| out.extend(uuid::random()))
+            write_each(&[], rows, |_, out| out.extend_from_slice(&uuid::random()))
         })
         .map(volatile)
     }),

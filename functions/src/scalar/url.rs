@@ -2,14 +2,15 @@
 
 use std::net::Ipv6Addr;
 
+use arrow::array::ArrayRef;
 use skep_types::function::{BoundScalar, Call};
 use skep_types::simd::vectorized;
-use skep_types::text::{Chars, Chunk, PaddedBuf};
-use skep_types::{HiveType, Result};
+use skep_types::text::{Chars, Chunk, PaddedBuf, Strings, TextBuilder};
+use skep_types::{Datum, HiveType, Result};
 
 use super::pattern::matcher::JavaRegex;
 use crate::declaration::{Declaration, scalar};
-use crate::kernel::{Compiled, collect_sharing};
+use crate::kernel::{Compiled, collect_sharing, nulls};
 use crate::typed_function;
 
 pub const FUNCTIONS: &[Declaration] = &[scalar(
@@ -23,30 +24,99 @@ pub const FUNCTIONS: &[Declaration] = &[scalar(
 
 fn parse_url(call: &Call) -> Result<BoundScalar> {
     let mut keys = Compiled::new(call, 2, QueryKey::new)?;
+    let part =
+        call.args.get(1).and_then(|part| part.constant.as_ref()?.as_str()).and_then(Part::named);
     typed_function!(
         call,
         HiveType::String,
         |args, rows, urls: Chars, parts: &str, names: Option<&str>| {
-            vectorized(
-                #[inline(always)]
-                || {
-                    collect_sharing(
-                        Some(urls.texts()),
+            match (part, keys.constant()) {
+                (Some(part), _) if names.is_none() => {
+                    return of_each(
+                        &urls,
                         args,
                         rows,
                         #[inline(always)]
-                        |row| match (Url::parse(urls.chars(row)), &names) {
-                            (Some(url), None) => Ok(url.part(parts.value(row))),
-                            (Some(url), Some(names)) if parts.value(row) == "QUERY" => {
-                                keys.of(names.value(row))?.value(&url)
-                            }
-                            _ => Ok(None),
-                        },
-                    )
-                },
-            )
+                        |url| Ok(url.get(part)),
+                    );
+                }
+                (Some(Part::Query), Some(key @ QueryKey::Word(_))) => {
+                    return of_each(
+                        &urls,
+                        args,
+                        rows,
+                        #[inline(always)]
+                        |url| key.value(url),
+                    );
+                }
+                _ => {}
+            }
+            collect_sharing(Some(urls.texts()), args, rows, |row| {
+                match (Url::parse(urls.chars(row)), &names) {
+                    (Some(url), None) => Ok(url.part(parts.value(row))),
+                    (Some(url), Some(names)) if parts.value(row) == "QUERY" => {
+                        keys.of(names.value(row))?.value(&url)
+                    }
+                    _ => Ok(None),
+                }
+            })
         }
     )
+}
+
+/// The same part of each URL.
+fn of_each(
+    urls: &Strings,
+    args: &[Datum],
+    rows: usize,
+    mut part: impl for<'a> FnMut(&Url<'a>) -> Result<Option<Chars<'a>>>,
+) -> Result<ArrayRef> {
+    let mut parts = TextBuilder::sharing(urls.texts(), rows);
+    vectorized(
+        #[inline(always)]
+        || {
+            for row in 0..rows {
+                let found = match Url::parse(urls.chars(row)) {
+                    Some(url) => part(&url)?,
+                    None => None,
+                };
+                match found {
+                    Some(found) => parts.push_from(row, found.bytes())?,
+                    None => parts.push_null(),
+                }
+            }
+            Ok(parts.finish_with(nulls(args, rows)))
+        },
+    )
+}
+
+#[derive(Clone, Copy)]
+enum Part {
+    Protocol,
+    Authority,
+    UserInfo,
+    Host,
+    File,
+    Path,
+    Query,
+    Reference,
+}
+
+impl Part {
+    #[inline(always)]
+    fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "PROTOCOL" => Self::Protocol,
+            "AUTHORITY" => Self::Authority,
+            "USERINFO" => Self::UserInfo,
+            "HOST" => Self::Host,
+            "FILE" => Self::File,
+            "PATH" => Self::Path,
+            "QUERY" => Self::Query,
+            "REF" => Self::Reference,
+            _ => return None,
+        })
+    }
 }
 
 /// Java refuses a URL with any other protocol.
@@ -79,14 +149,17 @@ fn take_protocol(text: Chars<'_>) -> Option<(&'static str, Chars<'_>)> {
     if let [b'h', b't', b't', b'p', fifth, sixth, ..] = *text.bytes() {
         let is_secure = fifth == b's';
         if [fifth, sixth][usize::from(is_secure)] == b':' {
-            return Some((
-                PROTOCOLS[usize::from(is_secure)],
-                text.after(5 + usize::from(is_secure)),
-            ));
+            let protocol = if is_secure { "https" } else { "http" };
+            return Some((protocol, text.after(protocol.len() + 1)));
         }
     }
+    take_any_protocol(text)
+}
+
+#[inline(never)]
+fn take_any_protocol(text: Chars<'_>) -> Option<(&'static str, Chars<'_>)> {
     let (mut protocol, mut rest) =
-        cut(text.after(bytes.iter().position(|&byte| byte > b' ')?), b':');
+        cut(text.after(text.bytes().iter().position(|&byte| byte > b' ')?), b':');
     if protocol.as_str().eq_ignore_ascii_case("url") {
         (protocol, rest) = cut(rest?, b':');
     }
@@ -123,16 +196,20 @@ impl<'a> Url<'a> {
 
     #[inline(always)]
     pub fn part(&self, name: &str) -> Option<Chars<'a>> {
-        match name {
-            "PROTOCOL" => Some(Chars::new(self.protocol)),
-            "AUTHORITY" => self.authority,
-            "USERINFO" => self.user_info,
-            "HOST" => Some(self.host),
-            "FILE" => Some(self.file),
-            "PATH" => Some(cut(self.file, b'?').0),
-            "QUERY" => cut(self.file, b'?').1,
-            "REF" => self.reference,
-            _ => None,
+        self.get(Part::named(name)?)
+    }
+
+    #[inline(always)]
+    fn get(&self, part: Part) -> Option<Chars<'a>> {
+        match part {
+            Part::Protocol => Some(Chars::new(self.protocol)),
+            Part::Authority => self.authority,
+            Part::UserInfo => self.user_info,
+            Part::Host => Some(self.host),
+            Part::File => Some(self.file),
+            Part::Path => Some(cut(self.file, b'?').0),
+            Part::Query => cut(self.file, b'?').1,
+            Part::Reference => self.reference,
         }
     }
 }
@@ -179,7 +256,7 @@ impl QueryKey {
     /// The key's first value in a URL's query, not decoded.
     #[inline(always)]
     pub fn value<'a>(&mut self, url: &Url<'a>) -> Result<Option<Chars<'a>>> {
-        let Some(query) = url.part("QUERY") else { return Ok(None) };
+        let Some(query) = url.get(Part::Query) else { return Ok(None) };
         Ok(match self {
             Self::Word(key) => {
                 let key = key.get();

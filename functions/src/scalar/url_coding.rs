@@ -1,6 +1,5 @@
 //! The encoding of HTML forms, as Java's `URLDecoder` and `URLEncoder` have it.
 
-use skep_types::lanes::Lanes;
 use skep_types::text::{Chars, Charset, Padded};
 
 use crate::declaration::{Declaration, scalar};
@@ -58,29 +57,46 @@ pub fn decode(text: &str, charset: Charset, out: &mut Vec<u8>) -> Option<()> {
     Some(())
 }
 
+/// What each byte is written as, and then how many bytes that is.
+static ENCODED: [[u8; 4]; 256] = {
+    let (mut table, digits, mut byte) = ([[0; 4]; 256], b"0123456789ABCDEF", 0);
+    while byte < table.len() {
+        table[byte] = match byte as u8 {
+            b' ' => [b'+', 0, 0, 1],
+            kept @ (b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'-' | b'.' | b'*' | b'_') => {
+                [kept, 0, 0, 1]
+            }
+            _ => [b'%', digits[byte >> 4], digits[byte & 15], 3],
+        };
+        byte += 1;
+    }
+    table
+};
+
 /// The text is UTF-8. A character that the set lacks becomes `?`.
 pub fn encode(text: Padded, charset: Charset, out: &mut Vec<u8>) {
-    let escape = |bytes: &[u8], out: &mut Vec<u8>| {
-        let digit = |half: u8| b"0123456789ABCDEF"[usize::from(half)];
-        bytes.iter().for_each(|byte| out.extend([b'%', digit(byte >> 4), digit(byte & 15)]));
-    };
-    let is_kept = |lanes: Lanes| {
-        let signs = lanes.between(b'-', b'.') | lanes.equal(b'*') | lanes.equal(b'_');
-        lanes.between(b'a', b'z') | lanes.between(b'A', b'Z') | lanes.between(b'0', b'9') | signs
-    };
-    let mut at = 0;
-    loop {
-        let end = text.position(at, |chunk| !chunk.test(is_kept)).unwrap_or(text.len());
-        Padded::slice(text, at..end).append_to(out);
-        if end == text.len() {
-            return;
+    if charset == Charset::UTF_8 {
+        return encode_bytes(text.bytes(), out);
+    }
+    for c in String::from_utf8_lossy(text.bytes()).chars() {
+        if let Some(&[kept, _, _, 1]) = ENCODED.get(c as usize) {
+            out.push(kept);
+            continue;
         }
-        let (c, mut room) = (text.char_at(end), [0; 4]);
-        at = end + c.len_utf8();
-        match c {
-            ' ' => out.push(b'+'),
-            _ if charset == Charset::UTF_8 => escape(c.encode_utf8(&mut room).as_bytes(), out),
-            _ => escape(charset.encode(c.encode_utf8(&mut room)).as_deref().unwrap_or(b"?"), out),
+        let bytes = charset.encode(c.encode_utf8(&mut [0; 4]));
+        for byte in bytes.as_deref().unwrap_or(b"?") {
+            out.extend(format!("%{byte:02X}").bytes());
         }
     }
+}
+
+fn encode_bytes(bytes: &[u8], out: &mut Vec<u8>) {
+    let mut end = out.len();
+    out.resize(end + 3 * bytes.len() + 1, 0);
+    let room = &mut out[..];
+    for encoded in bytes.iter().map(|&byte| &ENCODED[usize::from(byte)]) {
+        room[end..end + 4].copy_from_slice(encoded);
+        end += usize::from(encoded[3]);
+    }
+    out.truncate(end);
 }

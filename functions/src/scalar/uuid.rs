@@ -1,26 +1,32 @@
 //! UUIDs.
 
-use std::hash::{BuildHasher, RandomState};
+use std::hash::{BuildHasher, Hasher, RandomState};
+
+use skep_types::text::hex_digits;
 
 pub type Uuid = [u8; 36];
 
+#[inline(always)]
 pub fn random() -> Uuid {
-    // The standard library's hashers are keyed by the operating system's random numbers.
-    let hasher = RandomState::new();
-    let half = |salt: u8| u128::from(hasher.hash_one(salt));
-    of_version(4, half(0) << 64 | half(1))
+    // The standard library's hashers are keyed by the operating system's random numbers, each differently.
+    let half = || u128::from(RandomState::new().build_hasher().finish());
+    of_version(4, half() << 64 | half())
 }
 
 /// Sets the bits of the version, and of variant 1.
+#[inline(always)]
 pub fn of_version(version: u128, bits: u128) -> Uuid {
     spelled(bits & !(0xF << 76 | 0x3 << 62) | version << 76 | 0x2 << 62)
 }
 
+#[inline(always)]
 pub fn spelled(bits: u128) -> Uuid {
-    const PLACES: [usize; 16] = [0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34];
-    let (mut uuid, digit) = ([b'-'; 36], |half: u8| b"0123456789abcdef"[usize::from(half)]);
-    for (place, byte) in PLACES.into_iter().zip(bits.to_be_bytes()) {
-        (uuid[place], uuid[place + 1]) = (digit(byte >> 4), digit(byte & 15));
-    }
+    let (mut uuid, digits) = ([b'-'; 36], hex_digits(bits.to_be_bytes(), b'a'));
+    let digits = digits.as_flattened();
+    uuid[..8].copy_from_slice(&digits[..8]);
+    uuid[9..13].copy_from_slice(&digits[8..12]);
+    uuid[14..18].copy_from_slice(&digits[12..16]);
+    uuid[19..23].copy_from_slice(&digits[16..20]);
+    uuid[24..].copy_from_slice(&digits[20..]);
     uuid
 }

@@ -9,6 +9,7 @@ use arrow::datatypes::*;
 use super::primitive;
 use crate::HiveType;
 use crate::decimal::{self, Decimals, Divisor, Shape, narrow_array, pow10, wide_array};
+use crate::simd::fill;
 use crate::text::Digits;
 
 pub(super) fn to_decimal(array: &ArrayRef, from: &HiveType, to: Shape) -> ArrayRef {
@@ -17,13 +18,23 @@ pub(super) fn to_decimal(array: &ArrayRef, from: &HiveType, to: Shape) -> ArrayR
             let convert = |value| decimal::from_digits(Digits::of_float(value)?, to);
             return decimal::array(floats.iter().map(|value| convert(value?)), to);
         }
-        let doubles = array.as_primitive::<Float64Type>().iter();
-        return decimal::array(doubles.map(|value| decimal::from_f64(value?, to)), to);
+        let (doubles, nulls) = (&array.as_primitive::<Float64Type>().values()[..], array.nulls());
+        let convert = |(row, &value)| match nulls {
+            Some(nulls) if nulls.is_null(row) => None,
+            _ => decimal::from_f64(value, to),
+        };
+        return decimal::array(doubles.iter().enumerate().map(convert), to);
     };
     match array.data_type() {
         DataType::Decimal128(..) => {
             let values = array.as_primitive::<Decimal128Type>();
-            from_wide(values, shape, to).unwrap_or_else(|| rescale_each(values, shape, to))
+            from_wide(values, shape, to).unwrap_or_else(|| match Decimals::of(array).narrowed() {
+                Some(narrow) => {
+                    let nulls = array.nulls().cloned();
+                    from_narrow(&Int64Array::new(narrow.into_owned().into(), nulls), shape, to)
+                }
+                None => rescale_each(values, shape, to),
+            })
         }
         DataType::Decimal64(..) => {
             from_narrow(&array.as_primitive::<Decimal64Type>().reinterpret_cast(), shape, to)
@@ -81,7 +92,7 @@ where
 }
 
 fn map<T: Copy, R: ArrowNativeType>(values: &[T], convert: impl Fn(T) -> R) -> ScalarBuffer<R> {
-    values.iter().map(|&value| convert(value)).collect::<Vec<_>>().into()
+    fill(values.iter().map(|&value| convert(value))).into()
 }
 
 /// An integer drops the fraction, and is NULL if out of range.
@@ -99,15 +110,15 @@ pub(super) fn from_decimal(array: &ArrayRef, scale: u8, to: &HiveType) -> ArrayR
         HiveType::Double => Arc::new(Float64Array::new(doubles(values, scale), nulls)),
         _ => {
             let unit = pow10(scale);
-            let whole = match values {
-                Decimals::Narrow(values) => {
+            let whole = match values.narrowed().filter(|_| scale <= HiveType::NARROW_PRECISION) {
+                Some(values) => {
                     let divisor = Divisor::new(unit as u64);
                     let cut = |v: i64| {
                         (divisor.divide(v.unsigned_abs()).0 as i64).wrapping_mul(v.signum())
                     };
-                    Int64Array::new(map(values, cut), nulls)
+                    Int64Array::new(map(&values, cut), nulls)
                 }
-                Decimals::Wide(_) => {
+                None => {
                     array.as_primitive::<Decimal128Type>().unary_opt(|v| (v / unit).try_into().ok())
                 }
             };

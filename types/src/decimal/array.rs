@@ -1,13 +1,15 @@
 //! Reads and builds decimal arrays of either width.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, Decimal64Array, Decimal128Array};
 use arrow::buffer::{NullBuffer, ScalarBuffer};
 use arrow::datatypes::{DataType, Decimal64Type, Decimal128Type};
 
-use super::Shape;
-use crate::NullRows;
+use super::{Shape, pow10};
+use crate::shortcuts::Shortcut;
+use crate::{HiveType, NullRows};
 
 /// The slots of a decimal array, those of NULLs included.
 #[derive(Clone, Copy, Debug)]
@@ -30,6 +32,19 @@ impl<'a> Decimals<'a> {
             Self::Narrow(values) => values[row].into(),
             Self::Wide(values) => values[row],
         }
+    }
+
+    /// The slots in 64 bits, if none has over 18 digits. Most values of a wide type are so small.
+    pub fn narrowed(self) -> Option<Cow<'a, [i64]>> {
+        let wide = match self {
+            Self::Narrow(values) => return Some(values.into()),
+            Self::Wide(values) => Some(values).filter(|_| Shortcut::UncheckedDecimals.is_on())?,
+        };
+        let limit = pow10(HiveType::NARROW_PRECISION);
+        let is_small =
+            |value: i128| (value.wrapping_add(limit - 1) as u128) < 2 * limit as u128 - 1;
+        let all_are_small = wide.iter().fold(true, |all, &value| all & is_small(value));
+        all_are_small.then(|| wide.iter().map(|&value| value as i64).collect())
     }
 
     /// The values of `array`, with `None` for NULL.

@@ -12,7 +12,7 @@ use arrow::datatypes::i256;
 
 pub use self::array::{Decimals, array, narrow_array, wide_array};
 pub use self::divisor::Divisor;
-pub use self::float::{from_digits, from_f64, to_f32, to_f64};
+pub use self::float::{cut_f64, from_digits, from_f64, to_f32, to_f64};
 pub use self::shape::Shape;
 use crate::HiveType;
 

@@ -9,7 +9,6 @@ use crate::HiveType;
 use crate::time::{self, NANOS_PER_SECOND};
 
 pub(super) fn hashes(array: &dyn Array, ty: &HiveType, zone: &TimeZone) -> Vec<i32> {
-    let bytes = |start, bytes: &[u8]| bytes.iter().fold(start, |h, &b| fold(h, (b as i8).into()));
     match *ty {
         HiveType::SmallInt => each::<Int16Type>(array, i32::from),
         HiveType::Int | HiveType::IntervalYearMonth => each::<Int32Type>(array, |value| value),
@@ -33,6 +32,15 @@ pub(super) fn hashes(array: &dyn Array, ty: &HiveType, zone: &TimeZone) -> Vec<i
         HiveType::String => each_bytes(array, |text| bytes(0, text)),
         _ => each_bytes(array, |text| bytes(1, text)),
     }
+}
+
+/// Each step waits for the one before, so four are taken as one.
+fn bytes(start: i32, bytes: &[u8]) -> i32 {
+    let folded = |start, bytes: &[u8]| bytes.iter().fold(start, |h, &b| fold(h, (b as i8).into()));
+    let (fours, rest) = bytes.as_chunks::<4>();
+    let step =
+        |hash: i32, four: &[u8; 4]| hash.wrapping_mul(31i32.pow(4)).wrapping_add(folded(0, four));
+    folded(fours.iter().fold(start, step), rest)
 }
 
 fn long(value: i64) -> i32 {

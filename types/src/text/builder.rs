@@ -25,11 +25,16 @@ const INLINE: usize = MAX_INLINE_VIEW_LEN as usize;
 /// Marks, in the length of a view, that it only has its string's length and offset yet.
 const INCOMPLETE: u128 = 1 << 31;
 
-/// For each length, the bits of a view that hold bytes of the string.
-static HELD_BYTES: [u128; INLINE + 2] = {
-    let (mut masks, mut length) = ([(u32::MAX as u128) << 32; INLINE + 2], 0);
+/// After so many rows, room is made for all as if they were like those.
+const SAMPLED_ROWS: usize = 32;
+const MOST_GUESSED_BYTES: usize = 1 << 20;
+
+/// For each length, the bits of each half of a view that hold bytes of the string.
+static HELD_BYTES: [[u64; 2]; INLINE + 2] = {
+    let (mut masks, mut length) = ([[(u32::MAX as u64) << 32, 0]; INLINE + 2], 0);
     while length <= INLINE {
-        masks[length] = ((1 << (8 * length)) - 1) << 32;
+        let mask = ((1u128 << (8 * length)) - 1) << 32;
+        masks[length] = [mask as u64, (mask >> 64) as u64];
         length += 1;
     }
     masks
@@ -81,11 +86,24 @@ impl TextBuilder {
     /// Adds some bytes of the source's string in `row`.
     #[inline(always)]
     pub fn push_part(&mut self, row: usize, part: Range<usize>) {
+        self.push_parts(row, std::iter::once(Some(part)));
+    }
+
+    /// [`Self::push_part`] for each, or NULL for `None`.
+    #[inline(always)]
+    pub fn push_parts(&mut self, row: usize, parts: impl Iterator<Item = Option<Range<usize>>>) {
         let source = self.source.as_ref().expect("a builder of parts has a source");
-        let ((buffer, whole), start) = (source.address(row), part.start);
-        // A part of an inline string is inline too, and so names no buffer.
-        let view = view(source.value(row).slice(part), buffer.wrapping_sub(1), whole.start + start);
-        self.views.push(view);
+        let ((buffer, whole), text) = (source.address(row), source.value(row));
+        for part in parts {
+            let Some(Range { start, end }) = part else {
+                self.nulls.add(self.views.len());
+                self.views.push(0);
+                continue;
+            };
+            // A part of an inline string is inline too, and so names no buffer.
+            let view = view(text.slice(start..end), buffer.wrapping_sub(1), whole.start + start);
+            self.views.push(view);
+        }
     }
 
     /// Adds `text`. It shares the bytes if it is a slice of the source's string in `row`.
@@ -128,8 +146,16 @@ impl TextBuilder {
         self.views.push(incomplete_view(start, length));
         if self.written.len() > FULL {
             self.close_buffer();
+        } else if self.views.len() == SAMPLED_ROWS {
+            self.make_room();
         }
         Ok(())
+    }
+
+    #[cold]
+    fn make_room(&mut self) {
+        let expected = self.written.len() * self.views.capacity() / SAMPLED_ROWS;
+        self.written.reserve((expected + expected / 16 + 2 * Chunk::LEN).min(MOST_GUESSED_BYTES));
     }
 
     #[inline(always)]
@@ -138,33 +164,44 @@ impl TextBuilder {
     }
 
     /// The strings of `parts` in each row, one after the other. Their lengths are known beforehand,
-    /// so each is copied with no thought of the room that is left.
+    /// so none needs to be checked.
     pub fn joined(parts: &[&Texts], rows: usize) -> Result<Self> {
         let mut texts = Self::new(rows);
-        let bytes = |part: &&Texts| (0..rows).map(|row| part.address(row).1.len()).sum::<usize>();
-        let total: usize = parts.iter().map(bytes).sum();
+        let (totals, longest): (Vec<_>, Vec<_>) = parts.iter().map(|p| p.lengths(rows)).unzip();
+        let total: usize = totals.iter().sum();
         if total > FULL {
             for row in 0..rows {
                 texts.write(|out| parts.iter().for_each(|part| part.value(row).append_to(out)))?;
             }
             return Ok(texts);
         }
-        let (mut written, mut end) = (vec![0; total + Chunk::LEN], 0);
-        texts.views.extend((0..rows).map(|row| {
+        const WIDEST: usize = 4 * Chunk::LEN;
+        let (mut views, mut written, mut end) = (texts.views, vec![0; total + WIDEST], 0);
+        for row in 0..rows {
             let start = end;
-            for text in parts.iter().map(|part| part.value(row)) {
-                match text.room().first_chunk::<{ Chunk::LEN }>() {
-                    Some(chunk) if text.len() <= Chunk::LEN => {
-                        written[end..][..Chunk::LEN].copy_from_slice(chunk);
-                    }
-                    _ => written[end..][..text.len()].copy_from_slice(text.bytes()),
+            for (part, longest) in parts.iter().zip(&longest) {
+                // A part's strings are all copied alike, so that no length has to be guessed.
+                let (text, out) = (part.value(row), &mut written[end..]);
+                match longest {
+                    0..=16 => copy_with_room::<16>(text, out),
+                    17..=32 => copy_with_room::<32>(text, out),
+                    33..=64 => copy_with_room::<64>(text, out),
+                    _ => copy_with_room::<WIDEST>(text, out),
                 }
                 end += text.len();
             }
-            incomplete_view(start, end - start)
-        }));
+            views.push(incomplete_view(start, end - start));
+        }
         written.truncate(total);
-        Ok(Self { written, ..texts })
+        Ok(Self { views, written, ..texts })
+    }
+
+    /// `rows` strings of one length, which lie end to end in `written`.
+    pub fn of_one_length(written: Vec<u8>, rows: usize) -> Result<Self> {
+        let length = written.len() / rows.max(1);
+        check_length(written.len())?;
+        let views = (0..rows).map(|row| incomplete_view(row * length, length)).collect();
+        Ok(Self { views, written, ..Self::new(0) })
     }
 
     /// Adds the last string again, which was not NULL.
@@ -201,10 +238,13 @@ impl TextBuilder {
 
     /// The rows of `also_null` are NULL, whatever was added for them.
     pub fn finish_with(mut self, also_null: Option<NullBuffer>) -> ArrayRef {
-        if self.views.iter().any(|view| view & INCOMPLETE != 0) {
+        // Adding this to the length of a long string gives it a bit that no short one has.
+        const TO_NEXT_POWER: u32 = 15 - MAX_INLINE_VIEW_LEN;
+        let lengths = self.views.iter().fold(0, |all, &view| all | (view as u32 + TO_NEXT_POWER));
+        if lengths & INCOMPLETE as u32 != 0 {
             self.close_buffer();
         }
-        if self.views.iter().all(|&view| view as u32 <= MAX_INLINE_VIEW_LEN) {
+        if lengths & !(INCOMPLETE as u32) <= 15 {
             self.buffers.clear();
         }
         let rows = self.views.len();
@@ -223,9 +263,21 @@ fn incomplete_view(start: usize, length: usize) -> u128 {
 /// The view of `text`, which lies at `offset` in that buffer. It is made without a branch.
 #[inline(always)]
 pub fn view(text: Padded, buffer: usize, offset: usize) -> u128 {
-    let held =
-        u128::from_le_bytes(padded(text.room(), 0)) << 32 & HELD_BYTES[text.len().min(INLINE + 1)];
+    let [a, b, c, d, rest @ ..] = padded::<INLINE>(text.room(), 0);
+    let first = u32::from_le_bytes([a, b, c, d]);
+    let [held_first, held_rest] = HELD_BYTES[text.len().min(INLINE + 1)];
     let address = u64::from(buffer as u32) | (offset as u64) << 32;
-    held | u128::from(select_unpredictable(text.len() > INLINE, address, 0)) << 64
-        | text.len() as u128
+    let low = u64::from(first) << 32 & held_first | text.len() as u64;
+    let high =
+        select_unpredictable(text.len() > INLINE, address, u64::from_le_bytes(rest) & held_rest);
+    u128::from(high) << 64 | u128::from(low)
+}
+
+/// Copies a text, and what follows it up to `N` bytes.
+#[inline(always)]
+fn copy_with_room<const N: usize>(text: Padded, out: &mut [u8]) {
+    match text.room().first_chunk::<N>() {
+        Some(bytes) if text.len() <= N => out[..N].copy_from_slice(bytes),
+        _ => out[..text.len()].copy_from_slice(text.bytes()),
+    }
 }

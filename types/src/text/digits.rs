@@ -61,8 +61,8 @@ impl Digits {
         text.parse().unwrap_or_default()
     }
 
-    fn shortest(value: impl ryu::Float) -> Self {
-        let mut buffer = ryu::Buffer::new();
+    fn shortest(value: impl zmij::Float) -> Self {
+        let mut buffer = zmij::Buffer::new();
         let text = buffer.format_finite(value);
         let (number, exponent) = text.split_once('e').unwrap_or((text, "0"));
         let (whole, rest) = split_digits(number.as_bytes());
@@ -101,7 +101,7 @@ impl Binary {
         Self { mantissa: fraction | hidden_bit, exponent, width }
     }
 
-    fn digits(&self, value: impl ryu::Float) -> Digits {
+    fn digits(&self, value: impl zmij::Float) -> Digits {
         if self.mantissa == 0 {
             return Digits { digits: 0, exponent: 0 };
         }

@@ -24,7 +24,7 @@ pub use self::charset::Charset;
 pub use self::chunk::Chunk;
 pub use self::column::{parse_array, parse_column};
 pub use self::digits::Digits;
-pub use self::hex::write_hex;
+pub use self::hex::{hex_digits, write_hex};
 pub use self::number::{
     parse_boolean, parse_decimal, parse_decimal_literal, parse_double, parse_float, parse_integer,
 };
@@ -36,8 +36,8 @@ pub use self::temporal::{
 pub use self::texts::{Strings, Texts};
 pub use self::unicode::{char_count, decoded, fit, padding, without_padding};
 pub use self::write::{
-    write_date, write_day_time, write_decimal, write_double, write_float, write_integer,
-    write_json_string, write_timestamp, write_timestamp_tz, write_trimmed_decimal,
+    write_civil, write_date, write_day_time, write_decimal, write_double, write_float,
+    write_integer, write_json_string, write_timestamp, write_timestamp_tz, write_trimmed_decimal,
     write_year_month,
 };
 

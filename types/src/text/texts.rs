@@ -62,6 +62,13 @@ impl Texts {
         (buffer, start..start + length as usize)
     }
 
+    /// The length of the strings of the first `rows` rows together, and that of the longest.
+    pub fn lengths(&self, rows: usize) -> (usize, usize) {
+        let lengths = self.views.iter().take(rows).map(|&view| view as u32 as usize);
+        let (sum, longest) = lengths.fold((0, 0), |(sum, most), one| (sum + one, one.max(most)));
+        (sum * if self.mask == 0 { rows } else { 1 }, longest)
+    }
+
     /// The bytes around a row's string, and its place among them.
     #[inline(always)]
     pub fn surroundings(&self, row: usize) -> (&[u8], Range<usize>) {

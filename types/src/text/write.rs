@@ -31,14 +31,18 @@ fn write_last(digits: u64, count: usize, out: &mut Vec<u8>) {
     out.truncate(end);
 }
 
-#[inline]
+#[inline(always)]
 fn write_natural(number: u64, out: &mut Vec<u8>) {
-    if number < EIGHT_DIGITS {
-        let digits = digits_of(number);
-        return write_last(digits, 8 - (digits | 1 << 56).trailing_zeros() as usize / 8, out);
+    #[inline(never)]
+    fn write_long(number: u64, out: &mut Vec<u8>) {
+        write_natural(number / EIGHT_DIGITS, out);
+        write_last(digits_of(number % EIGHT_DIGITS), 8, out);
     }
-    write_natural(number / EIGHT_DIGITS, out);
-    write_last(digits_of(number % EIGHT_DIGITS), 8, out);
+    if number >= EIGHT_DIGITS {
+        return write_long(number, out);
+    }
+    let digits = digits_of(number);
+    write_last(digits, 8 - (digits | 1 << 56).trailing_zeros() as usize / 8, out);
 }
 
 #[inline]
@@ -58,11 +62,12 @@ fn write_nanos(nanos: u32, out: &mut Vec<u8>) {
     write_last(digits_of(u64::from(nanos) % EIGHT_DIGITS), 8, out);
 }
 
-#[inline]
+/// Signs come at random, so it does not branch.
+#[inline(always)]
 fn write_minus(negative: bool, out: &mut Vec<u8>) {
-    if negative {
-        out.push(b'-');
-    }
+    let end = out.len() + usize::from(negative);
+    out.push(b'-');
+    out.truncate(end);
 }
 
 /// Java's `Double.toString`.
@@ -73,7 +78,7 @@ pub fn write_double(value: f64, out: &mut Vec<u8>) {
     // No other number of so few digits is nearest to the same double.
     let scaled = (value.abs() * 1e6 + 0.5) as i64;
     if scaled as f64 / 1e6 != value.abs() || !Shortcut::PlainNumbers.is_on() {
-        return out.extend_from_slice(ryu::Buffer::new().format_finite(value).as_bytes());
+        return out.extend_from_slice(zmij::Buffer::new().format_finite(value).as_bytes());
     }
     write_minus(value.is_sign_negative(), out);
     write_natural(scaled as u64 / 1_000_000, out);
@@ -86,7 +91,7 @@ pub fn write_double(value: f64, out: &mut Vec<u8>) {
 /// Java's `Float.toString`.
 pub fn write_float(value: f32, out: &mut Vec<u8>) {
     if is_plain(value.into()) {
-        out.extend_from_slice(ryu::Buffer::new().format_finite(value).as_bytes());
+        out.extend_from_slice(zmij::Buffer::new().format_finite(value).as_bytes());
     } else {
         write_scientific(value.into(), Digits::of_float(value), out);
     }
@@ -149,7 +154,11 @@ fn trim_fraction(out: &mut Vec<u8>) {
 }
 
 pub fn write_date(days: i32, out: &mut Vec<u8>) {
-    let Civil { year, month, day } = Civil::from_days(days);
+    write_civil(Civil::from_days(days), out);
+}
+
+#[inline(always)]
+pub fn write_civil(Civil { year, month, day }: Civil, out: &mut Vec<u8>) {
     // Hive prints the year of the era, and not the era: year 0 is 1 BC.
     let year = if year > 0 { year } else { 1 - year } as u32;
     let digits =

@@ -42,6 +42,17 @@ const EPOCH_DAYS: i64 = 719_468;
 /// Counted from so many eras earlier, no date is negative, and dividing is cheaper.
 const ERAS_BEFORE: i64 = 1 << 23;
 
+/// The month and day of each day from 1 March on.
+static FROM_MARCH: [[u8; 2]; 366] = {
+    let (mut dates, mut day) = ([[0; 2]; 366], 0);
+    while day < dates.len() {
+        let month = (5 * day + 2) / 153;
+        dates[day] = [((month + 2) % 12 + 1) as u8, (day - (153 * month + 2) / 5 + 1) as u8];
+        day += 1;
+    }
+    dates
+};
+
 /// A date on the calendar. Months and days count from one, and there is a year zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Civil {
@@ -57,11 +68,21 @@ impl Civil {
         let century = ((quarters / DAYS_PER_ERA as u64) as i64 - 4 * ERAS_BEFORE) as i32;
         let in_century = (quarters % DAYS_PER_ERA as u64) as u32 | 3;
         let (year, in_year) = (century * 100 + (in_century / 1461) as i32, in_century % 1461 / 4);
-        let from_march = (5 * in_year + 2) / 153;
-        let day = (in_year - (153 * from_march + 2) / 5 + 1) as u8;
-        let is_next_year = from_march >= 10;
-        let month = from_march as u8 + 3 - 12 * u8::from(is_next_year);
-        Self { year: year + i32::from(is_next_year), month, day }
+        let [month, day] = FROM_MARCH[in_year as usize];
+        Self { year: year + i32::from(month <= 2), month, day }
+    }
+
+    /// So many months later, on the same day or on the last of a month that is too short.
+    #[inline(always)]
+    pub fn plus_months(self, months: i32) -> Self {
+        let total = i64::from(self.year) * 12 + i64::from(self.month) - 1 + i64::from(months);
+        let (year, month) = (total.div_euclid(12) as i32, total.rem_euclid(12) as u8 + 1);
+        Self { year, month, day: self.day.min(days_in_month(year, month)) }
+    }
+
+    #[inline(always)]
+    pub fn to_days(self) -> Option<i32> {
+        days_from_civil(self.year, self.month.into(), self.day.into())
     }
 }
 
@@ -97,10 +118,7 @@ pub fn weekday(days: i32) -> u8 {
 /// Keeps the day of the month, or takes the last day of a month that is too short.
 #[inline]
 pub fn add_months(days: i32, months: i32) -> Option<i32> {
-    let date = Civil::from_days(days);
-    let total = i64::from(date.year) * 12 + i64::from(date.month) - 1 + i64::from(months);
-    let (year, month) = (total.div_euclid(12) as i32, total.rem_euclid(12) as u8 + 1);
-    days_from_civil(year, month.into(), date.day.min(days_in_month(year, month)).into())
+    Civil::from_days(days).plus_months(months).to_days()
 }
 
 /// The first moment of a date.
@@ -110,24 +128,30 @@ pub fn midnight(days: i32) -> i128 {
 }
 
 /// A timestamp's date, and the nanoseconds since its midnight.
-#[inline]
+#[inline(always)]
 pub fn split_days(nanos: i128) -> (i32, i64) {
     let (days, rest) = floor_divide(nanos, NANOS_PER_DAY);
     (days as i32, rest)
 }
 
 /// A timestamp's seconds since 1970, rounded down, and the nanoseconds left.
-#[inline]
+#[inline(always)]
 pub fn split_seconds(nanos: i128) -> (i64, u32) {
     let (seconds, rest) = floor_divide(nanos, NANOS_PER_SECOND);
     (seconds, rest as u32)
 }
 
-#[inline]
+#[inline(always)]
 fn floor_divide(nanos: i128, unit: i64) -> (i64, i64) {
-    match i64::try_from(nanos) {
-        Ok(nanos) => (nanos.div_euclid(unit), nanos.rem_euclid(unit)),
-        Err(_) => (nanos.div_euclid(unit.into()) as i64, nanos.rem_euclid(unit.into()) as i64),
+    #[cold]
+    fn far(nanos: i128, unit: i64) -> (i64, i64) {
+        (nanos.div_euclid(unit.into()) as i64, nanos.rem_euclid(unit.into()) as i64)
+    }
+    // Counted from some three centuries before 1970, it is not negative, and dividing is cheaper.
+    let earlier = i64::MAX / unit;
+    match u64::try_from(nanos.wrapping_add((earlier * unit).into())) {
+        Ok(nanos) => ((nanos / unit as u64) as i64 - earlier, (nanos % unit as u64) as i64),
+        Err(_) => far(nanos, unit),
     }
 }
 

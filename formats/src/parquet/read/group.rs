@@ -16,6 +16,7 @@ use crate::Predicate;
 
 /// About how much a thread decodes at a time, at most, however wide the rows are.
 const WINDOW_BYTES: usize = 8 << 20;
+const CACHED_BYTES: usize = 512 << 10;
 
 pub struct GroupScan {
     pub file: Arc<FileScan>,
@@ -102,6 +103,13 @@ impl GroupScan {
             (chunk.decompressed_bytes as f64 + 16.0 * chunk.entries as f64) / self.rows() as f64
         });
         (WINDOW_BYTES as f64 / row_bytes.sum::<f64>().max(1.0)).ceil() as usize
+    }
+
+    /// The most rows whose values, other than codes, stay in the cache while they are filtered.
+    pub fn rows_in_cache(&self) -> usize {
+        let plain = self.readers().filter(|reader| !reader.chunk.only_codes);
+        let bytes = plain.map(|reader| reader.chunk.decompressed_bytes as f64).sum::<f64>();
+        (CACHED_BYTES as f64 * self.rows() as f64 / bytes.max(1.0)) as usize
     }
 
     /// The flat columns, with their positions in the schema.

@@ -160,6 +160,7 @@ impl LeafType {
         let shown = |nanos| self.zone.as_ref().map_or(nanos, |zone| time::to_local(nanos, zone));
         let times = match self.nanos_per_unit > NANOS_PER_MICROSECOND {
             true => units.unary_opt::<_, Decimal128Type>(|n| time::checked(nanos(n)).map(shown)),
+            false if self.zone.is_none() => units.unary(nanos),
             false => units.unary(|units| shown(nanos(units))),
         };
         Arc::new(times.with_data_type(self.meant.carrier_type()))

@@ -25,6 +25,7 @@ pub struct ParquetMorsel {
     /// The rows that are still to be filtered, last first.
     ranges: Vec<Range<usize>>,
     rows_that_fit: usize,
+    most_window_rows: usize,
     window: Window,
     /// The rows of the window that passed and have not been returned.
     passed: Selection,
@@ -47,11 +48,13 @@ impl ParquetMorsel {
             Vec::from_iter(group.file.sources.iter().map(|source| Column::new(&source.shape)));
         let are_loaded = vec![false; columns.len()];
         let rows_that_fit = group.rows_that_fit().clamp(1, 1 << 20);
+        let most_window_rows = group.rows_in_cache().clamp(2 * BATCH_ROWS, WINDOW_ROWS);
         let window = Window { group, start: 0, columns, are_loaded, scratch: Scratch::default() };
         Self {
             nominal: Some(rows),
             ranges: Vec::new(),
             rows_that_fit,
+            most_window_rows,
             window,
             passed: Selection::all(0),
         }
@@ -72,7 +75,10 @@ impl ParquetMorsel {
         // Rows without columns, as `count(*)` reads, take no memory.
         let aim = match scan.columns.is_empty() && !scan.request.offsets {
             true => usize::MAX,
-            false => WINDOW_ROWS.min((BATCH_ROWS as f32 / scan.filter.pass_rate()) as usize) & !63,
+            false => {
+                self.most_window_rows.min((BATCH_ROWS as f32 / scan.filter.pass_rate()) as usize)
+                    & !63
+            }
         };
         let rows = aim.min(self.rows_that_fit).min(range.len());
         self.ranges.extend((rows < range.len()).then_some(range.start + rows..range.end));

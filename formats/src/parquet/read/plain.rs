@@ -1,10 +1,13 @@
 //! Decodes plain values into arrays of the type that the file holds.
 
+use std::hint::select_unpredictable;
 use std::sync::Arc;
 
 use arrow::array::*;
 use arrow::buffer::{Buffer, ScalarBuffer};
 use arrow::datatypes::*;
+use skep_types::lanes::padded;
+use skep_types::simd::prefetch;
 use skep_types::time::NANOS_PER_DAY;
 use skep_types::{Error, HiveType, Result};
 
@@ -15,6 +18,8 @@ use crate::parquet::thrift::corrupt;
 
 /// The longest string that lies within its view.
 const INLINE_BYTES: usize = 12;
+/// Each length leads to the next, so the processor does not load ahead by itself.
+const AHEAD_BYTES: usize = 1 << 10;
 
 #[derive(Clone)]
 pub struct Plain {
@@ -134,6 +139,7 @@ impl Plain {
     }
 
     /// The views of the next `count` values, and the greatest length.
+    #[inline(never)]
     fn read_views(&mut self, count: usize) -> Option<(Vec<u128>, usize)> {
         let (bytes, mut position, mut longest) = (self.bytes.as_slice(), self.position, 0);
         if count > (bytes.len() - position) / 4 {
@@ -142,19 +148,15 @@ impl Plain {
         let mut views = Vec::with_capacity(count);
         for _ in 0..count {
             // A view starts as a plain value does: with the length, and then the first bytes.
-            let head = match bytes.get(position..position + 16) {
-                Some(head) => u128::from_le_bytes(head.try_into().ok()?),
-                None => {
-                    u128::from(word_at(bytes, position + 8)) << 64
-                        | u128::from(word_at(bytes, position))
-                }
-            };
-            let length = head as u32 as usize;
-            let offset = if length > INLINE_BYTES { (position + 4) as u32 } else { 0 };
-            views
-                .push(head & KEPT_OF_HEAD[length.min(INLINE_BYTES + 1)] | u128::from(offset) << 96);
-            longest = longest.max(length);
-            position += 4 + length;
+            let head = padded::<16>(bytes, position);
+            let (low, high) = (word_at(&head, 0), word_at(&head, 8));
+            let length = low as u32 as usize;
+            prefetch(bytes, position + AHEAD_BYTES);
+            let [kept_low, kept_high] = KEPT_OF_HEAD[length.min(INLINE_BYTES + 1)];
+            let offset = (position as u64 + 4) << 32;
+            let high = select_unpredictable(length > INLINE_BYTES, offset, high & kept_high);
+            (longest, position) = (longest.max(length), position + 4 + length);
+            views.push(u128::from(high) << 64 | u128::from(low & kept_low));
         }
         // A value that runs past the end leaves the position there too.
         self.position = Some(position).filter(|&end| end <= bytes.len())?;
@@ -162,11 +164,12 @@ impl Plain {
     }
 }
 
-/// By length, the bits of a value's first 16 bytes that its view keeps. The last is for long ones.
-const KEPT_OF_HEAD: [u128; INLINE_BYTES + 2] = {
-    let (mut masks, mut length) = ([u64::MAX as u128; INLINE_BYTES + 2], 0);
+/// By length, the bits of a value's first two words that its view keeps. The last is for long ones.
+static KEPT_OF_HEAD: [[u64; 2]; INLINE_BYTES + 2] = {
+    let (mut masks, mut length) = ([[u64::MAX, 0]; INLINE_BYTES + 2], 0);
     while length <= INLINE_BYTES {
-        masks[length] = u128::MAX >> (8 * (INLINE_BYTES - length));
+        let mask = u128::MAX >> (8 * (INLINE_BYTES - length));
+        masks[length] = [mask as u64, (mask >> 64) as u64];
         length += 1;
     }
     masks

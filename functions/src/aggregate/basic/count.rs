@@ -6,6 +6,7 @@ use arrow::array::{ArrayRef, AsArray, Int64Array};
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::Int64Type;
 use skep_types::function::{Accumulator, BoundAggregate, Call};
+use skep_types::gather::null_rows;
 use skep_types::{HiveType, Result};
 
 use super::fold::{fold_in_lanes, has_few_groups};
@@ -35,7 +36,7 @@ impl Accumulator for Count {
             groups.iter().for_each(|&group| counts[group as usize] += 1);
         }
         if let Some(nulls) = any_null(args) {
-            (!nulls.inner()).set_indices().for_each(|row| counts[groups[row] as usize] -= 1);
+            null_rows(&nulls).for_each(|row| counts[groups[row] as usize] -= 1);
         }
         Ok(())
     }

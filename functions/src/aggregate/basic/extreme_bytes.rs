@@ -10,8 +10,12 @@ use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray};
 use arrow::buffer::NullBuffer;
 use skep_types::Result;
 use skep_types::function::Accumulator;
+use skep_types::gather::set_rows;
+use skep_types::shortcuts::Shortcut;
 use skep_types::simd::{prefetch, test_each};
+use skep_types::text::Texts;
 
+use super::fold::has_few_groups;
 use crate::aggregate::packing::{Blocks, INLINE_BYTES, Packing, length, with_positive_nans};
 
 /// No value has this view, since the bytes after an empty one's length are zero.
@@ -41,8 +45,34 @@ impl ExtremeBytes {
         if values.null_count() == values.len() {
             return;
         }
+        if has_few_groups(count, groups.len()) && Shortcut::LeadingBytes.is_on() {
+            let rows = self.contenders(values);
+            let winners = match self.better {
+                Ordering::Greater => winners::<true>(values, &rows, groups, count),
+                _ => winners::<false>(values, &rows, groups, count),
+            };
+            winners.into_iter().for_each(|row| self.offer_one(values, row, groups[row] as usize));
+        } else {
+            self.offer_each(values, groups);
+        }
+        if self.wasted > LEAST_WASTE.max(self.blocks.memory() / 2) {
+            self.close_gaps();
+        }
+    }
+
+    /// The rows that are not NULL, and whose first four bytes could be the best of some group.
+    fn contenders(&self, values: &BinaryViewArray) -> Vec<u32> {
+        let flip = if self.better == Ordering::Greater { 0 } else { u32::MAX };
+        let rank = move |view: u128| prefix(view) ^ flip;
+        let ranks = self.best.iter().map(|&best| if best == NO_VALUE { 0 } else { rank(best) });
+        let least = ranks.min().unwrap_or(0);
+        let rows = test_each(values.views(), move |view| rank(view) >= least);
+        set_rows(&values.nulls().map(|nulls| &rows & nulls.inner()).unwrap_or(rows))
+    }
+
+    fn offer_each(&mut self, values: &BinaryViewArray, groups: &[u32]) {
         for (row, &group) in groups.iter().enumerate() {
-            if count > CACHED_GROUPS && row + LOOKAHEAD < groups.len() {
+            if self.best.len() > CACHED_GROUPS && row + LOOKAHEAD < groups.len() {
                 prefetch(&self.best, groups[row + LOOKAHEAD] as usize);
                 let soon = self.best[groups[row + LOOKAHEAD / 2] as usize];
                 if length(soon) > INLINE_BYTES {
@@ -52,9 +82,6 @@ impl ExtremeBytes {
             if values.is_valid(row) {
                 self.offer_one(values, row, group as usize);
             }
-        }
-        if self.wasted > LEAST_WASTE.max(self.blocks.memory() / 2) {
-            self.close_gaps();
         }
     }
 
@@ -102,15 +129,39 @@ impl ExtremeBytes {
         self.wasted = 0;
     }
 
-    fn take(&mut self, count: usize) -> Result<BinaryViewArray> {
+    fn take(&mut self, count: usize) -> BinaryViewArray {
         let mut views = std::mem::take(&mut self.best);
         views.resize(count, NO_VALUE);
         let nulls = NullBuffer::new(test_each(&views, |view| view != NO_VALUE));
         views.iter_mut().filter(|view| **view == NO_VALUE).for_each(|view| *view = 0);
         self.wasted = 0;
-        std::mem::take(&mut self.blocks)
-            .into_array(views, Some(nulls).filter(|n| n.null_count() > 0))
+        let nulls = Some(nulls).filter(|nulls| nulls.null_count() > 0);
+        // SAFETY: each view is empty, is a short one of a valid array, or was given by the blocks.
+        unsafe { std::mem::take(&mut self.blocks).into_array(views, nulls) }
     }
+}
+
+/// Of some `rows`, the best of each group that has any. Their first 16 bytes rule out most.
+fn winners<const MAX: bool>(
+    values: &BinaryViewArray,
+    rows: &[u32],
+    groups: &[u32],
+    count: usize,
+) -> Vec<usize> {
+    let (texts, views) = (Texts::of(values), &values.views()[..]);
+    let mut winners: Vec<(u128, Option<usize>)> = vec![(0, None); count];
+    for row in rows.iter().map(|&row| row as usize) {
+        let (text, (best_rank, best)) = (texts.value(row), &mut winners[groups[row] as usize]);
+        let rank = if MAX { text.leading() } else { !text.leading() };
+        let beats = |best: usize| {
+            let order = || compare_by_words(text.bytes(), texts.value(best).bytes());
+            views[row] != views[best] && if MAX { order().is_gt() } else { order().is_lt() }
+        };
+        if rank >= *best_rank && (rank > *best_rank || best.is_none_or(beats)) {
+            (*best_rank, *best) = (rank, Some(row));
+        }
+    }
+    winners.into_iter().filter_map(|(_, row)| row).collect()
 }
 
 /// The first four bytes, as a number that orders them.
@@ -143,7 +194,7 @@ impl Accumulator for ExtremeBytes {
     }
 
     fn take_state(&mut self, count: usize) -> Result<Vec<ArrayRef>> {
-        Ok(vec![Arc::new(self.take(count)?)])
+        Ok(vec![Arc::new(self.take(count))])
     }
 
     /// A sliding frame gives its value itself as the state.
@@ -156,7 +207,7 @@ impl Accumulator for ExtremeBytes {
     }
 
     fn finish(&mut self, count: usize) -> Result<ArrayRef> {
-        let packed = self.take(count)?;
+        let packed = self.take(count);
         self.packing.unpack(packed)
     }
 

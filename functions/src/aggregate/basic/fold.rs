@@ -8,6 +8,7 @@ use arrow::buffer::{NullBuffer, ScalarBuffer};
 use arrow::datatypes::{ArrowNativeType, ArrowPrimitiveType, DataType};
 use skep_types::Result;
 use skep_types::function::Accumulator;
+use skep_types::gather::{null_rows, set_rows};
 use skep_types::simd::{test_each, vectorized};
 
 type State<F> = <<F as Fold>::State as ArrowPrimitiveType>::Native;
@@ -80,7 +81,7 @@ fn without_nulls<'a, T: Copy>(values: &'a [T], array: &dyn Array, neutral: T) ->
     let mut values = Cow::Borrowed(values);
     if let Some(nulls) = array.nulls().filter(|nulls| nulls.null_count() > 0) {
         let values = values.to_mut();
-        (!nulls.inner()).set_indices().for_each(|row| values[row] = neutral);
+        null_rows(nulls).for_each(|row| values[row] = neutral);
     }
     values
 }
@@ -88,7 +89,7 @@ fn without_nulls<'a, T: Copy>(values: &'a [T], array: &dyn Array, neutral: T) ->
 fn mark_seen(seen: &mut [bool], first: u32, groups: &[u32], nulls: Option<&NullBuffer>) {
     let rows = test_each(groups, |group| group >= first);
     let rows = nulls.map(|nulls| &rows & nulls.inner()).unwrap_or(rows);
-    rows.set_indices().for_each(|row| seen[groups[row] as usize] = true);
+    set_rows(&rows).into_iter().for_each(|row| seen[groups[row as usize] as usize] = true);
 }
 
 /// Then rows in a row often share a group, and each would wait for the one before.

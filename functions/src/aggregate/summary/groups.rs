@@ -6,6 +6,7 @@ use arrow::array::{Array, ArrayRef, AsArray, BinaryViewBuilder};
 use arrow::buffer::ScalarBuffer;
 use arrow::datatypes::{Float64Type, Int64Type};
 use skep_types::function::{Accumulator, BoundAggregate, Call};
+use skep_types::simd::prefetch;
 use skep_types::{HiveType, Result, Value};
 
 use crate::arguments::Arguments;
@@ -49,6 +50,9 @@ pub fn bound(parameters: Vec<HiveType>, returns: HiveType, empty: impl Summary) 
     BoundAggregate { parameters, returns, order_sensitive: false, accumulator }
 }
 
+const LOOKAHEAD: usize = 16;
+const RESULTS_AT_ONCE: usize = 256;
+
 struct Groups<S> {
     empty: S,
     groups: Vec<Option<S>>,
@@ -68,6 +72,7 @@ impl<S: Summary> Groups<S> {
         self.groups.resize(count, None);
         let (nulls, mut bytes) = (present.nulls(), self.bytes);
         for (row, &group) in groups.iter().enumerate() {
+            prefetch(&self.groups, groups.get(row + LOOKAHEAD).map_or(0, |&later| later as usize));
             if nulls.is_some_and(|nulls| nulls.is_null(row)) {
                 continue;
             }
@@ -111,9 +116,13 @@ impl<S: Summary> Accumulator for Groups<S> {
     }
 
     fn finish(&mut self, count: usize) -> Result<ArrayRef> {
-        let results =
-            self.take(count).into_iter().map(|group| group.map_or(Value::Null, S::result));
-        Ok(Value::all_to_array(&results.collect::<Vec<_>>(), &self.returns))
+        // Nested values take many small allocations, which are reused if few are alive at once.
+        let mut results = self.take(count).into_iter().map(|s| s.map_or(Value::Null, S::result));
+        let parts = Vec::from_iter((0..count.div_ceil(RESULTS_AT_ONCE).max(1)).map(|_| {
+            let part = Vec::from_iter(results.by_ref().take(RESULTS_AT_ONCE));
+            Value::all_to_array(&part, &self.returns)
+        }));
+        Ok(arrow::compute::concat(&Vec::from_iter(parts.iter().map(AsRef::as_ref)))?)
     }
 
     fn memory(&self) -> usize {

@@ -7,7 +7,7 @@ use arrow::array::{Array, ArrayRef, AsArray, Int32Array, UInt32Array};
 use arrow::compute::{concat, take};
 use skep_types::coerce::for_branches;
 use skep_types::function::{BoundScalar, Call};
-use skep_types::text::Texts;
+use skep_types::text::{Dialect, Texts, formatter};
 use skep_types::{Datum, HiveType, Result};
 
 use super::comparer::Comparer;
@@ -330,16 +330,22 @@ fn array_join(call: &Call) -> Result<BoundScalar> {
     }
     (1..3).try_for_each(|index| call.require(index, "text", is_primitive))?;
     let mut parameters = vec![HiveType::String; call.args.len()];
-    parameters[0] = HiveType::array(HiveType::String);
-    null_aware(parameters, HiveType::String, |args, rows| {
+    let (member, zone) = (member_type(call, 0)?, call.context.time_zone.clone());
+    parameters[0] = HiveType::array(member.clone());
+    null_aware(parameters, HiveType::String, move |args, rows| {
         let (lists, separators) = (Lists::new(&args[0]), Texts::new(&args[1]));
         let for_null = args.get(2).map(Texts::new);
-        let members = Texts::of(lists.members().as_binary_view());
+        let (write, nulls) =
+            (formatter(lists.members(), &member, Dialect::Cast, &zone), lists.members().nulls());
         write_each(&args[..2], rows, |row, out| {
             let (start, separator) = (out.len(), separators.value(row));
-            let text = |at| members.get(at).or_else(|| for_null.as_ref()?.get(row));
-            for text in lists.range(row).filter_map(text) {
-                text.append_to(out);
+            let for_null = for_null.as_ref().and_then(|texts| texts.get(row));
+            for at in lists.range(row) {
+                match (nulls.is_some_and(|nulls| nulls.is_null(at)), for_null) {
+                    (false, _) => write(at, out),
+                    (true, Some(text)) => text.append_to(out),
+                    (true, None) => continue,
+                }
                 separator.append_to(out);
             }
             out.truncate(start.max(out.len().saturating_sub(separator.len())));

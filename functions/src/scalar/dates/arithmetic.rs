@@ -1,11 +1,12 @@
 //! Moves, truncates and subtracts dates.
 
-use arrow::array::AsArray;
+use arrow::array::{AsArray, Decimal128Array};
 use arrow::datatypes::{Date32Type, Decimal128Type, Int32Type};
 use skep_types::decimal::{self, Shape};
 use skep_types::function::{BoundScalar, Call};
-use skep_types::text::{self, Dialect, write_date};
-use skep_types::time::{self, Civil, NANOS_PER_SECOND, WEEKDAYS};
+use skep_types::shortcuts::Shortcut;
+use skep_types::text::{self, Dialect, write_civil, write_date};
+use skep_types::time::{self, Civil, NANOS_PER_SECOND, Shift, WEEKDAYS};
 use skep_types::{Error, HiveType, Result};
 
 use super::layout::{DatePattern, millis_of};
@@ -166,9 +167,14 @@ fn add_months(call: &Call) -> Result<BoundScalar> {
                                      pattern: Option<&str>|
      -> Result<Option<()>> {
         let (days, time_of_day) = time::split_days(start.0);
-        let moved = time::add_months(days, months);
-        let moved = if last_day(days) == Some(days) { moved.and_then(last_day) } else { moved };
-        let Some(moved) = moved else { return Ok(None) };
+        let date = Civil::from_days(days);
+        let is_last = date.day == time::days_in_month(date.year, date.month);
+        let moved = Civil { day: if is_last { 31 } else { date.day }, ..date }.plus_months(months);
+        if pattern.is_none() && (1..=9999).contains(&moved.year) && Shortcut::FixedDates.is_on() {
+            write_civil(moved, out);
+            return Ok(Some(()));
+        }
+        let Some(moved) = moved.to_days() else { return Ok(None) };
         let millis = millis_of(time::midnight(moved) + i128::from(time_of_day));
         patterns.of(pattern.unwrap_or_default())?.write(millis, out);
         Ok(Some(()))
@@ -229,10 +235,12 @@ fn floor(
     let ty = if zone.is_some() { HiveType::TimestampLocalTz } else { HiveType::Timestamp };
     strict(call.takes(std::slice::from_ref(&ty), 1)?, ty, move |args, rows| {
         let times = args[0].to_array(rows)?;
-        Ok(time::nanos_array(times.as_primitive::<Decimal128Type>().unary(|time| match &zone {
-            Some(zone) => time::to_utc(floor(time::to_local(time, zone)), zone),
-            None => floor(time),
-        })))
+        let values = times.as_primitive::<Decimal128Type>().values();
+        let local = zone.as_ref().map(|zone| Shift::ToLocal.each(values, zone));
+        let floors =
+            local.as_deref().unwrap_or(values).iter().map(|&time| floor(time)).collect::<Vec<_>>();
+        let floors = zone.as_ref().map(|zone| Shift::ToUtc.each(&floors, zone)).unwrap_or(floors);
+        Ok(time::nanos_array(Decimal128Array::new(floors.into(), times.nulls().cloned())))
     })
 }
 

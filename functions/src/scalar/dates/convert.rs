@@ -3,14 +3,16 @@
 use std::sync::{Arc, Once};
 
 use arrow::array::{ArrayRef, AsArray, Decimal128Array};
+use arrow::buffer::NullBuffer;
 use arrow::datatypes::{Decimal128Type, Int64Type};
 use jiff::tz::TimeZone;
 use skep_types::function::{BoundScalar, Call};
+use skep_types::simd::test_each;
 use skep_types::text::{Strings, TextBuilder};
 use skep_types::time::{self, Shift};
 use skep_types::{Error, HiveType, Result, Value, text};
 
-use super::layout::{DatePattern, millis_of};
+use super::layout::{DatePattern, Layout, millis_of};
 use super::sql_pattern::SqlPattern;
 use super::strict_dates;
 use crate::arguments::Arguments;
@@ -251,7 +253,10 @@ fn shift(call: &Call, shift: Shift) -> Result<BoundScalar> {
         if let Some(Some(zone)) = zones.constant() {
             let times = args[0].to_array(rows)?;
             let shifted = shift.each(times.as_primitive::<Decimal128Type>().values(), zone);
-            return collect(args, rows, |row| time::checked(shifted[row]).map(Timestamp));
+            let in_range = test_each(&shifted, |time| time::checked(time).is_some());
+            let nulls = NullBuffer::union(times.nulls(), Some(&in_range.into()));
+            let nulls = nulls.filter(|nulls| nulls.null_count() > 0);
+            return Ok(time::nanos_array(Decimal128Array::new(shifted.into(), nulls)));
         }
         let (times, names) = (Timestamp::column(args.first()), <&str>::column(args.get(1)));
         collect(args, rows, |row| {
@@ -288,13 +293,21 @@ fn cast_format(call: &Call) -> Result<BoundScalar> {
     let parameters =
         vec![if reads { Type::String } else { Type::Timestamp }, Type::String, Type::String];
     let today = today(call);
+    let layout =
+        pattern.as_java().filter(|_| to == Type::String).and_then(|java| Layout::new(&java));
     strict(parameters, to.clone(), move |args, rows| {
         if !reads {
             let times = Timestamp::column(args.first());
             let mut printed = String::new();
             return write_each(args, rows, |row, out| {
+                let time = times.value(row);
+                if let Some(layout) = &layout
+                    && layout.write(millis_of(time), out).is_some()
+                {
+                    return;
+                }
                 printed.clear();
-                pattern.write(times.value(row), &mut printed);
+                pattern.write(time, &mut printed);
                 out.extend_from_slice(text::fit(printed.as_bytes(), &to));
             });
         }

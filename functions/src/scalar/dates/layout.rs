@@ -37,7 +37,7 @@ enum Other {
 }
 
 #[derive(Clone, Default)]
-struct Layout {
+pub struct Layout {
     template: [u8; Chunk::LEN],
     length: usize,
     pairs: Vec<(usize, Pair)>,
@@ -50,7 +50,10 @@ struct Layout {
 }
 
 impl Layout {
-    fn new(tokens: &[Token]) -> Option<Self> {
+    pub fn new(tokens: &[Token]) -> Option<Self> {
+        if !Shortcut::FixedDates.is_on() {
+            return None;
+        }
         let mut layout = Self { is_readable: !tokens.is_empty(), ..Self::default() };
         for token in tokens {
             let at = layout.length;
@@ -108,7 +111,7 @@ impl Layout {
 
     /// Gives nothing unless the year has four digits.
     #[inline(always)]
-    fn write(&self, millis: i64, out: &mut Vec<u8>) -> Option<()> {
+    pub fn write(&self, millis: i64, out: &mut Vec<u8>) -> Option<()> {
         let (days, rest) =
             (millis.div_euclid(MILLIS_PER_DAY) as i32, millis.rem_euclid(MILLIS_PER_DAY) as u32);
         let Civil { year: year @ 1..=9999, month, day } = Civil::from_days(days) else {
@@ -220,7 +223,7 @@ pub struct DatePattern {
 impl DatePattern {
     pub fn new(pattern: &str) -> Result<Self> {
         let java = JavaPattern::new(pattern)?;
-        let mut layout = Layout::new(&java.0).filter(|_| Shortcut::FixedDates.is_on());
+        let mut layout = Layout::new(&java.0);
         let months = java.0.iter().filter(|token| matches!(token, Token::Field('M', _))).count();
         // Of two months, Java takes the later.
         layout.iter_mut().for_each(|layout| layout.is_readable &= months < 2);

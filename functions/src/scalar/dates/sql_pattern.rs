@@ -2,6 +2,7 @@
 
 use skep_types::time::{self, Civil, MONTHS, NANOS_PER_SECOND, WEEKDAYS};
 
+use super::java_pattern::Token as JavaToken;
 use super::moment::*;
 
 /// Each field's name and width. A name comes before any that it starts with.
@@ -159,6 +160,29 @@ impl SqlPattern {
             _ if has(&[ZoneMinute]) && !has(&[ZoneHour]) => "TZM needs TZH",
             _ => return Ok(()),
         })
+    }
+
+    /// Java's pattern that prints the same in the years 1 to 9999, if all its fields are plain numbers.
+    pub fn as_java(&self) -> Option<Vec<JavaToken>> {
+        let mut java = Vec::new();
+        for token in &self.tokens {
+            match token {
+                Token::Separators(text) | Token::Text(text) => {
+                    java.extend(text.chars().map(JavaToken::Literal))
+                }
+                Token::Field(Field { padded: false, .. }) => return None,
+                Token::Field(field) => java.push(match field.name {
+                    "YYYY" => JavaToken::Field('y', 4),
+                    "MM" => JavaToken::Field('M', 2),
+                    "DD" => JavaToken::Field('d', 2),
+                    "HH24" => JavaToken::Field('H', 2),
+                    "MI" => JavaToken::Field('m', 2),
+                    "SS" => JavaToken::Field('s', 2),
+                    _ => return None,
+                }),
+            }
+        }
+        Some(java)
     }
 
     pub fn write(&self, timestamp: i128, out: &mut String) {

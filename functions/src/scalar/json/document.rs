@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 
 use skep_types::json::{Reader, Syntax, unescape};
-use skep_types::lanes;
+use skep_types::lanes::{self, Lanes};
 use skep_types::text::{write_double, write_json_string};
 
 /// The text of one valid value.
@@ -105,7 +105,7 @@ impl<'a> Json<'a> {
         match self.0.as_bytes()[0] {
             b'n' => None,
             b'"' => Some(self.unescaped()),
-            _ if self.is_canonical() => Some(self.0.into()),
+            _ if self.is_written_so() => Some(self.0.into()),
             _ => Some(written(|out| self.write(false, out)).into()),
         }
     }
@@ -114,7 +114,37 @@ impl<'a> Json<'a> {
         self.0
     }
 
-    /// Whether this is written as it was read. So are words and whole numbers. A double is if it
+    /// [`Self::is_canonical`] for any value. An array or object is if it has nothing but canonical
+    /// members and their commas, and few names, none of them twice.
+    fn is_written_so(self) -> bool {
+        const FEW: usize = 16;
+        let is_plain = |text: &str| !lanes::any(text.as_bytes(), Lanes::special_in_json);
+        let (mut bytes, mut holds) = (1, true);
+        match self.0.as_bytes()[0] {
+            b'"' => return is_plain(&self.0[1..self.0.len() - 1]),
+            b'[' => self.each_element(|element| {
+                holds = holds && element.is_written_so();
+                bytes += element.0.len() + ",".len();
+            }),
+            b'{' => {
+                let (mut names, mut count) = ([""; FEW], 0);
+                Self::parse_object(self.0, |name, value| match (name, holds && count < FEW) {
+                    (Cow::Borrowed(name), true) => {
+                        holds = is_plain(name)
+                            && !names[..count].contains(&name)
+                            && value.is_written_so();
+                        (names[count], count) = (name, count + 1);
+                        bytes += name.len() + value.0.len() + r#""":,"#.len();
+                    }
+                    _ => holds = false,
+                });
+            }
+            _ => return self.is_canonical(),
+        }
+        holds && bytes.max("[]".len()) == self.0.len()
+    }
+
+    /// Whether a word or number is written as it was read. So are words and whole numbers. A double is if it
     /// has few digits and no needless zero, and is of a size that Java prints without an exponent.
     #[inline]
     fn is_canonical(self) -> bool {

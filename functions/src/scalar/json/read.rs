@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BinaryViewArray, StructArray, new_null_array};
+use arrow::buffer::NullBuffer;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use skep_types::cast::cast;
 use skep_types::function::{BoundScalar, Call};
@@ -11,7 +12,7 @@ use skep_types::{Error, Field, HiveType, NullRows, QueryContext, Result};
 
 use super::document::Json;
 use crate::arguments::Arguments;
-use crate::kernel::{list_array, strict, struct_array};
+use crate::kernel::{list_array, nulls, strict, struct_array};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reading {
@@ -27,6 +28,13 @@ pub fn bind(call: &Call, reading: Reading) -> Result<BoundScalar> {
     let ty = name.parse::<HiveType>().or_else(|error| of_columns(&name).ok_or(error))?;
     strict(parameters, ty.clone(), move |args, rows| {
         let texts = Strings::new(&args[0]);
+        if let HiveType::Struct(fields) = &ty
+            && let Some(columns) = members_of((0..rows).map(|row| texts.get(row)), fields)
+            && !fields.is_empty()
+        {
+            // All were objects, and taking them apart has checked them.
+            return to_structs(columns, fields, nulls(&args[..1], rows), reading, &context);
+        }
         let document = |row| {
             let Some(text) = texts.get(row).filter(|text| !text.trim().is_empty()) else {
                 return Ok(None);
@@ -56,9 +64,41 @@ fn of_columns(list: &str) -> Option<HiveType> {
     Some(HiveType::Struct(columns.map(field).collect::<Option<_>>()?))
 }
 
+type Column<'a> = Vec<Option<Json<'a>>>;
+
+/// For each field, its value in each of the `objects`. `None` if one is no valid object.
+fn members_of<'a>(
+    objects: impl ExactSizeIterator<Item = Option<&'a str>>,
+    fields: &[Field],
+) -> Option<Vec<Column<'a>>> {
+    let mut columns = vec![vec![None; objects.len()]; fields.len()];
+    for (row, object) in objects.enumerate().filter_map(|(row, object)| Some((row, object?))) {
+        Json::parse_object(object, |name, member| {
+            let is_lower = name.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase());
+            let name = if is_lower { name } else { name.to_lowercase().into() };
+            let named = columns.iter_mut().zip(fields).filter(|(_, field)| field.name == name);
+            named.for_each(|(column, _)| column[row] = Some(member));
+        })?;
+    }
+    Some(columns)
+}
+
+fn to_structs(
+    columns: Vec<Column>,
+    fields: &[Field],
+    nulls: Option<NullBuffer>,
+    reading: Reading,
+    context: &QueryContext,
+) -> Result<ArrayRef> {
+    let columns = columns.into_iter().zip(fields);
+    let columns = columns.map(|(column, field)| to_array(column, &field.ty, reading, context));
+    let names = fields.iter().map(|field| &field.name);
+    Ok(struct_array(names, columns.collect::<Result<_>>()?, nulls))
+}
+
 /// Works a level at a time: the members of all values are gathered, and made one array.
 fn to_array(
-    mut values: Vec<Option<Json>>,
+    mut values: Column,
     ty: &HiveType,
     reading: Reading,
     context: &QueryContext,
@@ -104,25 +144,9 @@ fn to_array(
             Arc::new(StructArray::new_empty_fields(values.len(), nulls))
         }
         HiveType::Struct(fields) => {
-            let mut columns = vec![vec![None; values.len()]; fields.len()];
-            for (row, object) in values.iter().enumerate().filter_map(|(row, v)| Some((row, (*v)?)))
-            {
-                Json::parse_object(object.raw(), |name, member| {
-                    let is_lower =
-                        name.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase());
-                    let name = if is_lower { name } else { name.to_lowercase().into() };
-                    let named = columns
-                        .iter_mut()
-                        .zip(fields.iter())
-                        .filter(|(_, field)| field.name == name);
-                    named.for_each(|(column, _)| column[row] = Some(member));
-                });
-            }
-            let columns = columns.into_iter().zip(fields.iter());
-            let columns =
-                columns.map(|(column, field)| to_array(column, &field.ty, reading, context));
-            let names = fields.iter().map(|field| &field.name);
-            struct_array(names, columns.collect::<Result<_>>()?, nulls)
+            let columns = members_of(values.iter().map(|value| value.map(Json::raw)), fields);
+            let columns = columns.ok_or_else(|| Error::internal("an object was not checked"))?;
+            to_structs(columns, fields, nulls, reading, context)?
         }
         HiveType::Binary if reading == Reading::Permissive => {
             let decoded = |json: Json| BASE64_STANDARD.decode(&*json.text()?).ok();

@@ -7,6 +7,7 @@ use arrow::array::{Array, AsArray, Float64Array};
 use arrow::buffer::NullBuffer;
 use arrow::datatypes::*;
 use skep_types::function::{BoundScalar, Call};
+use skep_types::simd::fill;
 use skep_types::simd::test_each;
 use skep_types::{HiveType, NullRows, Result, Value};
 
@@ -14,7 +15,7 @@ use crate::arguments::Arguments;
 use crate::declaration::{Declaration, scalar};
 use crate::kernel::{constant, strict};
 use crate::row_function;
-use crate::scalar::operators::elementwise::{fill, unary, uniform};
+use crate::scalar::operators::elementwise::{unary, uniform};
 use crate::scalar::operators::is_operand;
 
 /// Declares a function from a double to a double or NULL.

@@ -108,7 +108,7 @@ impl Mode {
     }
 
     /// Rounds the digits that the double prints as. The result is never a negative zero.
-    #[inline]
+    #[inline(always)]
     fn double(self, value: f64, places: i32) -> f64 {
         if (0..=18).contains(&places) {
             let power = pow10(places as u8) as i64 as f64;
@@ -124,6 +124,18 @@ impl Mode {
             if scaled.abs() < 1e12 && (scaled - nearest).abs() < 0.499 {
                 return nearest / power;
             }
+        }
+        self.double_by_digits(value, places)
+    }
+
+    #[inline(never)]
+    fn double_by_digits(self, value: f64, places: i32) -> f64 {
+        if let (Self::HalfUp | Self::HalfEven, Ok(places @ ..=18)) = (self, u8::try_from(places))
+            && let Some((kept, rest)) = decimal::cut_f64(value.abs(), places)
+        {
+            let tie_goes_away = self == Self::HalfUp || kept % 2 == 1;
+            let rounded = kept + i64::from(rest.is_gt() | rest.is_eq() & tie_goes_away);
+            return decimal::to_f64(rounded.into(), places).copysign(value) + 0.0;
         }
         let Some(number) = Digits::of_double(value) else { return value };
         let exponent = number.exponent.max(places.saturating_neg().min(400));
@@ -206,15 +218,21 @@ fn of_decimal(call: &Call, mode: Mode, scale: u8, to: Shape) -> Result<BoundScal
                 places.is_scalar().then(|| Column::<Int32Array>::new(places).get(0)).flatten()
             }
         };
-        if let Decimals::Narrow(values) = Decimals::of(&numbers)
-            && let Some(places) = same_places
-            && to.is_narrow()
-            && i32::from(to.scale) == places
-            && to.scale <= scale
+        if let Some(kept) = same_places.and_then(|places| u8::try_from(places).ok())
+            && let Some(dropped @ ..=HiveType::NARROW_PRECISION) = scale.checked_sub(kept)
             && Shortcut::UncheckedDecimals.is_on()
+            && let Some(values) = Decimals::of(&numbers).narrowed()
+            // Else it is `trunc`, whose type holds any 18 digits.
+            && (to.scale == kept || to.scale > kept && to.whole_digits() > HiveType::NARROW_PRECISION)
         {
-            let rounded = mode.drop_narrow_digits(values, scale - to.scale);
-            return Ok(decimal::narrow_array(rounded, numbers.nulls().cloned(), to));
+            let (rounded, nulls) =
+                (mode.drop_narrow_digits(&values, dropped), numbers.nulls().cloned());
+            if to.is_narrow() {
+                return Ok(decimal::narrow_array(rounded, nulls, to));
+            }
+            let unit = pow10(to.scale - kept);
+            let widened = rounded.iter().map(|&value| i128::from(value).wrapping_mul(unit));
+            return Ok(decimal::wide_array(Vec::from_iter(widened), nulls, to));
         }
         let places = args.get(1).map(Column::<Int32Array>::new);
         let rounded = Decimals::each(&numbers).enumerate().map(|(row, value)| {

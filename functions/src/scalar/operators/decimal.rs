@@ -40,16 +40,20 @@ pub(super) fn bind(call: &Call, operator: Operator) -> Result<BoundScalar> {
             Operator::Divide => divide(&operands, to.scale + right.scale - left.scale, to),
             Operator::Remainder | Operator::Modulo => {
                 let alignment = Alignment::new(left, right);
-                operands.checked(to, |a, b| match alignment.in_128_bits(a, b) {
-                    Some((a, b)) => match (i64::try_from(a), i64::try_from(b)) {
-                        (Ok(a), Ok(b)) => remainder(a, b, operator).map(i128::from),
-                        _ => remainder(a, b, operator),
+                operands.checked(
+                    to,
+                    #[inline(always)]
+                    |a, b| match alignment.in_128_bits(a, b) {
+                        Some((a, b)) => match (i64::try_from(a), i64::try_from(b)) {
+                            (Ok(a), Ok(b)) => remainder(a, b, operator).map(i128::from),
+                            _ => remainder(a, b, operator),
+                        },
+                        None => {
+                            let (a, b) = alignment.in_256_bits(a, b);
+                            remainder(a, b, operator)?.to_i128()
+                        }
                     },
-                    None => {
-                        let (a, b) = alignment.in_256_bits(a, b);
-                        remainder(a, b, operator)?.to_i128()
-                    }
-                })
+                )
             }
         })
     })
@@ -79,7 +83,7 @@ impl Alignment {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn product(a: i128, b: i128) -> Option<i128> {
     match (i64::try_from(a), i64::try_from(b)) {
         (Ok(a), Ok(b)) => Some(i128::from(a) * i128::from(b)),
@@ -87,6 +91,7 @@ fn product(a: i128, b: i128) -> Option<i128> {
     }
 }
 
+#[inline(never)]
 fn long_product(a: i128, b: i128) -> i256 {
     i256::from_i128(a).wrapping_mul(i256::from_i128(b))
 }
@@ -107,15 +112,17 @@ fn add(mut operands: Operands, left: Shape, right: Shape, to: Shape, sign: i128)
         };
     }
     let dropped = alignment.scale - to.scale;
-    operands.checked(to, |a, b| {
-        match alignment.in_128_bits(a, b).and_then(|(a, b)| a.checked_add(b)) {
+    operands.checked(
+        to,
+        #[inline(always)]
+        |a, b| match alignment.in_128_bits(a, b).and_then(|(a, b)| a.checked_add(b)) {
             Some(sum) => decimal::shift(sum, -i32::from(dropped)),
             None => {
                 let (a, b) = alignment.in_256_bits(a, b);
                 decimal::divide_i256(a.wrapping_add(b), pow10_i256(dropped))
             }
-        }
-    })
+        },
+    )
 }
 
 fn multiply(operands: &Operands, left: Shape, right: Shape, to: Shape) -> ArrayRef {
@@ -125,24 +132,33 @@ fn multiply(operands: &Operands, left: Shape, right: Shape, to: Shape) -> ArrayR
     if fits && Shortcut::UncheckedDecimals.is_on() {
         return operands.unchecked(to, |a, b| i128::from(a as i64) * i128::from(b as i64));
     }
-    operands.checked(to, |a, b| match product(a, b) {
-        Some(product) => decimal::shift(product, -i32::from(dropped)),
-        None => decimal::divide_i256(long_product(a, b), pow10_i256(dropped)),
-    })
+    operands.checked(
+        to,
+        #[inline(always)]
+        |a, b| match product(a, b) {
+            Some(product) => decimal::shift(product, -i32::from(dropped)),
+            None => decimal::divide_i256(long_product(a, b), pow10_i256(dropped)),
+        },
+    )
 }
 
 /// The dividend is first multiplied by ten to the `exponent`.
 fn divide(operands: &Operands, exponent: u8, to: Shape) -> ArrayRef {
     let long_factor = pow10_i256(exponent);
     let factor = long_factor.to_i128();
-    operands.checked(to, |a, b| match factor.and_then(|factor| product(a, factor)) {
-        _ if b == 0 => None,
-        Some(dividend) => Some(decimal::divide(dividend, b)),
-        // A dividend past 256 bits would give a quotient past 38 digits.
-        None => {
-            decimal::divide_i256(i256::from_i128(a).checked_mul(long_factor)?, i256::from_i128(b))
-        }
-    })
+    operands.checked(
+        to,
+        #[inline(always)]
+        |a, b| match factor.and_then(|factor| product(a, factor)) {
+            _ if b == 0 => None,
+            Some(dividend) => Some(decimal::divide(dividend, b)),
+            // A dividend past 256 bits would give a quotient past 38 digits.
+            None => decimal::divide_i256(
+                i256::from_i128(a).checked_mul(long_factor)?,
+                i256::from_i128(b),
+            ),
+        },
+    )
 }
 
 fn remainder<T: ArrowNativeTypeOp>(a: T, b: T, operator: Operator) -> Option<T> {
@@ -162,8 +178,11 @@ pub(super) fn compare(call: &Call) -> Result<BoundScalar> {
     strict(call.types(), HiveType::Int, move |args, rows| {
         let Operands { left, right, .. } = Operands::new(sides, args, rows);
         let order = |row| {
-            let (a, b) = alignment.in_256_bits(left.get(row), right.get(row));
-            a.cmp(&b) as i32
+            let (a, b) = (left.get(row), right.get(row));
+            alignment.in_128_bits(a, b).map(|(a, b)| a.cmp(&b)).unwrap_or_else(|| {
+                let (a, b) = alignment.in_256_bits(a, b);
+                a.cmp(&b)
+            }) as i32
         };
         Ok(Arc::new(Int32Array::new((0..rows).map(order).collect(), nulls(args, rows))))
     })

@@ -1,13 +1,14 @@
 //! The operands of decimal arithmetic: integers and decimals of either width, or constants.
 
 use arrow::array::{ArrayRef, AsArray};
-use arrow::buffer::ScalarBuffer;
+use arrow::buffer::{NullBuffer, ScalarBuffer};
 use arrow::datatypes::*;
 use skep_types::decimal::{self, Shape, narrow_array, wide_array};
 use skep_types::function::Argument;
+use skep_types::gather::null_rows;
+use skep_types::simd::{fill, test_each};
 use skep_types::{Datum, Value};
 
-use super::elementwise::fill;
 use crate::kernel::nulls;
 
 /// What is known of an operand when the call is bound.
@@ -132,14 +133,27 @@ impl<'a> Operands<'a> {
         }
     }
 
-    /// A result that is `None`, or does not fit `to`, is NULL.
+    /// A result that is `None`, or does not fit `to`, is NULL. `apply` also gets the slots of NULLs.
     pub fn checked(&self, to: Shape, apply: impl Fn(i128, i128) -> Option<i128>) -> ArrayRef {
-        let nulls = nulls(self.args, self.rows);
-        let value = |row| match &nulls {
-            Some(nulls) if nulls.is_null(row) => None,
-            _ => apply(self.left.get(row), self.right.get(row)),
-        };
-        let fitting = |row| value(row).filter(|&value| decimal::fits(value, to.precision));
-        decimal::array((0..self.rows).map(fitting), to)
+        const FITS_NOTHING: i128 = i128::MIN;
+        let mut values = Vec::with_capacity(self.rows);
+        if let (Operand::Narrow(left), Operand::Narrow(right)) = (&self.left, &self.right) {
+            for (&a, &b) in left.iter().zip(&right[..]) {
+                values.push(apply(a.into(), b.into()).unwrap_or(FITS_NOTHING));
+            }
+        } else {
+            for row in 0..self.rows {
+                values.push(apply(self.left.get(row), self.right.get(row)).unwrap_or(FITS_NOTHING));
+            }
+        }
+        let limit = decimal::pow10(to.precision).unsigned_abs();
+        let fitting = NullBuffer::new(test_each(&values, |value| value.unsigned_abs() < limit));
+        let nulls = NullBuffer::union(nulls(self.args, self.rows).as_ref(), Some(&fitting));
+        let nulls = nulls.filter(|nulls| nulls.null_count() > 0);
+        nulls.iter().flat_map(null_rows).for_each(|row| values[row] = 0);
+        match to.is_narrow() {
+            true => narrow_array(fill(values.iter().map(|&value| value as i64)), nulls, to),
+            false => wide_array(values, nulls, to),
+        }
     }
 }

@@ -7,7 +7,7 @@ use arrow::array::{Array, ArrayRef, AsArray, PrimitiveArray};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::datatypes::{ArrowNativeType, ArrowPrimitiveType};
 use skep_types::function::BoundScalar;
-use skep_types::simd::vectorized;
+use skep_types::simd::fill;
 use skep_types::{Datum, HiveType, NullRows, Result};
 
 use crate::kernel::{Column, nulls, strict};
@@ -64,26 +64,6 @@ impl<'a, T: ArrowNativeType> Slots<'a, T> {
             (Self::Same(a), Slots::Same(b)) => vec![apply(a, b); rows],
         }
     }
-}
-
-/// `collect`, in a loop that is compiled for the processor's vector instructions.
-pub fn fill<R>(values: impl ExactSizeIterator<Item = R>) -> Vec<R> {
-    let mut all = Vec::with_capacity(values.len());
-    let slots = all.spare_capacity_mut();
-    let written = vectorized(
-        #[inline(always)]
-        move || {
-            let mut written = 0;
-            for (slot, value) in slots.iter_mut().zip(values) {
-                slot.write(value);
-                written += 1;
-            }
-            written
-        },
-    );
-    // SAFETY: the first `written` slots of the spare capacity have just been written.
-    unsafe { all.set_len(written) };
-    all
 }
 
 fn typed<R: ArrowPrimitiveType>(array: PrimitiveArray<R>, ty: &HiveType) -> ArrayRef {

@@ -5,6 +5,9 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray, BooleanArray};
 use arrow::buffer::BooleanBuffer;
 use skep_types::function::{BoundScalar, Call};
+use skep_types::gather::set_rows;
+use skep_types::lanes::Block;
+use skep_types::shortcuts::Shortcut;
 use skep_types::simd::{test_each, vectorized};
 use skep_types::text::{Padded, PaddedBuf, Strings, Texts};
 use skep_types::{Datum, HiveType, Result};
@@ -170,12 +173,24 @@ impl Like {
         .is_some()
     }
 
+    /// The literal of a pattern such as `%abc%`.
+    fn contained(&self) -> Option<Padded<'_>> {
+        let (None, [Stretch(parts)], None) = (&self.first, &self.middle[..], &self.last) else {
+            return None;
+        };
+        Some(parts[0].literal.get())
+            .filter(|_| !self.has_underscore && Shortcut::SimplePatterns.is_on())
+    }
+
     fn matches_each(&self, strings: &ArrayRef) -> BooleanBuffer {
         let argument = Datum::Array(strings.clone());
         let texts = match self.has_underscore {
             true => Strings::new(&argument).texts().clone(),
             false => Texts::new(&argument),
         };
+        if let Some(literal) = self.contained() {
+            return contain(&texts, strings.len(), literal);
+        }
         // A view holds its string's first four bytes, which may rule out most rows.
         let start = self.first.as_ref().map(|first| &first.0[0]).filter(|part| part.skipped == 0);
         let start = start.map_or(&[][..], |part| part.literal.get().bytes());
@@ -195,6 +210,36 @@ impl Like {
         );
         test_each(&matches, |matches| matches)
     }
+}
+
+/// Which texts have `literal`. Those of up to 64 bytes are first sifted, with no branch that depends
+/// on a row, by whether they have its first and its last byte at the right distance.
+fn contain(texts: &Texts, rows: usize, literal: Padded) -> BooleanBuffer {
+    let reach = literal.len() - 1;
+    let (first, last) = (literal.bytes()[0], literal.bytes()[reach]);
+    let mut matches = vec![false; rows];
+    vectorized(
+        #[inline(always)]
+        || {
+            for (row, matches) in matches.iter_mut().enumerate() {
+                let text = texts.value(row);
+                let places = text.len().saturating_sub(reach);
+                let starts = Block::at(text.room(), 0).equal(first)
+                    & Block::at(text.room(), reach).equal(last);
+                *matches = (places > 64) | ((starts.trailing_zeros() as usize) < places);
+            }
+        },
+    );
+    let candidates = set_rows(&test_each(&matches, |matches| matches));
+    vectorized(
+        #[inline(always)]
+        || {
+            for row in candidates.into_iter().map(|row| row as usize) {
+                matches[row] = texts.value(row).find(0, literal).is_some();
+            }
+        },
+    );
+    test_each(&matches, |matches| matches)
 }
 
 fn like(call: &Call) -> Result<BoundScalar> {

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use skep_types::Result;
 use skep_types::java_regex::{self, Backtracker, Outcome, Scratch, Simple};
+use skep_types::lanes::Block;
 use skep_types::simd::vectorized;
 use skep_types::text::{Chars, Chunk, Padded};
 
@@ -18,6 +19,8 @@ pub struct JavaRegex {
     library: Library,
     backtracker: Option<Box<Backtracker>>,
     simple: Option<Simple>,
+    /// The byte, if it matches just that.
+    lone_byte: Option<u8>,
     /// With the whole match.
     groups: usize,
     /// The pattern has a `$`, which also matches before a final line end.
@@ -34,8 +37,13 @@ impl JavaRegex {
     pub fn new(pattern: &str) -> Result<Self> {
         let (library, translated) = (Library::new(pattern), java_regex::translate(pattern, false)?);
         let backtracker = Backtracker::new(&translated).map(Box::new);
+        let simple = backtracker.as_ref().and_then(|backtracker| backtracker.simple());
         Ok(Self {
-            simple: backtracker.as_ref().and_then(|backtracker| backtracker.simple()),
+            lone_byte: match &simple {
+                Some(Simple::Byte(set)) if set.count() == 1 => (0..128).find(|&b| set.contains(b)),
+                _ => None,
+            },
+            simple,
             groups: match &backtracker {
                 Some(backtracker) => backtracker.groups(),
                 None => library.usual()?.captures_len(),
@@ -140,11 +148,20 @@ impl JavaRegex {
     /// The pieces between the matches. Of those after the first `most`, some may still be joined.
     #[inline(always)]
     pub fn split(&mut self, text: Chars, most: usize) -> Result<Pieces<'_>> {
+        let (start, end) = (0, text.len());
+        if let Some(byte) = self.lone_byte.filter(|_| end < 64) {
+            let bits = Block::at(text.room(), 0).equal(byte) & ((1 << end) - 1);
+            return Ok(Pieces { bits, delimiters: &[], start, end });
+        }
+        Ok(Pieces { bits: 0, delimiters: self.delimiters(text, most)?, start, end })
+    }
+
+    #[inline(never)]
+    fn delimiters(&mut self, text: Chars, most: usize) -> Result<&[Range<usize>]> {
         // An empty match at the start makes no piece.
         let spare = usize::from(self.simple.is_none());
         self.find_all(text, most.saturating_add(spare), Wanted::Place)?;
-        let skipped = usize::from(self.found.first() == Some(&(0..0)));
-        Ok(Pieces { delimiters: &self.found[skipped..], end: text.len() })
+        Ok(&self.found[usize::from(self.found.first() == Some(&(0..0)))..])
     }
 
     #[inline]
@@ -190,27 +207,65 @@ fn check_growth(matches: usize, bytes: usize) -> Result<()> {
 }
 
 /// The places of the pieces of a text. There is at least one.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Pieces<'a> {
+    /// The delimiters that are left, as a bit for each or else as a list.
+    bits: u64,
     delimiters: &'a [Range<usize>],
+    /// Of the next piece. It is past the end once there is none.
+    start: usize,
     end: usize,
 }
 
 impl Pieces<'_> {
+    /// Where the next piece starts, if there is one.
     #[inline(always)]
-    pub fn count(self) -> usize {
-        self.delimiters.len() + 1
+    pub fn start(&self) -> Option<usize> {
+        (self.start <= self.end).then_some(self.start)
+    }
+
+    /// Drops the empty pieces at the end, unless the text itself is empty.
+    #[inline(always)]
+    pub fn without_empty_last(mut self) -> Self {
+        while self.end > 0 {
+            let last = self.bits.checked_ilog2().map(|at| at as usize..at as usize + 1);
+            let last = last.or_else(|| self.delimiters.last().cloned());
+            let Some(last) = last.filter(|last| last.end == self.end) else { break };
+            self.bits &= !1u64.unbounded_shl(last.start as u32);
+            self.delimiters = self.delimiters.split_last().map_or(&[], |(_, others)| others);
+            (self.start, self.end) = (usize::from(last.start == 0), last.start);
+        }
+        self
+    }
+}
+
+impl Iterator for Pieces<'_> {
+    type Item = Range<usize>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Range<usize>> {
+        let delimiter = match (self.bits, self.delimiters) {
+            (0, []) => self.start().map(|_| self.end..self.end + 1)?,
+            (0, [first, rest @ ..]) => {
+                self.delimiters = rest;
+                first.clone()
+            }
+            (bits, _) => {
+                self.bits &= bits - 1;
+                bits.trailing_zeros() as usize..bits.trailing_zeros() as usize + 1
+            }
+        };
+        Some(std::mem::replace(&mut self.start, delimiter.end)..delimiter.start)
     }
 
     #[inline(always)]
-    pub fn place(self, piece: usize) -> Range<usize> {
-        let start = piece.checked_sub(1).map_or(0, |before| self.delimiters[before].end);
-        start..self.delimiters.get(piece).map_or(self.end, |after| after.start)
+    fn count(self) -> usize {
+        self.start().map_or(0, |_| self.bits.count_ones() as usize + self.delimiters.len() + 1)
     }
 }
 
 #[inline(never)]
-fn find_simple(simple: &Simple, text: Padded, most: usize, found: &mut Vec<Range<usize>>) {
+pub fn find_simple(simple: &Simple, text: Padded, most: usize, found: &mut Vec<Range<usize>>) {
     vectorized(
         #[inline(always)]
         || {

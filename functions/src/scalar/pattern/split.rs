@@ -7,7 +7,7 @@ use skep_types::function::{BoundScalar, Call};
 use skep_types::text::{Chars, Strings, TextBuilder, Texts};
 use skep_types::{Datum, HiveType, Result};
 
-use super::matcher::JavaRegex;
+use super::matcher::{JavaRegex, Pieces};
 use crate::arguments::Arguments;
 use crate::declaration::{Declaration, scalar};
 use crate::kernel::{Compiled, collect_sharing, list_array, map_array, null_aware, nulls};
@@ -39,8 +39,9 @@ fn split(call: &Call) -> Result<BoundScalar> {
         let mut members = TextBuilder::sharing(texts.texts(), 4 * rows);
         for row in (0..rows).filter(|&row| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row))) {
             let pieces = regexes.of(patterns.value(row))?.split(texts.chars(row), usize::MAX)?;
-            lengths[row] = pieces.count();
-            (0..pieces.count()).for_each(|piece| members.push_part(row, pieces.place(piece)));
+            let before = members.rows();
+            members.push_parts(row, pieces.map(Some));
+            lengths[row] = members.rows() - before;
         }
         Ok(list_array(members.finish(), lengths, nulls))
     })
@@ -51,8 +52,8 @@ pub fn split_at(call: &Call) -> Result<BoundScalar> {
     let mut regexes = Compiled::new(call, 1, JavaRegex::new)?;
     row_function!(call, |text: Chars, pattern: &str, index: i64| -> Result<Option<Chars>> {
         let index = usize::try_from(index).unwrap_or(usize::MAX);
-        let pieces = regexes.of(pattern)?.split(text, index.saturating_add(1))?;
-        Ok((index < pieces.count()).then(|| text.slice(pieces.place(index))))
+        let mut pieces = regexes.of(pattern)?.split(text, index.saturating_add(1))?;
+        Ok(pieces.nth(index).map(|piece| text.slice(piece)))
     })
 }
 
@@ -86,23 +87,20 @@ impl Delimiters {
         text: Chars,
         given: &[Strings],
         row: usize,
-    ) -> Result<(impl DoubleEndedIterator<Item = Range<usize>> + use<'_>, &mut JavaRegex)> {
+    ) -> Result<(Pieces<'_>, &mut JavaRegex)> {
         let pattern = |index: usize| given.get(index).and_then(|patterns| patterns.get(row));
         let [between_entries, after_key] = &mut self.0;
         let pieces = between_entries.of(pattern(0).unwrap_or(","))?.split(text, usize::MAX)?;
-        // Java's split drops empty pieces at the end, unless the text itself is empty.
-        let last = (0..pieces.count()).rfind(|&piece| !pieces.place(piece).is_empty());
-        let count = if text.is_empty() { pieces.count() } else { last.map_or(0, |last| last + 1) };
-        let entries = (0..count).map(move |piece| pieces.place(piece));
-        Ok((entries, after_key.of(pattern(1).unwrap_or(":"))?))
+        // Java's split drops those.
+        Ok((pieces.without_empty_last(), after_key.of(pattern(1).unwrap_or(":"))?))
     }
 }
 
 #[inline(always)]
 fn cut(text: Chars, entry: Range<usize>, after_key: &mut JavaRegex) -> Result<Entry> {
-    let pieces = after_key.split(text.slice(entry.clone()), 1)?;
-    let value = (pieces.count() > 1).then(|| entry.start + pieces.place(1).start..entry.end);
-    Ok((entry.start..entry.start + pieces.place(0).end, value))
+    let mut pieces = after_key.split(text.slice(entry.clone()), 1)?;
+    let key = entry.start..entry.start + pieces.next().map_or(0, |key| key.end);
+    Ok((key, pieces.start().map(|start| entry.start + start..entry.end)))
 }
 
 fn str_to_map(call: &Call) -> Result<BoundScalar> {
@@ -126,13 +124,8 @@ fn maps(delimiters: &mut Delimiters, args: &[Datum], rows: usize) -> Result<Arra
         }
         merge_repeated_keys(text, &mut entries);
         lengths[row] = entries.len();
-        for (key, value) in entries.drain(..) {
-            keys.push_part(row, key);
-            match value {
-                Some(value) => values.push_part(row, value),
-                None => values.push_null(),
-            }
-        }
+        keys.push_parts(row, entries.iter().map(|(key, _)| Some(key.clone())));
+        values.push_parts(row, entries.iter().map(|(_, value)| value.clone()));
     }
     Ok(map_array(keys.finish(), values.finish(), lengths))
 }
@@ -166,13 +159,14 @@ pub fn str_to_map_at(call: &Call) -> Result<BoundScalar> {
         collect_sharing(Some(texts.texts()), &args[..2], rows, |row| -> Result<Option<Chars>> {
             let (text, wanted) = (texts.chars(row), keys.value(row));
             let (places, after_key) = delimiters.entries(text, &given, row)?;
-            for place in places.rev().filter(|place| text.has_at(place.start, wanted)) {
+            let mut last = None;
+            for place in places.filter(|place| text.has_at(place.start, wanted)) {
                 let (key, value) = cut(text, place, after_key)?;
                 if key.len() == wanted.len() {
-                    return Ok(value.map(|value| text.slice(value)));
+                    last = value;
                 }
             }
-            Ok(None)
+            Ok(last.map(|value| text.slice(value)))
         })
     })
 }

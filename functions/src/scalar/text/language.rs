@@ -1,12 +1,18 @@
 //! Functions of natural language.
 
-use skep_types::HiveType;
+use std::ops::Range;
+
+use arrow::array::ArrayRef;
+use arrow::buffer::NullBuffer;
+use skep_types::java_regex::Simple;
 use skep_types::shortcuts::Shortcut;
-use skep_types::text::Chars;
+use skep_types::text::{ByteSet, Chars, Chunk, Padded, Strings, TextBuilder};
+use skep_types::{HiveType, Result};
 
 use crate::arguments::Arguments;
 use crate::declaration::{Declaration, scalar};
-use crate::kernel::{Input, Output, collect_sharing, null_aware};
+use crate::kernel::{list_array, null_aware, nulls};
+use crate::scalar::pattern::matcher::find_simple;
 use crate::{row_function, writing_function};
 
 pub const FUNCTIONS: &[Declaration] = &[
@@ -38,11 +44,9 @@ pub const FUNCTIONS: &[Declaration] = &[
         ("sentences('Bees hum. Do ants?')", r#"[["Bees","hum"],["Do","ants"]]"#),
         |call| {
             let parameters = call.takes(&[const { HiveType::String }; 3], 1)?;
-            null_aware(parameters, <Vec<Vec<&str>>>::ty(), |args, rows| {
-                let texts = <&str>::column(args.first());
-                collect_sharing(Some(texts.texts()), &args[..1], rows, |row| {
-                    sentences(texts.value(row)).into_iter().map(words).collect::<Vec<_>>()
-                })
+            let ty = HiveType::array(HiveType::array(HiveType::String));
+            null_aware(parameters, ty, |args, rows| {
+                words_of_sentences(&Strings::new(&args[0]), rows, nulls(&args[..1], rows))
             })
         },
     ),
@@ -96,12 +100,58 @@ fn soundex(text: Chars, out: &mut Vec<u8>) -> Option<()> {
     Some(())
 }
 
-/// Splits about where Java's `BreakIterator` does.
-fn sentences(mut text: &str) -> Vec<&str> {
+fn words_of_sentences(texts: &Strings, rows: usize, nulls: Option<NullBuffer>) -> Result<ArrayRef> {
+    let letters = Simple::Bytes(ByteSet::new((0..128).filter(u8::is_ascii_alphanumeric)));
+    let (mut all, mut places) = (TextBuilder::sharing(texts.texts(), 8 * rows), Vec::new());
+    let (mut sentence_counts, mut word_counts) = (vec![0; rows], Vec::with_capacity(rows));
+    let by_bytes = Shortcut::TextAsBytes.is_on();
+    for row in (0..rows).filter(|&row| !texts.texts().is_null(row)) {
+        let (text, mut start) = (texts.chars(row), 0);
+        while start < text.len() {
+            let rest = text.after(start);
+            let sentence = rest.before(sentence_length(rest));
+            places.clear();
+            if by_bytes && has_only_plain_words(*sentence) {
+                find_simple(&letters, *sentence, usize::MAX, &mut places);
+            } else {
+                find_words(sentence.as_str(), &mut places);
+            }
+            all.push_parts(
+                row,
+                places.iter().map(|word| Some(start + word.start..start + word.end)),
+            );
+            word_counts.push(places.len());
+            sentence_counts[row] += 1;
+            start += sentence.len();
+        }
+    }
+    Ok(list_array(list_array(all.finish(), word_counts, None), sentence_counts, nulls))
+}
+
+/// Whether its words are just its runs of ASCII letters and digits.
+fn has_only_plain_words(sentence: Padded) -> bool {
+    // Most signs can only join a word if one follows at once.
+    let signs = |chunk: Chunk| chunk.test(|lanes| lanes.between(b'"', b'.') | lanes.equal(b'_'));
+    let mut from = 0;
+    while let Some(at) = sentence.position(from, |chunk| signs(chunk) | chunk.beyond_ascii()) {
+        let is_before_word = sentence.get(at + 1).is_some_and(|next| next.is_ascii_alphanumeric());
+        if is_before_word || matches!(sentence.bytes()[at], b'%' | b'&' | 0x80..) {
+            return false;
+        }
+        from = at + 1;
+    }
+    true
+}
+
+/// Of the first sentence, which ends about where Java's `BreakIterator` says.
+fn sentence_length(chars: Chars) -> usize {
+    let may_stop = |chunk: Chunk| {
+        chunk.test(|l| l.equal(b'.') | l.equal(b'!') | l.equal(b'?')) | chunk.beyond_ascii()
+    };
     let is_period = |c: char| matches!(c, '.' | '．');
     let is_stop =
         |c: char| is_period(c) || matches!(c, '!' | '?' | '。' | '！' | '？' | '\u{2029}');
-    let (mut all, mut searched) = (Vec::new(), 0);
+    let (text, mut searched) = (chars.as_str(), chars.position(0, may_stop).unwrap_or(chars.len()));
     while let Some(stop) = text[searched..].find(is_stop).map(|at| searched + at) {
         let closed = text[stop..].trim_start_matches(|c| is_stop(c) || "\"')]}”’»」".contains(c));
         let rest = closed.trim_start();
@@ -111,15 +161,13 @@ fn sentences(mut text: &str) -> Vec<&str> {
         let goes_on = next_word.len() == closed.len()
             || !next_word.starts_with(|c: char| c.is_alphabetic() && !c.is_lowercase());
         if !(only_periods && goes_on) {
-            all.push(&text[..searched]);
-            (text, searched) = (rest, 0);
+            return searched;
         }
     }
-    all.extend((!text.is_empty()).then_some(text));
-    all
+    text.len()
 }
 
-fn words(sentence: &str) -> Vec<&str> {
+fn find_words(sentence: &str, words: &mut Vec<Range<usize>>) {
     let is_letter = |c: char| c.is_alphabetic() || ('\u{300}'..='\u{36f}').contains(&c);
     let char_at = |at: usize| sentence[at..].chars().next().unwrap_or(' ');
     // Punctuation belongs to a word only between two letters or two digits.
@@ -133,7 +181,7 @@ fn words(sentence: &str) -> Vec<&str> {
                         && "-_'\".‐–—\u{ad}".contains(c)
                     || before.is_numeric() && char_at(next).is_numeric() && "'\",.".contains(c))
     };
-    let (mut words, mut at) = (Vec::with_capacity(16), 0);
+    let mut at = 0;
     while at < sentence.len() {
         let (start, first) = (at, char_at(at));
         at += first.len_utf8();
@@ -154,8 +202,7 @@ fn words(sentence: &str) -> Vec<&str> {
             if last.is_numeric() && matches!(char_at(at), '%' | '&' | '¢' | '‰') {
                 at += char_at(at).len_utf8();
             }
-            words.extend(first.is_alphanumeric().then(|| &sentence[start..at]));
+            words.extend(first.is_alphanumeric().then_some(start..at));
         }
     }
-    words
 }

@@ -12,7 +12,7 @@ use skep_types::{Datum, HiveType, Result, Value};
 use crate::arguments::{Arguments, is_primitive};
 use crate::declaration::{Declaration, scalar};
 use crate::kernel::{Date, Input, collect, constant, null_aware, write_each};
-use crate::scalar::digest::write_digest;
+use crate::scalar::digest::{sha256_of, write_digest};
 
 pub const FUNCTIONS: &[Declaration] = &[
     scalar(
@@ -60,6 +60,11 @@ pub const FUNCTIONS: &[Declaration] = &[
             let returns = result_type(call)?;
             if !returns.is_text() {
                 return constant(call.types(), Value::Null, returns);
+            }
+            if !matches!(returns, HiveType::Char(_)) {
+                return null_aware(call.types(), returns, |args, rows| {
+                    sha256_of(<&str>::column(args.first()).texts(), &args[..1], rows)
+                });
             }
             of_text(call, returns, |text, out| write_digest::<sha2::Sha256>(text.as_bytes(), out))
         },

@@ -108,13 +108,18 @@ fn span(start: i64, length: i64, size: impl FnOnce() -> usize) -> Range<usize> {
 #[inline(always)]
 fn substring_index<'a>(text: Chars<'a>, delimiter: Chars, count: i64) -> Chars<'a> {
     let Some(first) = delimiter.get(0).filter(|_| count != 0) else { return text.before(0) };
-    let (mut skipped, mut from) = (count.unsigned_abs() as usize - 1, 0);
+    let mut skipped = count.unsigned_abs() as usize - 1;
     if count > 0 {
-        while let Some(at) = text.find(from, *delimiter) {
-            if skipped == 0 {
-                return text.before(at);
+        for start in (0..text.len()).step_by(Chunk::LEN) {
+            let mut candidates = text.test(start, |chunk| chunk.equal(first));
+            while candidates != 0 {
+                let at = start + candidates.trailing_zeros() as usize;
+                if delimiter.len() == 1 || text.has_at(at, *delimiter) {
+                    let Some(fewer) = skipped.checked_sub(1) else { return text.before(at) };
+                    skipped = fewer;
+                }
+                candidates &= candidates - 1;
             }
-            (skipped, from) = (skipped - 1, at + 1);
         }
         return text;
     }
@@ -122,7 +127,7 @@ fn substring_index<'a>(text: Chars<'a>, delimiter: Chars, count: i64) -> Chars<'
         let mut candidates = text.test(start, |chunk| chunk.equal(first));
         while let Some(last) = candidates.checked_ilog2() {
             let at = start + last as usize;
-            if text.has_at(at, *delimiter) {
+            if delimiter.len() == 1 || text.has_at(at, *delimiter) {
                 if skipped == 0 {
                     // Hive drops only the first character of the delimiter.
                     return text.after(at + delimiter.char_width(0));
