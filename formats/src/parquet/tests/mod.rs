@@ -1,5 +1,6 @@
 //! Tests against the `parquet` crate's reader and writer, and against damaged files.
 
+mod dictionaries;
 mod layouts;
 mod pruning;
 mod random;

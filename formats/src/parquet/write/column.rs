@@ -15,6 +15,7 @@ use super::numbers::{Layout, Numbers};
 use super::pages::{PageFacts, Pages};
 use super::schema::decimal_width;
 use super::strings::Strings;
+use crate::kernels::word_at;
 use crate::parquet::codec::Codec;
 use crate::parquet::hybrid::{self, width_of};
 
@@ -137,7 +138,7 @@ impl<E: Encoder> Column<E> {
             }
             rows = rows.min(entries).div_ceil(2);
         };
-        let is_first = self.page.values == 0 && self.dictionary.is_empty();
+        let is_on_trial = self.page.values < TRIAL_VALUES && self.pages.bytes() == 0;
         let page = &mut self.page;
         let repetitions = repetitions.get(..entries).unwrap_or_default();
         page.rows += entries - repetitions.iter().filter(|&&level| level > 0).count();
@@ -145,20 +146,35 @@ impl<E: Encoder> Column<E> {
         page.definitions.extend(&definitions[..entries]);
         page.values += values.len();
         page.plain_size += size;
-        let dictionary_size = self.dictionary.len();
         if self.is_coded {
+            let dictionary_size = self.dictionary.len();
             self.encoder.write_codes(&values, &mut page.codes, &mut self.dictionary);
-            if is_first && repeats_too_little(values.len(), self.encoder.dictionary_length(), size)
-            {
-                self.encoder.close_dictionary();
-                (self.is_coded, self.dictionary, page.codes) = Default::default();
+            page.dictionary_size += self.dictionary.len() - dictionary_size;
+            let distinct = self.encoder.dictionary_length();
+            if is_on_trial && repeats_too_little(page.values, distinct, page.plain_size) {
+                self.drop_dictionary();
             }
-        }
-        if !self.is_coded {
+        } else {
             self.encoder.write_plain(&values, &mut page.plain);
         }
-        page.dictionary_size += self.dictionary.len() - dictionary_size;
         (start.0 + entries, start.1 + values.len())
+    }
+
+    /// Makes the first page plain after all, and so the whole chunk.
+    fn drop_dictionary(&mut self) {
+        let (dictionary, length) =
+            (std::mem::take(&mut self.dictionary), self.encoder.dictionary_length());
+        let (has_lengths, mut rest) =
+            (self.leaf.physical_type() == Physical::BYTE_ARRAY, &dictionary[..]);
+        let values = Vec::from_iter((0..length).map_while(|_| match has_lengths {
+            true => rest.split_off(..4 + word_at(rest, 0) as u32 as usize),
+            false => rest.split_off(..dictionary.len() / length),
+        }));
+        for code in std::mem::take(&mut self.page.codes) {
+            self.page.plain.extend_from_slice(values[code as usize]);
+        }
+        self.is_coded = false;
+        self.encoder.close_dictionary();
     }
 
     fn open_page_bytes(&self) -> usize {
@@ -177,6 +193,11 @@ impl<E: Encoder> Column<E> {
 
     fn end_page(&mut self) -> Result<()> {
         let (width, is_full) = (self.code_width(), self.dictionary_is_full());
+        let OpenPage { dictionary_size, codes, plain_size, .. } = &self.page;
+        let saves_nothing = dictionary_size + codes.len() * width / 8 > *plain_size;
+        if self.is_coded && saves_nothing && self.pages.bytes() == 0 {
+            self.drop_dictionary();
+        }
         let page = &mut self.page;
         let mut bytes = Vec::with_capacity(page.plain.len() + page.codes.len() * width / 8 + 64);
         let (repetition, definition) = (self.leaf.max_rep_level(), self.leaf.max_def_level());
@@ -202,7 +223,6 @@ impl<E: Encoder> Column<E> {
         } else {
             bytes.extend_from_slice(&page.plain);
         }
-        let saves_nothing = page.dictionary_size + page.codes.len() * width / 8 > page.plain_size;
         if is_coded && (saves_nothing || is_full) {
             self.is_coded = false;
             self.encoder.close_dictionary();
