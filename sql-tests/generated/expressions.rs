@@ -307,4 +307,21 @@ impl Scope<'_> {
         };
         Term::computed(sql, family)
     }
+
+    /// Calls that take the same few values under different conditions.
+    pub fn conditional_aggregates(&self) -> Vec<Term> {
+        let draw = self.draw;
+        let values = draw.several(1..3, || self.of(Family::Integer, 0).sql);
+        draw.several(2..7, || {
+            let call =
+                draw.pick(&["sum(", "sum(", "count(", "max(", "count(DISTINCT", "sum(DISTINCT"]);
+            let (when, otherwise) = (self.condition(0), draw.pick(&["NULL", "NULL", "0"]));
+            let then = if draw.one_in(5) { "1".into() } else { draw.pick(&values) };
+            let filter = draw.maybe(6, || format!("FILTER (WHERE {})", self.condition(0)));
+            Term::computed(
+                format!("{call} if({when}, {then}, {otherwise})) {filter}"),
+                Family::Integer,
+            )
+        })
+    }
 }

@@ -256,6 +256,9 @@ impl<'a> Queries<'a> {
             }
         }
         let mut calls = draw.several(1..4, || scope.aggregate(false));
+        if draw.one_in(4) {
+            calls.extend(scope.conditional_aggregates());
+        }
         let mut rest = from.sql.clone();
         if !keys.is_empty() {
             let chosen = format!("GROUPING SETS (({}), (), ({}))", keys[0].sql, listed(&keys));

@@ -26,3 +26,7 @@ JOIN (SELECT k, count(*) n FROM a GROUP BY k) y ON x.k = y.k + 1;
 -- A shared aggregation keeps only what its readers want.
 EXPLAIN WITH t AS (SELECT s, k, sum(v) total, max(v) unread FROM a GROUP BY s, k)
 SELECT x.total - y.total FROM t x JOIN t y ON x.k = y.k WHERE x.s = 's1' AND y.s = 's2';
+
+-- Many conditional calls each get a FILTER, and DISTINCT ones share their values.
+EXPLAIN SELECT s, sum(if(k = 1, v, 0)), sum(if(k = 2, 1, 0)), max(if(k = 3, v, NULL)) FROM a GROUP BY s;
+EXPLAIN SELECT count(DISTINCT if(k = 1, s, NULL)), count(DISTINCT if(k = 2, s, NULL)) FROM a;

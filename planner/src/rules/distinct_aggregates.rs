@@ -4,6 +4,7 @@ use skep_dag::{Aggregate, AggregateCall, Column, Comparison, Expand, Expr, Named
 use skep_types::shortcuts::Shortcut;
 use skep_types::{HiveType, Result, Value};
 
+use super::conditional_calls::share_distinct_values;
 use super::split_aggregate::{Conditions, Split, bind, can_split, is_splittable};
 use crate::plan::Plan;
 use crate::plan::logic::conjunction;
@@ -11,6 +12,9 @@ use crate::planning::Planning;
 
 pub(super) fn apply(planning: &mut Planning, node: &mut Plan) -> Result<()> {
     let Plan::Aggregate(input, aggregate) = node else { return Ok(()) };
+    if Shortcut::ConditionalCalls.is_on() {
+        share_distinct_values(&mut aggregate.calls);
+    }
     let Some(first) = aggregate.calls.iter().find(|call| call.distinct) else { return Ok(()) };
     let same_args = aggregate.calls.iter().all(|call| !call.distinct || call.args == first.args);
     let (mut input, mut keys) = (input.take(), std::mem::take(&mut aggregate.keys));
@@ -29,7 +33,7 @@ pub(super) fn apply(planning: &mut Planning, node: &mut Plan) -> Result<()> {
     let split = if same_args { Split::of(&plain, Conditions::FirstStep, planning)? } else { None };
     *node = match split {
         Some(split) => in_two_steps(input, keys, distinct, split, planning)?,
-        None => over_union(input, keys, distinct, plain, planning),
+        None => over_union(input, keys, distinct, plain, planning)?,
     };
     Ok(())
 }
@@ -115,6 +119,13 @@ fn in_two_steps(
     Ok(input.aggregate(first).aggregate(Aggregate { keys, calls: distinct }).project(columns))
 }
 
+/// What an input of the union carries besides the keys.
+struct Arm {
+    distinct_args: Option<Vec<Expr>>,
+    /// The FILTERs of its calls, and the arguments of plain ones.
+    others: Vec<Expr>,
+}
+
 /// Aggregates a union of the input, for the plain calls, and of its distinct rows for each list of
 /// DISTINCT arguments. A tag tells each call its own rows.
 fn over_union(
@@ -123,31 +134,28 @@ fn over_union(
     distinct: Vec<AggregateCall>,
     plain: Vec<AggregateCall>,
     planning: &mut Planning,
-) -> Plan {
+) -> Result<Plan> {
     let mut computed = Vec::new();
     keys.iter_mut().for_each(|key| compute_below(&mut key.expr, &mut computed, planning));
     let tag = planning.names.fresh("tag", HiveType::Int);
     let tag_value = |arm: usize| Expr::literal(Value::Int(arm as i64), HiveType::Int);
 
-    // Whether an arm is distinct, and what it carries besides the keys.
-    let mut arms: Vec<(bool, Vec<Expr>)> = Vec::new();
+    let mut arms: Vec<Arm> = Vec::new();
     let mut calls: Vec<_> = plain.into_iter().chain(distinct).collect();
     for call in &mut calls {
         let (is_distinct, mut filter) = (std::mem::take(&mut call.distinct), call.filter.take());
-        let mut read = Vec::new();
-        for expr in varying(call).chain(&mut filter) {
+        let mut computed_below = |expr: &mut Expr| {
             compute_below(expr, &mut computed, planning);
-            read.push(expr.clone());
-        }
-        let fits =
-            |arm: &(bool, Vec<Expr>)| arm.0 == is_distinct && (!is_distinct || arm.1 == read);
-        let arm = arms.iter().position(fits).unwrap_or_else(|| {
-            arms.push((is_distinct, Vec::new()));
+            expr.clone()
+        };
+        let args = Vec::from_iter(varying(call).map(&mut computed_below));
+        let (distinct_args, others) = if is_distinct { (Some(args), vec![]) } else { (None, args) };
+        let same = arms.iter().position(|arm| arm.distinct_args == distinct_args);
+        let arm = same.unwrap_or_else(|| {
+            arms.push(Arm { distinct_args, others: Vec::new() });
             arms.len() - 1
         });
-        if !is_distinct || arms[arm].1.is_empty() {
-            arms[arm].1.extend(read);
-        }
+        arms[arm].others.extend(others.into_iter().chain(filter.as_mut().map(computed_below)));
         let own_rows = Expr::compare(Comparison::Equal, tag.expr(), tag_value(arm));
         call.filter = Some(conjunction([own_rows].into_iter().chain(filter).collect()));
     }
@@ -158,23 +166,31 @@ fn over_union(
     let sources: Vec<Column> = computed.iter().map(Named::column).collect();
     let source = planning.share(input.project(computed));
     let mut inputs = Vec::new();
-    for (number, (is_distinct, read)) in arms.into_iter().enumerate() {
+    for (number, Arm { distinct_args, others }) in arms.into_iter().enumerate() {
         let (mut arm, own) = planning.read_shared(source, &sources);
-        let is_carried = |column: &Column| {
-            let column = column.expr();
-            read.contains(&column) || keys.iter().any(|key| key.expr == column)
-        };
-        if is_distinct {
-            let carried = columns.iter().zip(&own).filter(|(column, _)| is_carried(column));
-            let keys = carried.map(|(_, own)| Named::from(own)).collect();
-            arm = arm.aggregate(Aggregate { keys, calls: Vec::new() });
+        let (mut grouping, mut values) = (Aggregate { keys: vec![], calls: vec![] }, Vec::new());
+        for (column, own) in columns.iter().map(Column::expr).zip(&own) {
+            let mut grouped =
+                keys.iter().map(|key| &key.expr).chain(distinct_args.iter().flatten());
+            values.push(if grouped.any(|key| *key == column) {
+                grouping.keys.push(Named::from(own));
+                own.expr()
+            } else if !others.contains(&column) {
+                Expr::null(own.ty.clone())
+            } else if distinct_args.is_some() {
+                // A value passes a FILTER if any of its rows does.
+                grouping.calls.push(bind("max", vec![own.expr()], None, planning)?);
+                grouping.calls[grouping.calls.len() - 1].column.expr()
+            } else {
+                own.expr()
+            });
         }
-        let values = columns.iter().zip(&own).map(|(column, own)| match is_carried(column) {
-            true => own.expr(),
-            false => Expr::null(own.ty.clone()),
-        });
-        inputs.push(planning.union_arm(arm, values.chain([tag_value(number)]).collect()));
+        if distinct_args.is_some() {
+            arm = arm.aggregate(grouping);
+        }
+        values.push(tag_value(number));
+        inputs.push(planning.union_arm(arm, values));
     }
     let columns = columns.into_iter().chain([tag]).collect();
-    Plan::Union { columns, inputs }.aggregate(Aggregate { keys, calls })
+    Ok(Plan::Union { columns, inputs }.aggregate(Aggregate { keys, calls }))
 }

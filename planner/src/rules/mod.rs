@@ -5,6 +5,7 @@
 
 mod aggregate_below_joins;
 mod common_subexpressions;
+mod conditional_calls;
 mod count_collections;
 mod distinct_aggregates;
 mod drop_sorts;
@@ -89,6 +90,9 @@ pub(crate) fn optimize(planning: &mut Planning) -> Result<()> {
     if aggregates && joins && Shortcut::NumberedKeys.is_on() && number_group_keys::apply(planning)?
     {
         push_filters::apply(planning)?;
+    }
+    if aggregates && Shortcut::ConditionalCalls.is_on() {
+        planning.rewrite_nodes(&conditional_calls::apply)?;
     }
     planning.rewrite_nodes(&|planning, node| {
         if Shortcut::LateColumns.is_on() && Shortcut::RuntimeFilters.is_on() {

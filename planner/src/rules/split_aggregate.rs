@@ -27,12 +27,12 @@ struct Formula {
     guard: Guard,
 }
 
-/// The conditions that are left for the second step.
+/// The conditions that were taken out of a call.
 #[derive(Default)]
-struct Guard {
-    filter: Option<Expr>,
+pub(super) struct Guard {
+    pub filter: Option<Expr>,
     /// The call is `sum(CASE WHEN this THEN ... ELSE 0 END)`.
-    or_zero: Option<Expr>,
+    pub or_zero: Option<Expr>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -199,7 +199,7 @@ fn summand(arg: &Expr) -> Expr {
     }
 }
 
-fn zero(ty: &HiveType) -> Expr {
+pub(super) fn zero(ty: &HiveType) -> Expr {
     let value = match ty {
         HiveType::Decimal { .. } => Value::Decimal(0),
         HiveType::Float | HiveType::Double => Value::double(0.0),
@@ -209,7 +209,7 @@ fn zero(ty: &HiveType) -> Expr {
 }
 
 /// Takes the FILTER out of `call`, and the condition of a CASE around its argument.
-fn take_guard(call: &mut AggregateCall) -> Guard {
+pub(super) fn take_guard(call: &mut AggregateCall) -> Guard {
     let mut guard = Guard { filter: call.filter.take(), or_zero: None };
     let [arg] = &mut call.args[..] else { return guard };
     let case = match &arg.kind {
