@@ -26,7 +26,8 @@ fn only_if(when: Expr, then: Expr) -> Expr {
 /// Gives one argument to DISTINCT calls that take the same values under different conditions, so
 /// that the distinct values are found once. It is NULL in the rows that none of them takes.
 pub(super) fn share_distinct_values(calls: &mut [AggregateCall]) {
-    let mut families: Vec<(Expr, Vec<(&mut AggregateCall, Option<Expr>)>)> = Vec::new();
+    // Each value, with the calls that take it and their conditions.
+    let mut families: Vec<(Expr, Vec<_>)> = Vec::new();
     for call in calls.iter_mut().filter(|call| call.distinct && is_splittable(&call.function)) {
         let (bare, Guard { filter, or_zero }) = without_guard(call);
         let [value] = &bare.args[..] else { continue };

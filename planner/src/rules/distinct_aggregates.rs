@@ -57,6 +57,11 @@ fn varying(call: &mut AggregateCall) -> impl Iterator<Item = &mut Expr> {
     args.filter(|(position, arg)| *position == 0 || arg.as_literal().is_none()).map(|(_, arg)| arg)
 }
 
+/// A distinct value passes a FILTER if any of its rows does.
+fn passed_by_any(filter: Expr, planning: &mut Planning) -> Result<AggregateCall> {
+    bind("max", vec![filter], None, planning)
+}
+
 fn keeps_bytes(call: &AggregateCall) -> bool {
     call.column.ty.is_text() || call.column.ty.is_complex()
 }
@@ -105,10 +110,9 @@ fn in_two_steps(
     for call in &mut distinct {
         call.distinct = false;
         varying(call).for_each(|arg| compute_below(arg, &mut first.keys, planning));
-        if call.filter.is_some() {
-            let passed = bind("count", Vec::new(), call.filter.take(), planning)?;
-            let none = Expr::literal(Value::Int(0), passed.column.ty.clone());
-            call.filter = Some(Expr::compare(Comparison::Greater, passed.column.expr(), none));
+        if let Some(filter) = call.filter.take() {
+            let passed = passed_by_any(filter, planning)?;
+            call.filter = Some(passed.column.expr());
             first.calls.push(passed);
         }
     }
@@ -178,8 +182,7 @@ fn over_union(
             } else if !others.contains(&column) {
                 Expr::null(own.ty.clone())
             } else if distinct_args.is_some() {
-                // A value passes a FILTER if any of its rows does.
-                grouping.calls.push(bind("max", vec![own.expr()], None, planning)?);
+                grouping.calls.push(passed_by_any(own.expr(), planning)?);
                 grouping.calls[grouping.calls.len() - 1].column.expr()
             } else {
                 own.expr()

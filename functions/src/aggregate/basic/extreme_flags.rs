@@ -25,11 +25,15 @@ impl ExtremeFlags {
 impl Accumulator for ExtremeFlags {
     fn update(&mut self, args: &[ArrayRef], groups: &[u32], count: usize) -> Result<()> {
         self.states.resize(count, 0);
-        for (value, &group) in args[0].as_boolean().iter().zip(groups) {
-            let seen =
-                value.map_or(0, |value| HAS_VALUE | (u8::from(value == self.better) * HAS_BETTER));
-            self.states[group as usize] |= seen;
+        let (flags, states) = (args[0].as_boolean(), &mut self.states[..]);
+        let mut better = if self.better { flags.values().clone() } else { !flags.values() };
+        if let Some(nulls) = flags.nulls() {
+            better = &better & nulls.inner();
+            nulls.valid_indices().for_each(|row| states[groups[row] as usize] |= HAS_VALUE);
+        } else {
+            groups.iter().for_each(|&group| states[group as usize] |= HAS_VALUE);
         }
+        better.set_indices().for_each(|row| states[groups[row] as usize] |= HAS_BETTER);
         Ok(())
     }
 
