@@ -252,6 +252,7 @@ impl Local<'_> {
             && !(*takes_states || self.ascent.holds() || shape.has_long_keys(&batch)?)
         {
             self.to_pass = SAMPLED_BATCHES - 1;
+            storing.step.note("keys seldom repeat, so rows were partitioned first");
         }
         let most =
             if self.ascent.holds() { ROWS_PER_STATE - BATCH_ROWS } else { MOST_LOCAL_GROUPS };
