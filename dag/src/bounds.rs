@@ -1,7 +1,7 @@
 //! Decides from statistics that no row can satisfy a condition.
 
 use serde::{Deserialize, Serialize};
-use skep_types::Value;
+use skep_types::{HiveType, Value};
 
 use crate::{Comparison, Expr, ExprKind};
 
@@ -65,8 +65,21 @@ pub fn may_be(wanted: bool, condition: &Expr, bounds_of: BoundsOf) -> bool {
                 }
             }
         }
+        ExprKind::Call { name, args, .. } if wanted && name == "like" => {
+            let pattern = args[1].as_literal().and_then(Value::as_bytes);
+            let pattern = pattern.filter(|_| args[0].ty == HiveType::String).unwrap_or_default();
+            let is_plain = |byte: &&u8| byte.is_ascii() && !b"%_\\".contains(byte);
+            let prefix = &pattern[..pattern.iter().take_while(is_plain).count()];
+            holds(&args[0], &|bounds| may_start_with(prefix, bounds))
+        }
         _ => true,
     }
+}
+
+fn may_start_with(prefix: &[u8], bounds: &Bounds) -> bool {
+    let [min, max] = [&bounds.min, &bounds.max].map(|end| end.as_ref().and_then(Value::as_bytes));
+    min.is_none_or(|min| min <= prefix || min.starts_with(prefix))
+        && max.is_none_or(|max| max >= prefix)
 }
 
 fn may_compare(comparison: Comparison, bounds: &Bounds, value: &Value) -> bool {

@@ -95,6 +95,7 @@ const FORMS: &[(Family, &[&str])] = &[
             "concat(#s, #s)",
             "concat_ws('-', #s, #s)",
             "substr(#s, 2, 3)",
+            "substr(#s, 1, 2)",
             "substr(#s, -2)",
             "upper(#s)",
             "lower(#s)",

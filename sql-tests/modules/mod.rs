@@ -30,6 +30,7 @@ mod optimizer;
 mod orc_conversions;
 mod output;
 mod policy;
+mod pruning;
 mod s3;
 mod s3_answers;
 mod scripts;
@@ -64,6 +65,7 @@ const MODULES: &[&[Test]] = &[
     orc_conversions::TESTS,
     output::TESTS,
     policy::TESTS,
+    pruning::TESTS,
     s3::TESTS,
     s3_answers::TESTS,
     scripts::TESTS,

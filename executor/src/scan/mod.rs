@@ -3,6 +3,7 @@
 //! A thread keeps to one file while there are files that nobody has begun, so that each inflates
 //! its own. Then it helps with the others' files, morsel by morsel.
 
+mod monotone;
 mod predicate;
 mod request;
 

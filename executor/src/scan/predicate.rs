@@ -8,6 +8,7 @@ use skep_types::encoded::{Encoded, EncodedBatch};
 use skep_types::shortcuts::Shortcut;
 use skep_types::{Batch, HiveType, Result, Value};
 
+use super::monotone::Bounded;
 use crate::expr::Expression;
 use crate::join::KeyFilter;
 use crate::runtime::Runtime;
@@ -18,6 +19,7 @@ pub struct FilterPredicate {
     columns: Vec<Column>,
     positions: Vec<usize>,
     condition: Expression,
+    bounded: Bounded,
     /// What the condition may make at a time.
     most_bytes: usize,
 }
@@ -30,7 +32,9 @@ impl FilterPredicate {
         runtime: &Runtime,
     ) -> Result<Self> {
         let condition = runtime.compiler().condition(&terms, &columns)?;
-        Ok(Self { terms, columns, positions, condition, most_bytes: runtime.memory.batch_bytes() })
+        let bounded = Bounded::new(&terms, &columns, runtime.compiler())?;
+        let most_bytes = runtime.memory.batch_bytes();
+        Ok(Self { terms, columns, positions, condition, bounded, most_bytes })
     }
 }
 
@@ -50,10 +54,9 @@ impl Predicate for FilterPredicate {
     }
 
     fn may_pass(&self, bounds: &[Bounds]) -> bool {
-        let bounds_of = |expr: &Expr| {
-            let id = expr.as_column()?;
-            self.columns.iter().position(|column| column.id == id).map(|index| &bounds[index])
-        };
+        let of_functions = self.bounded.of_functions(bounds);
+        let bounds_of =
+            |expr: &Expr| bounds.iter().chain(&of_functions).nth(self.bounded.position(expr)?);
         !Shortcut::BoundsPruning.is_on()
             || self.terms.iter().all(|term| may_be(true, term, &bounds_of))
     }
