@@ -11,7 +11,6 @@ use crate::harness::Sandbox;
 pub const TESTS: &[Test] = tests![
     groups_match_a_map,
     sorted_input_merges_by_ranges,
-    keys_that_seldom_repeat,
     collected_lists_keep_their_order,
     percentiles_of_many_groups,
     latest_rows_of_ascending_input,
@@ -127,25 +126,6 @@ fn sorted_input_merges_by_ranges() {
     let plan =
         sandbox.lines(&format!("RESET; SET skep.threads=1; EXPLAIN ANALYZE {query}")).join("\n");
     assert!(plan.contains("ranges of the first key"), "{plan}");
-}
-
-fn keys_that_seldom_repeat() {
-    let mut sandbox = Sandbox::new();
-    // Zeros of either sign are one key.
-    sandbox.lines(
-        "CREATE TABLE spread STORED AS PARQUET AS
-         SELECT n, CASE n % 1000 WHEN 0 THEN -0.0D WHEN 1 THEN 0.0D ELSE n * 7919 % 50021 + 0.5D END AS k
-         FROM (SELECT posexplode(split(space(59999), ' ')) AS (n, blank)) numbers",
-    );
-    let query = "SELECT count(*), max(members), sum(total), count(odd) FROM (
-        SELECT count(*) members, sum(n) total, max(n) FILTER (WHERE n % 2 = 1) odd
-        FROM spread GROUP BY k) t";
-    let plain = sandbox.lines(&format!("SET skep.shortcuts.off=all; {query}"));
-    assert!(plain[0].contains("\t120\t1799970000\t"), "{plain:?}");
-    sandbox.lines("SET skep.shortcuts.off=; SET skep.threads=1; SET skep.memory.limit=16MB");
-    assert_eq!(sandbox.lines(query), plain);
-    let plan = sandbox.lines(&format!("EXPLAIN ANALYZE {query}")).concat();
-    assert!(plan.contains("keys seldom repeat"), "{plan}");
 }
 
 fn collected_lists_keep_their_order() {

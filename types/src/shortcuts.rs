@@ -117,7 +117,6 @@ shortcuts! {
     Operator DenseJoins "dense-joins" "Integer join keys in a narrow range are found in a bitmap.";
     Operator DirectGroups "direct-groups" "Keys in a narrow range find their group in an array.";
     Operator ClusteredGroups "clustered-groups" "Input that is sorted by the first key is aggregated by ranges.";
-    Operator UngroupedRows "ungrouped-rows" "Rows whose keys seldom repeat are dealt to partitions before they are grouped.";
     Operator OrderedStates "ordered-states" "Each morsel's rows are collected as they arrive, if they have few groups.";
     Operator NumberedPartitions "numbered-partitions" "A window's rows are sorted by a number for each partition, and not by its keys.";
     Operator TopRows "top-rows" "ORDER BY with a LIMIT drops rows as they arrive.";

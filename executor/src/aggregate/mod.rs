@@ -13,7 +13,6 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use skep_dag::{Aggregate, Column};
 use skep_types::encoded::EncodedBatch;
-use skep_types::shortcuts::Shortcut;
 use skep_types::{BATCH_ROWS, Batch, Result};
 
 use crate::expr::Widening;
@@ -32,10 +31,6 @@ pub use table::{AggregateTable, Shape};
 const ROWS_PER_STATE: usize = 4 * BATCH_ROWS;
 /// Beyond this many groups, a thread's table misses the cache so often that it starts anew.
 const MOST_LOCAL_GROUPS: usize = 1 << 22;
-/// While keys seldom repeat, a thread groups only one batch in so many, to see if that changes.
-const SAMPLED_BATCHES: usize = 16;
-const LEAST_GROUPS_TO_JUDGE: usize = 1 << 16;
-const CACHED_GROUPS: usize = 1 << 19;
 
 type Held = (AggregateTable, Reservation);
 
@@ -85,8 +80,9 @@ impl AggregateSink {
         }))
     }
 
-    /// Stores a state in pieces that can each be loaded alone.
-    fn store(&self, state: Batch) -> Result<()> {
+    /// Stores a table's state in pieces that can each be loaded alone.
+    fn store(&self, table: AggregateTable) -> Result<()> {
+        let state = table.into_state()?;
         for start in (0..state.rows).step_by(ROWS_PER_STATE) {
             let batch = state.slice(start, ROWS_PER_STATE.min(state.rows - start));
             let span = clustered::span(&batch.columns[0])?;
@@ -152,7 +148,6 @@ impl<'a> Sink<'a> for AggregateSink {
             table: None,
             ascent: Ascent::Unknown,
             has_stored: false,
-            to_pass: 0,
             reservation,
         })
     }
@@ -168,8 +163,7 @@ impl<'a> Sink<'a> for AggregateSink {
         if self.merges_whole(&tables) {
             return Ok(Yield::Rows(self.merge_whole(tables)?));
         }
-        let store = |(table, _reservation): Held| self.store(table.into_state()?);
-        self.storing.step.runtime.parallel(tables, &store)?;
+        self.storing.step.runtime.parallel(tables, &|(table, _reservation)| self.store(table))?;
         let Self { shape, storing: Storing { step, .. }, states, .. } = *self;
         let pieces = match clustered::ranges(states.into_inner()) {
             Ok(ranges) => return Ok(Yield::Rows(merge_ranges(ranges, shape, &step))),
@@ -215,26 +209,19 @@ struct Local<'a> {
     table: Option<AggregateTable>,
     ascent: Ascent,
     has_stored: bool,
-    /// How many more batches are stored ungrouped.
-    to_pass: usize,
     reservation: Reservation,
 }
 
 impl Local<'_> {
     fn store(&mut self) -> Flow {
         self.has_stored = true;
-        Ok(self.table.take().map_or(Ok(()), |table| self.sink.store(table.into_state()?))?)
+        Ok(self.table.take().map_or(Ok(()), |table| self.sink.store(table))?)
     }
 
     /// Takes widened rows, or states.
     fn add(&mut self, batch: EncodedBatch) -> Flow {
         let AggregateSink { shape, storing, takes_states, .. } = self.sink;
-        if self.to_pass > 0 {
-            self.to_pass -= 1;
-            return Ok(self.sink.store(AggregateTable::state_of_each(shape, &batch)?)?);
-        }
         let table = self.table.get_or_insert_with(|| AggregateTable::new(shape));
-        let known = table.len();
         let first_key = if *takes_states {
             table.merge(&batch.to_plain()?)?;
             shape.keys.first().map(|_| &batch.columns[0])
@@ -246,14 +233,6 @@ impl Local<'_> {
         self.reservation.resize(bytes);
         let Some(first_key) = first_key else { return Ok(()) };
         self.ascent.observe(first_key)?;
-        let repeats = batch.rows - (table.len() - known);
-        let is_large = known >= LEAST_GROUPS_TO_JUDGE || 4 * bytes > storing.step.working_share();
-        if (is_large && seldom_repeat(known, batch.rows, repeats))
-            && !(*takes_states || self.ascent.holds() || shape.has_long_keys(&batch)?)
-        {
-            self.to_pass = SAMPLED_BATCHES - 1;
-            storing.step.note("keys seldom repeat, so rows were partitioned first");
-        }
         let most =
             if self.ascent.holds() { ROWS_PER_STATE - BATCH_ROWS } else { MOST_LOCAL_GROUPS };
         // Half the share, since a table doubles when it grows.
@@ -262,12 +241,6 @@ impl Local<'_> {
         }
         Ok(())
     }
-}
-
-/// Whether a table of `known` groups, which had the keys of `repeats` of some `rows`, is going to
-/// outgrow the cache. If keys come at random, there are `known * rows / repeats` in all.
-fn seldom_repeat(known: usize, rows: usize, repeats: usize) -> bool {
-    4 * repeats < rows && repeats * CACHED_GROUPS < known * rows && Shortcut::UngroupedRows.is_on()
 }
 
 impl SinkWriter for Local<'_> {

@@ -11,9 +11,7 @@ use skep_types::{BATCH_ROWS, Batch, HiveType, QueryContext, Result};
 
 use crate::expr::{Widening, cast_arguments};
 use crate::groups::{EncodedGroups, GroupTable};
-use crate::kernels::{
-    and_valid, estimated_bytes, gather_batch, gather_values, set_rows, shares_arrays,
-};
+use crate::kernels::{and_valid, gather_batch, gather_values, set_rows, shares_arrays};
 use crate::keys::{Direction, Key, SortKeys};
 use crate::step::Step;
 
@@ -80,12 +78,6 @@ impl Shape {
         batch
     }
 
-    /// Whether dealing the rows out would copy many bytes of text.
-    pub fn has_long_keys(&self, batch: &EncodedBatch) -> Result<bool> {
-        let keys = batch.pick_columns(&self.keys).to_plain()?;
-        Ok(keys.columns.iter().any(|key| estimated_bytes(key) > 24 * keys.rows))
-    }
-
     /// Whether the keys and arguments could be far larger as plain columns.
     pub fn would_copy_arrays(&self, batch: &EncodedBatch) -> bool {
         let args = self.calls.iter().flat_map(|call| &call.args);
@@ -130,15 +122,7 @@ impl AggregateTable {
 
     pub fn update(&mut self, batch: &EncodedBatch) -> Result<()> {
         let groups = self.assign(batch)?;
-        self.accumulate(batch, groups, self.len())
-    }
-
-    fn accumulate(
-        &mut self,
-        batch: &EncodedBatch,
-        groups: Option<Vec<u32>>,
-        count: usize,
-    ) -> Result<()> {
+        let count = self.len();
         for (call, accumulator) in self.shape.calls.iter().zip(&mut self.accumulators) {
             let (mut args, mut kept_groups) = (batch.pick_columns(&call.args), None);
             if let Some(filter) = call.filter {
@@ -177,26 +161,13 @@ impl AggregateTable {
     /// The keys, and then each aggregate's state.
     pub fn into_state(mut self) -> Result<Batch> {
         let count = self.len();
-        let states = self.take_states(count)?;
-        let keys = key_arrays(self.groups.into_keys(), &self.shape.key_types)?;
-        Ok(Batch::new([keys, states].concat(), count))
-    }
-
-    /// The state of a table in which each row has a group of its own.
-    pub fn state_of_each(shape: &Arc<Shape>, batch: &EncodedBatch) -> Result<Batch> {
-        let (mut table, keys) = (Self::new(shape), batch.pick_columns(&shape.keys).to_plain()?);
-        table.accumulate(batch, Some(Vec::from_iter(0..keys.rows as u32)), keys.rows)?;
-        Ok(Batch::new([keys.columns, table.take_states(keys.rows)?].concat(), keys.rows))
-    }
-
-    fn take_states(&mut self, count: usize) -> Result<Vec<ArrayRef>> {
-        let mut columns = Vec::new();
+        let mut columns = key_arrays(self.groups.into_keys(), &self.shape.key_types)?;
         for (call, accumulator) in self.shape.calls.iter().zip(&mut self.accumulators) {
             let state = accumulator.take_state(count)?;
             call.state_width.get_or_init(|| state.len());
             columns.extend(state);
         }
-        Ok(columns)
+        Ok(Batch::new(columns, count))
     }
 
     /// A small result comes in the order of its keys, as it does from Hive's one reducer.
