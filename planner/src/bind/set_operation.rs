@@ -2,7 +2,7 @@
 
 use skep_dag::{Column, Comparison, Expr, Named};
 use skep_parser::ast::{self, SetOperator};
-use skep_types::{Error, HiveType, Result, coerce};
+use skep_types::{Error, HiveType, Result, Value, coerce};
 
 use super::binder::Binder;
 use super::order::without_repeats;
@@ -25,7 +25,7 @@ impl Binder<'_> {
         let types = common_types(op, &selections, inputs)?;
         let names: Vec<String> = selections[0].outputs.iter().map(|o| o.name.clone()).collect();
         let arms: Vec<Arm> = selections.into_iter().map(|arm| self.arm(arm, &types)).collect();
-        let (mut plan, columns) = match op {
+        let (mut plan, mut columns) = match op {
             SetOperator::Union => {
                 let columns = names.iter().zip(&types).map(|(name, ty)| self.fresh(name, ty));
                 union(arms, columns.collect())
@@ -35,6 +35,8 @@ impl Binder<'_> {
         };
         if !all {
             plan = without_repeats(plan, &columns);
+        } else if op != SetOperator::Union && types.iter().any(HiveType::is_floating) {
+            (plan, columns) = self.without_negative_zeros((plan, columns), &names)?;
         }
         // Hive reads the result as a subquery of this name.
         let output = |(name, column)| OutputColumn {
@@ -57,6 +59,21 @@ impl Binder<'_> {
         let casts: Vec<Named> = selection.outputs.iter().zip(types).map(cast).collect();
         let columns = casts.iter().map(Named::column).collect();
         (selection.plan.project(casts), columns)
+    }
+
+    /// Both zeros are one key, so it is by chance that one of them is left and not the other.
+    fn without_negative_zeros(&mut self, (plan, columns): Arm, names: &[String]) -> Result<Arm> {
+        let mut values = Vec::new();
+        for (column, name) in columns.iter().zip(names) {
+            let mut expr = column.expr();
+            if column.ty.is_floating() {
+                let zero = Expr::literal(Value::double(0.0), column.ty.clone());
+                expr = self.scalar("+", vec![expr, zero])?.cast(&column.ty);
+            }
+            values.push(Named { id: self.fresh(name, &column.ty).id, expr });
+        }
+        let columns = values.iter().map(Named::column).collect();
+        Ok((plan.project(values), columns))
     }
 
     /// With ALL, the nth copy of a row matches only the nth copy on the other side.
